@@ -1,0 +1,129 @@
+"""Sweeps and single runs through the API. Imports are not timed, on either side."""
+
+from functools import partial
+
+import numpy as np
+from harness import Job, Timing, table, timed
+
+import descentlab as dl
+
+OPTIMIZERS = ["gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"]
+SCHEDULES = ["constant", "linear", "cosine"]
+RATES = np.geomspace(1e-4, 1, 32)
+STEPS = 1000
+
+
+def imported(is_peer=False):
+    import jax
+    import optax  # noqa: F401
+    import pandas  # noqa: F401
+
+    jax.config.update("jax_enable_x64", is_peer)
+    jax.devices()
+
+
+def steady(costs):
+    """The small rates of every contestant: large ones amplify rounding, so cannot be compared."""
+    return np.reshape(costs, (-1, len(RATES)))[:, :4]
+
+
+def our_sweep(rows, columns, part=None):
+    imported()
+    X, y = table(rows, columns)
+
+    def sweep(steps):
+        grid = dl.sweep(dl.regression(X, y), OPTIMIZERS, SCHEDULES, RATES, steps)
+        return steady(grid.table["final_cost"])
+
+    timing = timed(lambda: sweep(STEPS))
+    return timing._replace(answer=sweep(part).ravel().tolist()) if part else timing
+
+
+def peer_sweep(rows, columns, part=None):
+    imported(is_peer=True)
+    import optax_peer
+
+    X, y = table(rows, columns)
+    if not part:
+        return timed(lambda: steady(optax_peer.sweep(X, y, RATES, STEPS)["final_cost"]))
+    # Compile and run a few steps, then scale the running alone up to the whole budget.
+    design, fixed = optax_peer.design(X), timed(lambda: optax_peer.design(X).block_until_ready())
+    seconds, answers = fixed.seconds, []
+    for name in OPTIMIZERS:
+        for schedule in SCHEDULES:
+            run = partial(optax_peer.program(name, schedule, part), RATES, design, y)
+            first, again = (timed(lambda run=run: np.asarray(run()[0])) for _ in range(2))
+            seconds += max(first.seconds - again.seconds, 0) + again.seconds * STEPS / (part + 0.5)
+            answers += again.answer[:4]
+    return Timing(seconds, answers, remark=f"scaled from {part} steps")
+
+
+def sweep_job(rows, columns, target, part=None):
+    sides = [partial(side, rows, columns, part) for side in (our_sweep, peer_sweep)]
+    name = f"first sweep, 6 × 3 × 32, {rows:,} × {columns:,}"
+    return Job(name, sides[0], "optax", sides[1], target)
+
+
+def our_train():
+    problem = dl.regression(*table(1000, 2))
+    dl.train(problem, "gd", 0.1, STEPS)
+    rates = iter(np.linspace(0.02, 0.01, 101))
+    return timed(
+        lambda: dl.train(problem, "gd", next(rates), STEPS).history["cost"].to_numpy(), 101
+    )
+
+
+def numpy_train():
+    features, y = table(1000, 2)
+    X = np.column_stack([np.ones(len(y)), (features - features.mean(0)) / features.std(0)])
+
+    def descend():
+        theta, costs = np.zeros(3), []
+        for _ in range(STEPS + 1):
+            error = X @ theta - y
+            costs.append(np.sum(error**2) / (2 * len(y)))
+            theta = theta - 0.01 * (X.T @ error) / len(y)
+        return np.array(costs)
+
+    return timed(descend, 31)
+
+
+BATCH_RATES = np.geomspace(1e-5, 1e-2, 32)
+
+
+def our_minibatches():
+    X, y = table(100_000, 50)
+
+    def sweep():
+        grid = dl.sweep(
+            dl.regression(X, y), "momentum", "constant", BATCH_RATES, 10_000, batch_size=32
+        )
+        return grid.table["final_cost"].to_numpy()
+
+    sweep()
+    return timed(sweep, 7)
+
+
+def peer_minibatches():
+    imported(is_peer=True)
+    import optax_peer
+
+    X, y = table(100_000, 50)
+    program = optax_peer.minibatch_program(checkpoints=100)
+
+    def sweep():
+        rng = np.random.default_rng(0)
+        order = np.concatenate([rng.permutation(len(y)) for _ in range(4)])
+        batches = order[: 10_000 * 32].reshape(-1, 32)
+        return np.asarray(program(BATCH_RATES, optax_peer.design(X), y, batches))[:, -1]
+
+    sweep()
+    return timed(sweep, 5)
+
+
+JOBS = [
+    sweep_job(1000, 8, target=10),
+    sweep_job(100_000, 50, target=500, part=10),
+    Job("train again, 1,000 × 2", our_train, "lesson A's NumPy loop", numpy_train, 10),
+    Job("minibatch sweep, compiled, 100,000 × 50", our_minibatches, "optax", peer_minibatches, 5),
+]

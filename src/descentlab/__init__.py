@@ -1,0 +1,50 @@
+"""An optimiser playground on JAX and optax, where every run is measured against the truth.
+
+>>> import descentlab as dl
+>>> race = dl.compare(dl.load("students"))
+>>> race.leaderboard
+
+Names are imported on first use, so that an exact fit never pays for importing JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from descentlab.api.fit import Fit as Fit
+    from descentlab.api.fit import solve as solve
+    from descentlab.api.grid import Grid as Grid
+    from descentlab.api.grid import sweep as sweep
+    from descentlab.api.problems import load as load
+    from descentlab.api.problems import regression as regression
+    from descentlab.api.race import Race as Race
+    from descentlab.api.race import compare as compare
+    from descentlab.api.run import Run as Run
+    from descentlab.api.run import train as train
+    from descentlab.support.progress import show_progress as show_progress
+    from descentlab.training.entrants import tunable as tunable
+
+_NAMES = {
+    "api.fit": ("Fit", "solve"),
+    "api.grid": ("Grid", "sweep"),
+    "api.problems": ("load", "regression"),
+    "api.race": ("Race", "compare"),
+    "api.run": ("Run", "train"),
+    "support.progress": ("show_progress",),
+    "training.entrants": ("tunable",),
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+
+__all__ = sorted(_HOMES)
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'descentlab' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"descentlab.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

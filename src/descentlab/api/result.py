@@ -1,0 +1,95 @@
+"""What every result can do: print itself, draw figures, write a report, turn into JSON."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from descentlab.support.checks import one_of
+from descentlab.support.files import PathLike, write_folder
+from descentlab.views.document import Document, Plot, Section
+from descentlab.views.exports import plain
+from descentlab.views.figures.canvas import Figure
+
+
+class Result(ABC):
+    @abstractmethod
+    def summary(self) -> Document:
+        """What the terminal and the notebook show."""
+
+    @abstractmethod
+    def _fields(self) -> dict[str, Any]:
+        """What `to_dict` holds."""
+
+    def _details(self) -> list[Section]:
+        """What the report adds to the summary, the figures above all."""
+        return []
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """The CSV files beside the report."""
+        return {}
+
+    def _code(self) -> str:
+        """The Python that gives this result again."""
+        return ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result in JSON's types, as `--json` prints it. What is not finite is None."""
+        return plain(self._fields())
+
+    @property
+    def plots(self) -> list[str]:
+        """The names of the figures that `plot` can draw."""
+        return list(self._plots())
+
+    def plot(self, name: str | None = None) -> Figure:
+        """A matplotlib figure: the main one, or one of `plots`. It has `.savefig` and `.show`."""
+        plots = self._plots()
+        if not plots:
+            raise ValueError("This result has nothing to draw.")
+        return plots[one_of("figure", name or next(iter(plots)), plots)].draw()
+
+    def save_report(self, folder: PathLike, command: str = "") -> Path:
+        """Write report.html, the figures and the tables into `folder`, and return the report's path.
+
+        A file there that descentlab did not write is never replaced. `command` is shown as the way
+        to repeat the result, in place of the Python.
+        """
+        from descentlab.views.report import REPORT, report_files
+
+        summary = self.summary()
+        again = Section("To repeat this", code=command or self._code(), facts=self._provenance())
+        whole = replace(summary, sections=[*summary.sections, *self._details(), again])
+        return write_folder(folder, report_files(whole, self._tables())) / REPORT
+
+    def _provenance(self) -> dict[str, str]:
+        from importlib.metadata import version
+        from platform import python_version
+
+        libraries = ("descentlab", "jax", "optax", "numpy")
+        return {"Python": python_version()} | {name: version(name) for name in libraries}
+
+    def _plots(self) -> dict[str, Plot]:
+        return {name: plot for section in self._details() for name, plot in section.plots.items()}
+
+    def __repr__(self) -> str:
+        from descentlab.views.terminal import as_text
+
+        return as_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        from descentlab.views.report import notebook_html
+
+        return notebook_html(self.summary())
+
+
+def call(function: str, *arguments: str, **keywords: Any) -> str:
+    """The text of a call to descentlab, leaving out keywords that are None."""
+    given = [f"{name}={value!r}" for name, value in keywords.items() if value is not None]
+    return f"dl.{function}({', '.join([*arguments, *given])})"
+
+
+def script(problem_source: str, line: str) -> str:
+    return f"import descentlab as dl\n\nproblem = {problem_source}\n{line}"

@@ -1,0 +1,53 @@
+"""The command line. Each command parses, calls the API and shows the result.
+
+Commands import the API only when they run, so that `--help` is instant.
+"""
+
+import sys
+
+import click
+
+from descentlab import __version__
+from descentlab.cli import compare, fit, list_names
+from descentlab.support.progress import show_progress
+from descentlab.support.words import printable
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+@click.group(
+    commands=[compare.command, fit.command, list_names.command],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="descentlab")
+def descentlab() -> None:
+    """An optimiser playground on JAX and optax. Try: descentlab compare"""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        with show_progress():
+            status = descentlab.main(arguments, "descentlab", standalone_mode=False, obj=arguments)
+        return status or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.Abort:
+        click.echo("Stopped.", err=True)
+        return INTERRUPTED
+    except click.ClickException as error:
+        message = error.format_message()
+    except (ValueError, OSError) as error:
+        message = str(error)
+    except MemoryError:
+        message = "This machine ran out of memory. Ask for less, or use fewer rows or features."
+    click.echo(f"Error: {printable(message)}", err=True)
+    return BAD_INPUT
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A console that lacks a character still gets the rest of the line.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from descentlab.cli import options
+from descentlab.cli.output import check_folder, present
+
+
+@click.command("compare")
+@options.data
+@options.contestants
+@options.steps
+@options.tolerance
+@options.batch_size
+@click.option("--seeds", default=9, show_default=True, help="Fresh seeds that score minibatches.")
+@click.option("--trials", default=256, show_default=True, help="Settings tried per contestant.")
+@options.output
+def command(
+    optimizers: tuple[str, ...],
+    schedules: tuple[str, ...],
+    steps: int,
+    tolerance: float,
+    batch_size: int | None,
+    seeds: int,
+    trials: int,
+    out: str | None,
+    as_json: bool,
+    **data: Any,
+) -> None:
+    """Tune optimisers alike, and rank them.
+
+    DATA is a table or a built-in problem; by default, the synthetic students.
+    """
+    check_folder(out)
+    problem = options.problem_from(**data)
+    options.keep_programs()
+    from descentlab import compare
+
+    race = compare(
+        problem,
+        options.entrants(optimizers),
+        options.entrants(schedules),
+        steps,
+        tolerance=tolerance,
+        batch_size=batch_size,
+        seed=data["seed"],
+        seeds=seeds,
+        trials=trials,
+    )
+    present(race, as_json, out)

@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+from descentlab.support.user_code import load_function, names_a_function
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda built, add: add(built), reversed(decorators), command)
+
+
+seed = click.option("--seed", default=0, show_default=True, help="For everything random.")
+
+data = _together(
+    click.argument("data", default="students"),
+    click.option("--target", metavar="COLUMN", help="What to predict.  [default: the last column]"),
+    click.option(
+        "--feature",
+        "features",
+        metavar="COLUMN",
+        multiple=True,
+        help="A column to predict from; repeatable.  [default: every usable column]",
+    ),
+    click.option("--scale", metavar="standard|none", default="standard", show_default=True),
+    click.option("--no-intercept", "intercept", flag_value=False, default=True),
+    click.option("--degree", default=1, help="Also use powers of the numeric columns."),
+    seed,
+)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
+output = _together(
+    click.option("--out", metavar="DIR", help="Write report.html, the figures and the tables."),
+    as_json,
+)
+steps = click.option("--steps", default=1000, show_default=True, help="The budget of each run.")
+tolerance = click.option(
+    "--tolerance", default=1e-10, show_default=True, help="The gap that counts as converged."
+)
+batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]")
+
+contestants = _together(
+    click.option(
+        "--optimizer",
+        "optimizers",
+        metavar="NAME",
+        multiple=True,
+        help="A name from `descentlab list`, FILE.py:FUNCTION, or all; repeatable.",
+    ),
+    click.option(
+        "--schedule", "schedules", metavar="NAME", multiple=True, help="The same for schedules."
+    ),
+)
+
+
+def problem_from(data: str, features: tuple[str, ...], **options: Any) -> Any:
+    from descentlab import load
+
+    return load(data, features=list(features) or None, **options)
+
+
+def entrant(name: str) -> Any:
+    """A name, or the function that FILE.py:FUNCTION names."""
+    return load_function(name) if names_a_function(name) else name
+
+
+def entrants(names: tuple[str, ...]) -> list[Any] | None:
+    return [
+        {name.rpartition(":")[2]: entrant(name)} if names_a_function(name) else name
+        for name in dict.fromkeys(names)
+    ] or None
+
+
+def keep_programs() -> None:
+    """Only the command line keeps compiled programs on disk: a library should leave no files."""
+    from descentlab.training import disk_cache
+
+    disk_cache.enable()

@@ -1,0 +1,1 @@
+"""File → table → design matrix, and the built-in samples."""

@@ -1,0 +1,67 @@
+"""Arrays as users pass them, checked and made float64."""
+
+from typing import Any
+
+import numpy as np
+
+from descentlab.data.dataset import Dataset
+from descentlab.data.encoding import Variable
+from descentlab.support.types import Floats
+
+#: Larger arrays are used in place: a copy would take longer than the fit.
+LARGEST_COPIED = 2**22
+
+
+def floats(name: str, values: Any) -> Floats:
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cMm":
+            raise TypeError(f"it holds {array.dtype}")
+        return array.astype(np.float64, copy=array.size <= LARGEST_COPIED)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must be a rectangular array of real numbers ({error}). For a table with "
+            "text or missing values, use dl.load."
+        ) from error
+
+
+def from_arrays(X: Any, y: Any) -> Dataset:
+    features, target = floats("X", X), floats("y", y)
+    if features.ndim == 1:
+        features = features[:, None]
+    if target.ndim == 2 and target.shape[1] == 1:
+        target = target[:, 0]
+    if features.ndim != 2:
+        raise ValueError(f"X must have shape (rows, features) or (rows,), not {features.shape}.")
+    if target.ndim != 1:
+        raise ValueError(f"y must have shape (rows,) or (rows, 1), not {target.shape}.")
+    if len(features) != len(target):
+        hint = " Is X transposed?" if features.shape[1] == len(target) else ""
+        raise ValueError(
+            f"X has {len(features):,} rows but y has {len(target):,}: their lengths must match."
+            + hint
+        )
+    if not len(target):
+        raise ValueError("X and y have no rows.")
+    return Dataset(
+        name="arrays",
+        variables=tuple(Variable(name) for name in _feature_names(X, features.shape[1])),
+        target=Variable(_name_of(y) or "y"),
+        count=len(target),
+        blocks=lambda: [(features, target)],
+    )
+
+
+def _feature_names(X: Any, count: int) -> list[str]:
+    """A DataFrame or Series brings its own names."""
+    names = [str(name) for name in X.columns] if hasattr(X, "columns") else [_name_of(X)]
+    if all(names) and len(set(names)) == count:
+        return names
+    return [f"x{number}" for number in range(1, count + 1)]
+
+
+def _name_of(values: Any) -> str:
+    name = getattr(values, "name", None)
+    return "" if name is None else str(name)

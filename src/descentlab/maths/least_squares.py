@@ -1,0 +1,110 @@
+"""The exact minimum of the squared error, from a table's factor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from descentlab.maths.factor import Factor, column_norms
+from descentlab.maths.rank import DEPENDENCE, dependent_columns
+from descentlab.support.types import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Which features carry information of their own."""
+
+    #: The number of independent features, not counting the intercept.
+    rank: int
+    #: Features that cannot be told from the intercept or, without one, from zero.
+    constant: Integers
+    #: Each feature that earlier ones make, and those. Not worked out for a wide table.
+    dependent: dict[int, list[int]]
+    #: The features that get a weight of their own.
+    kept: Integers
+    is_wide: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The best intercept and weights, in the data's own units."""
+
+    intercept: float
+    weights: Floats
+    structure: Structure
+    #: R⁻¹ of the kept features (centred, with an intercept), if there is no penalty and R exists.
+    inverse: Floats | None = None
+
+
+def least_squares(factor: Factor, intercept: bool, ridge: Floats | None = None) -> Solution:
+    """Minimise Σ(ŷ − y)²/2m + Σ(ridge·w)²/2.
+
+    Without a penalty, a feature that earlier ones make gets the weight 0; in a wide table, the
+    weights are the shortest that fit best, once the features are standardised.
+    """
+    rows = factor.centred if intercept else factor.uncentred()
+    size = (factor.spread if intercept else factor.magnitude)[:-1]
+    is_live = size > DEPENDENCE * factor.magnitude[:-1]
+    live, constant = is_live.nonzero()[0], (~is_live).nonzero()[0]
+    weights, inverse = np.zeros(len(size)), None
+
+    if factor.count < len(live) + intercept:
+        noise = DEPENDENCE * (factor.magnitude[live] / size[live]).max()
+        weights[live], rank = _shortest(rows[:, live], rows[:, -1], size[live], noise=noise)
+        structure = Structure(rank, constant, {}, live, is_wide=True)
+    else:
+        lengths = np.sqrt(factor.count) * factor.magnitude[:-1]
+        kept, dependent = live, {}
+        R = _triangle(rows, live)
+        inverse = _inverse(R[:, :-1], lengths[live])
+        if inverse is None:
+            found = dependent_columns(R[:, :-1] / lengths[live])
+            dependent = {int(live[column]): live[parts].tolist() for column, parts in found.items()}
+            kept = np.delete(live, list(found))
+            R = _triangle(rows, kept)
+            inverse = np.linalg.inv(R[:, :-1])
+        weights[kept] = np.linalg.solve(R[:, :-1], R[:, -1])
+        structure = Structure(len(kept), constant, dependent, kept, is_wide=False)
+
+    if ridge is not None:
+        weights[live], inverse = _penalised(rows, live, np.sqrt(factor.count) * ridge[live]), None
+    offset = factor.mean[-1] - factor.mean[:-1] @ weights if intercept else 0.0
+    return Solution(float(offset), weights, structure, inverse)
+
+
+def _triangle(rows: Floats, features: Integers) -> Floats:
+    """[R | Qᵀy] for the chosen features."""
+    is_ready = len(features) + 1 == len(rows) == rows.shape[1] and not rows[-1, :-1].any()
+    if is_ready and not np.tril(rows, -1).any():
+        return rows[:-1]
+    return np.linalg.qr(rows[:, np.append(features, -1)], mode="r")[: len(features)]
+
+
+def _inverse(R: Floats, lengths: Floats) -> Floats | None:
+    """R⁻¹, if no column is close to dependent."""
+    if not (np.abs(R.diagonal()) > DEPENDENCE * lengths).all():
+        return None
+    unit_inverse = np.linalg.inv(R / lengths)
+    if not np.linalg.norm(unit_inverse) * DEPENDENCE < 1:
+        return None
+    return unit_inverse / lengths[:, None]
+
+
+def _shortest(
+    A: Floats, b: Floats, scale: Floats, *, noise: float = 0.0, ridge: float = 0.0
+) -> tuple[Floats, int]:
+    """The w with the shortest scale·w that minimises ‖Aw − b‖² + ridge·‖scale·w‖², and A's rank."""
+    V, singular, Ut = np.linalg.svd((A / scale).T, full_matrices=False)
+    rank = int((singular > noise * singular[0]).sum())
+    singular = singular[:rank]
+    return V[:, :rank] @ (Ut[:rank] @ b * singular / (singular**2 + ridge)) / scale, rank
+
+
+def _penalised(rows: Floats, features: Integers, penalty: Floats) -> Floats:
+    """Minimise ‖Aw − b‖² + ‖penalty·w‖²."""
+    A, b = rows[:, features], rows[:, -1]
+    if len(A) < len(features):
+        return _shortest(A, b, penalty, noise=DEPENDENCE, ridge=1.0)[0]
+    scale = np.hypot(column_norms(A), penalty)
+    stacked = np.block([[A / scale, b[:, None]], [np.diag(penalty / scale), 0 * scale[:, None]]])
+    R = np.linalg.qr(stacked, mode="r")[: len(features)]
+    return np.linalg.solve(R[:, :-1], R[:, -1]) / scale

@@ -1,0 +1,105 @@
+"""What every problem offers to the training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from descentlab.support.types import Array, Floats, Tree
+
+
+class Data(NamedTuple):
+    #: Arrays with one example a row; a minibatch replaces them.
+    rows: Tree
+    #: Anything else that the cost or the measure reads.
+    fixed: Tree = None
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A problem as pure functions of (params, data), and what is known of its minimum."""
+
+    cost: Callable[[Tree, Data], Array]
+    #: J − J* on the whole data, or J where the minimum is unknown.
+    measure: Callable[[Tree, Data], Array]
+    data: Data
+    #: Equal for tasks whose functions are the same. A string also holds from one process to another.
+    identity: Hashable
+    #: J*
+    minimum: float | None
+    #: J_base − J*, the unit of the gap. Without it, the unit is the start's J − J*.
+    baseline: float | None = None
+    #: J − J* below this cannot be told from zero in float64.
+    rounding: float = 0.0
+    #: How far `minimum` may be from the true one.
+    uncertainty: float = 0.0
+    #: About how many multiplications one evaluation of the cost takes.
+    work: float = 1.0
+
+
+class Scales(NamedTuple):
+    """The two sizes that set a sensible range of learning rates."""
+
+    #: The largest absolute eigenvalue of the Hessian.
+    curvature: float
+    #: How far the parameter with the furthest to go is from its best value.
+    distance: float
+
+
+class Problem(ABC):
+    """Something to minimise. `dl.regression`, `dl.load` and `dl.objective` make one."""
+
+    #: The Python expression that makes this problem.
+    source: str
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of any result should know about the problem."""
+
+    @property
+    @abstractmethod
+    def start(self) -> Tree:
+        """The parameters that a run begins with unless told otherwise."""
+
+    @property
+    @abstractmethod
+    def parameter_names(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def task(self) -> Task: ...
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """How many examples there are to draw minibatches from."""
+
+    @property
+    @abstractmethod
+    def rows(self) -> Tree:
+        """The examples themselves, for minibatches."""
+
+    @abstractmethod
+    def checked_start(self, start: Any) -> Tree:
+        """A user's start as float64 in the problem's own shape."""
+
+    @abstractmethod
+    def scales(self, start: Tree) -> Scales: ...
+
+    @abstractmethod
+    def facts(self) -> dict[str, str]:
+        """Its size and conditioning, for a report."""
+
+    @property
+    @abstractmethod
+    def optimum(self) -> Tree | None:
+        """The best parameters, if they are known."""
+
+    @abstractmethod
+    def cost_at(self, points: Floats) -> Floats:
+        """The cost at each row of flattened parameters."""

@@ -1,0 +1,1 @@
+"""Questions answered with many runs, or with theory."""

@@ -1,0 +1,64 @@
+"""Argument checks whose errors name the cause and the fix."""
+
+import math
+import numbers
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Any
+
+from descentlab.support.words import listed, quoted
+
+ALWAYS_AFFORDABLE_BYTES = 2**28
+
+
+def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
+    """The error for a name that is not in `known`, with the nearest one suggested."""
+    by_lower_case = {option.lower(): option for option in known}
+    wanted = str(name).lower()
+    nearest = get_close_matches(wanted, by_lower_case, n=1) or [
+        option for option in by_lower_case if wanted and wanted in option
+    ]
+    hint = f" Did you mean {quoted(by_lower_case[nearest[0]])}?" if nearest else ""
+    choices = f" Choose from {listed(map(quoted, known), 'or', most=20)}." if known else ""
+    return ValueError(f"Unknown {kind} {quoted(name)}.{hint}{choices}")
+
+
+def one_of(kind: str, name: Any, known: Collection[str]) -> str:
+    if not isinstance(name, str) or name not in known:
+        raise unknown(kind, name, known)
+    return name
+
+
+def is_number(value: Any) -> bool:
+    """True for real scalars, those of NumPy and JAX included, but not for booleans."""
+    if getattr(value, "shape", None) == ():
+        value = value.item()
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def positive(name: str, value: Any, *, or_zero: bool = False) -> float:
+    if not (is_number(value) and math.isfinite(value) and (value > 0 or (or_zero and value == 0))):
+        wanted = "zero or a positive number" if or_zero else "a positive number"
+        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+    return float(value)
+
+
+def whole(name: str, value: Any, *, least: int = 1) -> int:
+    if not (is_number(value) and math.isfinite(value) and value == int(value) and value >= least):
+        wanted = "positive whole number" if least == 1 else f"whole number of at least {least}"
+        raise ValueError(f"{name} must be a {wanted}, not {value!r}.")
+    return int(value)
+
+
+def affordable(n_bytes: float, request: str, fix: str) -> None:
+    """Refuse work that would take more than half of this machine's memory."""
+    if n_bytes < ALWAYS_AFFORDABLE_BYTES:
+        return
+    import psutil
+
+    allowed = psutil.virtual_memory().total / 2
+    if n_bytes > allowed:
+        raise ValueError(
+            f"{request} would need about {n_bytes / 1e9:,.1f} GB of memory; the limit is "
+            f"{allowed / 1e9:,.1f} GB, half of this machine's. {fix}"
+        )

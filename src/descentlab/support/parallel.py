@@ -1,0 +1,37 @@
+"""Work spread over threads, which Ctrl-C stops at their next `checkpoint`."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[work(item) for item in items]`, on every core. A worker's own calls run in turn."""
+    if len(items) < 2 or hasattr(_worker, "stop"):
+        return [work(item) for item in items]
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(core_count(), initializer=lambda: setattr(_worker, "stop", stop))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def checkpoint() -> None:
+    """End this worker if its caller has been interrupted or a sibling has failed."""
+    if hasattr(_worker, "stop") and _worker.stop.is_set():
+        raise CancelledError

@@ -1,0 +1,74 @@
+"""Loading a user's function from a file, and reporting where their code failed."""
+
+import sys
+import sysconfig
+import traceback
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from descentlab.support.checks import unknown
+
+_LIBRARIES = (Path(__file__).parents[1], Path(sysconfig.get_path("stdlib")))
+
+
+def names_a_function(text: str) -> bool:
+    """Whether `text` is meant as FILE.py:FUNCTION."""
+    return ".py:" in text or text.endswith(".py")
+
+
+def load_module(file: str) -> types.ModuleType:
+    """Run a Python file as an import would, with JAX in float64."""
+    import jax
+
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file '{file}'. Check the path.")
+    module = types.ModuleType(f"descentlab_user_{path.stem}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module
+    # As when it is run as a script, the file can import its neighbours.
+    sys.path.append(str(path.resolve().parent))
+    try:
+        with jax.enable_x64(True):
+            exec(compile(path.read_bytes(), module.__file__, "exec"), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"Importing {file} raised {describe_error(error)}") from error
+    return module
+
+
+def load_function(reference: str) -> Callable[..., Any]:
+    """The function that 'FILE.py:FUNCTION' names."""
+    file, _, name = reference.rpartition(":")
+    if not (file.endswith(".py") and name):
+        raise ValueError(f"Name a function as FILE.py:FUNCTION, not '{reference}'.")
+    module = load_module(file)
+    function = getattr(module, name, None)
+    if not callable(function):
+        own = [
+            key
+            for key, value in vars(module).items()
+            if callable(value) and getattr(value, "__module__", None) == module.__name__
+        ]
+        if function is not None:
+            raise ValueError(f"'{name}' in {file} is a {type(function).__name__}, not a function.")
+        raise unknown(f"function in {file}:", name, own)
+    return function
+
+
+def describe_error(error: BaseException) -> str:
+    """The error's kind and first line, and the user's own line that it came from."""
+    summary = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(": .")
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not {"site-packages", "dist-packages"} & set(Path(frame.filename).parts)
+        and not any(Path(frame.filename).is_relative_to(folder) for folder in _LIBRARIES)
+        and not frame.filename.startswith("<frozen")
+    ]
+    if not frames:
+        return f"{summary}."
+    last = frames[-1]
+    line = f": {last.line}" if last.line else "."
+    return f"{summary}, at {Path(last.filename).name} line {last.lineno}{line}"

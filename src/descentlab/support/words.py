@@ -1,0 +1,30 @@
+"""Pieces of sentences."""
+
+import re
+from collections.abc import Iterable
+
+# Control characters, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def quoted(name: object) -> str:
+    return f"'{name}'"
+
+
+def listed(items: Iterable[str], conjunction: str = "and", most: int = 8) -> str:
+    """'a, b and c'; a long list ends with how many are left."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def printable(text: object) -> str:
+    """`text` with whatever a terminal would obey written out as an escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))

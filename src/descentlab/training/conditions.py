@@ -1,0 +1,122 @@
+"""The conditions that all the trials of one call share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import jax
+import numpy as np
+
+from descentlab.problems.problem import Problem, Scales
+from descentlab.support.checks import affordable, positive, whole
+from descentlab.support.types import Integers, Tree
+from descentlab.training.loop import Shared
+
+#: How many of a run's last steps are all kept, to tell growth from an oscillation.
+TAIL = 16
+#: Minibatch sweeps measure the whole data at every step only up to this many multiplications.
+CHEAP_MEASURING = 2e6
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    problem: Problem
+    steps: int
+    tolerance: float
+    #: None for full batches.
+    batch_size: int | None
+    seed: int
+    start: Tree
+
+    @classmethod
+    def checked(
+        cls, problem: Any, steps: Any, tolerance: Any, batch_size: Any, seed: Any, start: Any
+    ) -> "Conditions":
+        if not isinstance(problem, Problem):
+            raise ValueError(
+                f"Expected a problem, not {type(problem).__name__}. Make one with "
+                "dl.regression(X, y), dl.load(path) or dl.objective(cost, start)."
+            )
+        steps = whole("steps", steps)
+        affordable(64 * steps, f"{steps:,} steps", "Ask for fewer steps.")
+        if batch_size is not None:
+            batch_size = whole("batch_size", batch_size)
+            if not problem.n_rows:
+                raise ValueError("batch_size needs data to draw from: dl.objective(..., data=...).")
+            if batch_size >= problem.n_rows:
+                batch_size = None
+        return cls(
+            problem,
+            steps,
+            positive("tolerance", tolerance),
+            batch_size,
+            whole("seed", seed, least=0),
+            problem.start if start is None else problem.checked_start(start),
+        )
+
+    @cached_property
+    def n_parameters(self) -> int:
+        return sum(leaf.size for leaf in jax.tree.leaves(self.start))
+
+    @cached_property
+    def checkpoints(self) -> Integers:
+        """The steps at which a sweep keeps its curves."""
+        return thinned(self.steps, is_noisy=self.batch_size is not None)
+
+    @property
+    def measures_every_step(self) -> bool:
+        return self.batch_size is None or self.steps * self.problem.task.work <= CHEAP_MEASURING
+
+    @cached_property
+    def shared(self) -> Shared:
+        """The loop's inputs. Large ones move to the device once, not with every chunk."""
+        task = self.problem.task
+        # A minibatch's cost can be lower than the minimum of the whole.
+        lower_bound = (task.minimum or 0.0) if self.batch_size is None else 0.0
+        rows = self.problem.rows if self.batch_size else None
+        data, rows = jax.tree.map(
+            lambda leaf: jax.device_put(leaf) if leaf.size > 2**12 else leaf, (task.data, rows)
+        )
+        seed = np.array(self.seed % 2**32)
+        return Shared(self.start, data, rows, np.array(lower_bound), seed)
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments that give these conditions; None stands for the default."""
+        own, usual = (jax.tree.leaves(tree) for tree in (self.start, self.problem.start))
+        is_usual = all(map(np.array_equal, own, usual))
+        return {
+            "steps": self.steps,
+            "tolerance": self.tolerance,
+            "batch_size": self.batch_size,
+            "seed": self.seed,
+            "start": None if is_usual else jax.tree.map(np.ndarray.tolist, self.start),
+        }
+
+    def prepare(self) -> None:
+        """Work out what all trials share before threads start, each of which would repeat it."""
+        with jax.enable_x64(True):
+            _ = self.shared
+
+    @cached_property
+    def scales(self) -> Scales:
+        return self.problem.scales(self.start)
+
+    def away_from_zero(self) -> "Conditions":
+        """The same, with any all-zero array of the start moved a hundredth of the way to go."""
+        if all(leaf.any() for leaf in jax.tree.leaves(self.start)):
+            return self
+        size = self.scales.distance / 100
+        signs = np.random.default_rng(self.seed)
+        start = jax.tree.map(
+            lambda leaf: leaf if leaf.any() else signs.choice([-size, size], leaf.shape), self.start
+        )
+        return replace(self, start=start)
+
+
+@lru_cache(maxsize=32)
+def thinned(steps: int, is_noisy: bool = False, count: int = 200) -> Integers:
+    """Evenly spread steps, with more near the start, where things happen fast."""
+    count = count // 2 if is_noisy else count
+    spread = [np.linspace(0, steps, count + 1), np.geomspace(1, steps, count // 3)]
+    tail = [] if is_noisy else [np.arange(max(steps - TAIL, 0), steps)]
+    return np.unique(np.concatenate(spread + tail).round().astype(int))

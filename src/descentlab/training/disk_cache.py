@@ -1,0 +1,85 @@
+"""Compiled programs kept from one command to the next.
+
+JAX's own persistent cache still traces and lowers every program, and never replaces a damaged
+entry. This one is looked up before any tracing, and checks what it reads.
+"""
+
+import hashlib
+import os
+import pickle
+import platform
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import jax
+from jax.experimental import serialize_executable
+from numpy._core._multiarray_umath import __cpu_features__
+from platformdirs import user_cache_path
+
+from descentlab.support.files import write_atomically
+
+MOST_ENTRIES = 1000
+
+_folder: Path | None = None
+
+
+def enable() -> None:
+    """Keep programs in the user's cache folder, provided that nobody else can write there."""
+    global _folder
+    folder = user_cache_path("descentlab", appauthor=False) / "programs"
+    with suppress(OSError):
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        # Loading a program runs it, so whoever can write here can run code as this user.
+        if all(map(_is_private, (folder.parent, folder))):
+            _folder = folder
+
+
+def remembered(name: str | None, make: Callable[[], jax.stages.Compiled]) -> jax.stages.Compiled:
+    """`make()`, or what it gave before under this name. Without a name nothing is kept."""
+    if _folder is None or name is None:
+        return make()
+    path = _folder / hashlib.sha256((_environment() + name).encode()).hexdigest()
+    # Whatever is wrong with an entry, the remedy is to compile again and replace it.
+    with suppress(Exception):
+        stored = path.read_bytes()
+        if stored[:32] == hashlib.sha256(stored[32:]).digest():
+            *parts, device_count = pickle.loads(stored[32:])
+            devices = jax.devices()[:device_count]
+            return serialize_executable.deserialize_and_load(*parts, execution_devices=devices)
+    compiled = make()
+    with suppress(OSError):
+        device_count = len(jax.tree.leaves(compiled.output_shardings)[0].device_set)
+        content = pickle.dumps((*serialize_executable.serialize(compiled), device_count))
+        write_atomically(path, hashlib.sha256(content).digest() + content)
+        entries = sorted(_folder.iterdir(), key=lambda entry: entry.stat().st_mtime)
+        for oldest in entries[:-MOST_ENTRIES]:
+            oldest.unlink()
+    return compiled
+
+
+def _is_private(folder: Path) -> bool:
+    if not hasattr(os, "getuid"):
+        return True
+    status = folder.stat()
+    return status.st_uid == os.getuid() and not status.st_mode & 0o022
+
+
+@cache
+def _environment() -> str:
+    """All that a program depends on besides its name: our source, the libraries, the machine."""
+    source = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source.update(path.read_bytes())
+    return repr(
+        (
+            source.hexdigest(),
+            [version(library) for library in ("jax", "jaxlib", "optax")],
+            [device.device_kind for device in jax.devices()],
+            (platform.python_version(), platform.machine(), __cpu_features__),
+            os.environ.get("XLA_FLAGS"),
+        )
+    )

@@ -1,0 +1,203 @@
+"""Optimisers and schedules as users name or write them."""
+
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
+from functools import wraps
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+from descentlab.support.checks import is_number, one_of, unknown
+from descentlab.support.types import Array, Floats
+from descentlab.support.user_code import describe_error
+from descentlab.training.optimizer import Optimizer
+from descentlab.training.optimizers import LINE_SEARCH, OPTIMIZERS
+from descentlab.training.ranges import Range
+from descentlab.training.rules import Oracle, Rule, through_optax
+from descentlab.training.schedules import SCHEDULES, Schedule
+
+Entrant = TypeVar("Entrant", Optimizer, Schedule)
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+
+def tunable(**ranges: tuple[float, float]) -> Callable[[Factory], Factory]:
+    """Name the hyperparameters of your optimiser, each with its (low, high), for `compare` to tune.
+
+    >>> @dl.tunable(momentum=(0.0, 0.99))
+    ... def mine(learning_rate, momentum=0.9):
+    ...     return optax.chain(optax.clip(1.0), optax.sgd(learning_rate, momentum))
+
+    A range within [0, 1) that reaches 0.9 is searched evenly in log(1 − value), another that spans
+    a factor of 100 in log(value), and any other evenly.
+    """
+    for name, ends in ranges.items():
+        if not (np.shape(ends) == (2,) and all(map(is_number, ends)) and ends[0] < ends[1]):
+            raise ValueError(f"The range of {name} must be (low, high), not {ends!r}.")
+
+    def decorate(factory: Any) -> Any:
+        # A wrapper, so that marking a shared function such as optax.adam leaves it unchanged.
+        marked: Any = wraps(factory)(lambda *args, **kwargs: factory(*args, **kwargs))
+        marked.tuned_ranges = ranges
+        return marked
+
+    return decorate
+
+
+def as_optimizer(entry: Any, label: str | None = None) -> Optimizer:
+    if isinstance(entry, str):
+        entry = OPTIMIZERS[one_of("optimizer", entry, OPTIMIZERS)]
+    if isinstance(entry, Optimizer):
+        return entry if label is None else replace(entry, name=label)
+    if not callable(entry):
+        is_built = hasattr(entry, "init") and hasattr(entry, "update")
+        raise ValueError(
+            f"An optimizer is a name, or a function from a learning rate to an optax optimiser, not "
+            f"{'an optimiser whose rate is already fixed' if is_built else repr(entry)}. "
+            "For example: lambda learning_rate: optax.adam(learning_rate)."
+        )
+
+    def rule(rate: Array, oracle: Oracle, **settings: Any) -> Rule:
+        import optax
+
+        built = entry(rate, **settings)
+        if not (hasattr(built, "init") and hasattr(built, "update")):
+            raise TypeError(f"it returned {type(built).__name__}, not a GradientTransformation")
+        return through_optax(optax.with_extra_args_support(built), oracle, LINE_SEARCH)
+
+    return Optimizer(
+        label or _name_of(entry),
+        "Your own optimiser.",
+        rule,
+        identity=(entry if isinstance(entry, Hashable) else object(), _numbers_read_by(entry)),
+        ranges=_ranges_of(entry),
+        is_users=True,
+    )
+
+
+def as_schedule(entry: Any, label: str | None = None) -> Schedule:
+    if isinstance(entry, str):
+        entry = SCHEDULES[one_of("schedule", entry, SCHEDULES)]
+    if isinstance(entry, Schedule):
+        return entry if label is None else replace(entry, name=label)
+    name = label or _name_of(entry)
+
+    def shape(_t: Floats, steps: int) -> Floats:
+        rates = _called(entry, steps, name) if callable(entry) else listed_rates(entry)
+        if rates.shape != (steps,):
+            raise ValueError(
+                f"The schedule '{name}' must give one rate for each of {steps:,} steps, but its "
+                f"rates have shape {rates.shape}."
+            )
+        if not (np.isfinite(rates).all() and rates.min() >= 0 and rates.max() > 0):
+            raise ValueError(
+                f"The rates of the schedule '{name}' must be finite, not negative and not all zero."
+            )
+        return rates
+
+    return Schedule(name, "Your own schedule.", shape, is_absolute=True)
+
+
+def listed_rates(entry: Any) -> Floats:
+    """The rates of a schedule that is a list of them, or that has `.learning_rates`."""
+    rates = np.asarray(getattr(entry, "learning_rates", entry))
+    if rates.ndim != 1 or rates.dtype.kind not in "fiu":
+        raise ValueError(
+            f"A schedule is a name, a function of the step count or a list of rates, not {entry!r}."
+        )
+    return rates.astype(float)
+
+
+def optimizers_from(entries: Any) -> list[Optimizer]:
+    return _several("optimizer", entries, as_optimizer, OPTIMIZERS)
+
+
+def schedules_from(entries: Any) -> list[Schedule]:
+    return _several("schedule", entries, as_schedule, SCHEDULES)
+
+
+def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The optimiser's default hyperparameters, with those that the user set."""
+    for name, value in settings.items():
+        if name not in optimizer.defaults and not optimizer.is_users:
+            accepted = optimizer.recipe.accepted() if optimizer.recipe else []
+            if name not in accepted:
+                known = dict.fromkeys([*optimizer.ranges, *accepted])
+                raise unknown(f"{optimizer.name} hyperparameter", name, known)
+        is_decay = name in optimizer.ranges and optimizer.ranges[name].spacing == "memory"
+        if is_decay and not (is_number(value) and 0 <= value < 1):
+            raise ValueError(f"{name} must be at least 0 and less than 1, not {value!r}.")
+        if is_number(value) and np.isnan(value):
+            raise ValueError(f"{name} must be a number, not NaN.")
+    merged = optimizer.defaults | dict(settings)
+    return {
+        name: float(value) if name in optimizer.ranges and is_number(value) else value
+        for name, value in merged.items()
+    }
+
+
+def _several(
+    kind: str, entries: Any, convert: Callable[..., Entrant], table: Mapping[str, Entrant]
+) -> list[Entrant]:
+    if isinstance(entries, Mapping):
+        entries = [entries]
+    elif isinstance(entries, str) or not isinstance(entries, Iterable) or hasattr(entries, "init"):
+        entries = [entries]
+    chosen: dict[str, Entrant] = {}
+    for entry in entries:
+        if isinstance(entry, Mapping):
+            found = [convert(value, str(label)) for label, value in entry.items()]
+        elif isinstance(entry, str) and entry == "all":
+            found = list(table.values())
+        else:
+            found = [convert(entry)]
+        for entrant in found:
+            name, copies = entrant.name, 1
+            while chosen.get(name, entrant) is not entrant:
+                copies += 1
+                name = f"{entrant.name} {copies}"
+            chosen[name] = entrant if copies == 1 else replace(entrant, name=name)
+    if not chosen:
+        raise ValueError(f"Give at least one {kind}.")
+    return list(chosen.values())
+
+
+def _name_of(entry: Any) -> str:
+    name = getattr(entry, "__name__", "<lambda>")
+    return "custom" if name in ("<lambda>", "schedule") else name
+
+
+def _ranges_of(factory: Any) -> dict[str, Range]:
+    ranges = {}
+    for name, (low, high) in getattr(factory, "tuned_ranges", {}).items():
+        is_decay, is_wide = 0 <= low and 0.9 <= high < 1, 0 < 100 * low <= high
+        span = Range(low, high, low, "memory" if is_decay else "log" if is_wide else "linear")
+        default = getattr(inspect.signature(factory).parameters.get(name), "default", None)
+        if default is None or not (is_number(default) and low <= default <= high):
+            default = span.value(np.array(0.5))
+        ranges[name] = replace(span, default=float(default))
+    return ranges
+
+
+def _numbers_read_by(factory: Any) -> Hashable:
+    """The numbers that a function reads from outside: a program compiled with others is stale."""
+    function = inspect.unwrap(factory)
+    if not inspect.isfunction(function):
+        return ()
+    outside = inspect.getclosurevars(function)
+    values = {**outside.globals, **outside.nonlocals}.items()
+    return tuple((name, repr(value)) for name, value in values if not callable(value))
+
+
+def _called(schedule: Callable[[Any], Any], steps: int, name: str) -> Floats:
+    try:
+        with jax.enable_x64(True):
+            try:
+                # 64-bit counts: optax's own 32-bit ones would make the rates float32.
+                return np.array(jax.vmap(schedule)(np.arange(steps, dtype=np.int64)), float)
+            except TypeError:
+                # Plain Python, such as an `if` on the count, cannot be traced.
+                return np.array([schedule(count) for count in range(steps)], float)
+    except Exception as error:
+        raise ValueError(f"The schedule '{name}' raised {describe_error(error)}") from error

@@ -1,0 +1,149 @@
+"""The one training loop: a chunk of steps for a block of trials, as a pure function.
+
+Data, start, rates and hyperparameters are all arguments, so one compiled program serves every
+rate, schedule and same-shaped data set. Python calls it chunk after chunk (see `runner`).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from descentlab.problems.problem import Data, Task
+from descentlab.support.types import Array, Tree
+from descentlab.training.rules import Oracle, Rule
+
+
+class Shared(NamedTuple):
+    """What every trial has in common."""
+
+    start: Tree
+    data: Data
+    #: All the examples, if there are minibatches.
+    rows: Tree
+    lower_bound: Array
+    seed: Array
+
+
+class Chunk(NamedTuple):
+    """The inputs of up to a fixed number of steps; only the first `length` are run."""
+
+    is_first: Array
+    length: Array
+    #: (steps, trials)
+    rates: Array
+    #: (steps, batch) row numbers, and (steps,) whether to measure; None for full batches.
+    batches: Array | None
+    is_measured: Array | None
+
+
+class Trace(NamedTuple):
+    """What each step records, before it moves."""
+
+    measure: Array
+    searched: Array | None
+    path: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    task: Task
+    #: (rate, oracle, **hyperparameters) → Rule
+    rule: Callable[..., Rule]
+    #: The hyperparameters that shape the computation, and so cannot be arguments.
+    static: dict[str, Any]
+    records_path: bool
+
+    def begin(self, shared: Shared, settings: dict[str, Array], rates: Array) -> Tree:
+        """Each trial's (params, state, reported point) before the first step."""
+
+        def one(rate: Array, own: dict[str, Array]) -> Tree:
+            state = self._rule(shared, shared.data, rate, own).init(shared.start)
+            return shared.start, jax.tree.map(_widened, state), shared.start
+
+        return _each_trial(one, rates, settings)
+
+    def advance(
+        self, trials: Tree, shared: Shared, settings: dict[str, Array], chunk: Chunk
+    ) -> tuple[Tree, Trace]:
+        def step(index: Array, trials: Tree) -> tuple[Tree, Trace]:
+            def now(values: Array) -> Array:
+                return lax.dynamic_index_in_dim(
+                    values, index, keepdims=False, allow_negative_indices=False
+                )
+
+            data, is_measured = shared.data, None
+            if chunk.batches is not None:
+                batch = now(chunk.batches)
+                rows = jax.tree.map(lambda all_: jnp.take(all_, batch, 0, mode="clip"), shared.rows)
+                data, is_measured = data._replace(rows=rows), now(chunk.is_measured)
+
+            def one(rate: Array, own: dict[str, Array], trial: Tree) -> tuple[Tree, Trace]:
+                params, state, _ = trial
+                # Rebuilt from this step's rate: scaling a finished update is not always the same.
+                rule = self._rule(shared, data, rate, own)
+                point = rule.point(params, state)
+                trace = Trace(
+                    self._measured(point, shared.data, is_measured),
+                    rule.searched(state),
+                    _flat(point) if self.records_path else None,
+                )
+                return jax.tree.map(_like, (*rule.step(params, state), point), trial), trace
+
+            return _each_trial(one, now(chunk.rates), settings, trials)
+
+        # Under jit, the trace that finds the shapes is reused for the loop itself.
+        step = jax.jit(step, inline=True)
+
+        def body(index: Array, carry: tuple[Tree, Trace]) -> tuple[Tree, Trace]:
+            trials, traces = carry
+            trials, trace = step(index, trials)
+            return trials, jax.tree.map(
+                lambda all_, one: lax.dynamic_update_index_in_dim(
+                    all_, one, index, 0, allow_negative_indices=False
+                ),
+                traces,
+                trace,
+            )
+
+        shapes = step.eval_shape(chunk.length, trials)[1]
+        blank = jax.tree.map(lambda s: lax.full((len(chunk.rates), *s.shape), 0, s.dtype), shapes)
+        return lax.fori_loop(lax.full_like(chunk.length, 0), chunk.length, body, (trials, blank))
+
+    def _rule(self, shared: Shared, data: Data, rate: Array, settings: dict[str, Array]) -> Rule:
+        oracle = Oracle(
+            lambda params: self.task.cost(params, data), shared.lower_bound, shared.seed
+        )
+        return self.rule(rate, oracle, **self.static, **settings)
+
+    def _measured(self, point: Tree, data: Data, is_wanted: Array | None) -> Array:
+        if is_wanted is None:
+            return self.task.measure(point, data)
+        return lax.cond(is_wanted, lambda: self.task.measure(point, data), lambda: jnp.nan)
+
+
+def _each_trial(function: Callable[..., Tree], rates: Array, *others: Tree) -> Tree:
+    """`vmap`; but a lone trial skips it, so that XLA can turn the whole loop into one kernel."""
+    if len(rates) > 1:
+        return jax.vmap(function)(rates, *others)
+    lone = jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), (rates, *others))
+    return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), function(*lone))
+
+
+def _flat(params: Tree) -> Array:
+    return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(params)])
+
+
+def _widened(leaf: Array) -> Array:
+    """Some optax states begin as float32 or as Python numbers."""
+    leaf = jnp.asarray(leaf)
+    is_float = jnp.issubdtype(leaf.dtype, jnp.floating)
+    return leaf.astype(jnp.float64) if is_float else leaf
+
+
+def _like(new: Array, old: Array) -> Array:
+    new = jnp.asarray(new)
+    return new if new.dtype == old.dtype else new.astype(old.dtype)

@@ -1,0 +1,132 @@
+"""How each optax optimiser is constructed and called.
+
+A recipe describes the constructor call as data, so that the same description builds the optimiser
+in the training loop and prints the lines that a user can paste.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import jax
+
+from descentlab.support.types import Array, Tree
+from descentlab.training.rules import Oracle, Rule, through_optax, waiting_while_idle
+
+
+class Call:
+    """A call of a function under `optax`, whose arguments may be calls too."""
+
+    def __init__(self, path: str, /, *args: Any, **kwargs: Any) -> None:
+        self.path, self.args, self.kwargs = path, args, kwargs
+
+    def __repr__(self) -> str:
+        words = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
+        return f"optax.{self.path}({', '.join(words)})"
+
+    def made(self) -> Any:
+        def value(argument: Any) -> Any:
+            return argument.made() if isinstance(argument, Call) else argument
+
+        keywords = {name: value(argument) for name, argument in self.kwargs.items()}
+        return _function(self.path)(*map(value, self.args), **keywords)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    #: The constructor's name under `optax`.
+    path: str
+    #: (path, rate, oracle, **settings) → Call
+    call: Callable[..., Call] = lambda path, rate, _oracle, **settings: Call(path, rate, **settings)
+    #: The keyword arguments that its `update` needs.
+    extras: tuple[str, ...] = ()
+    #: (transformation, oracle, extras) → Rule
+    adapter: Callable[..., Rule] = through_optax
+    #: Whether it divides 0 by 0 on a zero rate or gradient.
+    waits: bool = False
+    #: Whether its constructor takes only a number as the rate, or reads a schedule a step ahead.
+    needs_injection: bool = False
+
+    def accepted(self) -> list[str]:
+        """The names of the constructor's settings."""
+        return list(inspect.signature(_function(self.path)).parameters)[1:]
+
+    def rule(self, rate: Array, oracle: Oracle, **settings: Any) -> Rule:
+        transformation = self.call(self.path, rate, oracle, **settings).made()
+        rule = self.adapter(transformation, oracle, self.extras)
+        return waiting_while_idle(rule, rate, oracle) if self.waits else rule
+
+
+def _function(path: str) -> Any:
+    # A run from cached programs never needs optax, which takes a while to import.
+    import optax
+
+    return attrgetter(path)(optax)
+
+
+def with_betas(path: str, rate: Any, _oracle: Oracle, b1: Any, b2: Any, **settings: Any) -> Call:
+    return Call(path, rate, **{"betas": (b1, b2)} | settings)
+
+
+def told_the_minimum(argument: str) -> Callable[..., Call]:
+    """For methods that step by the cost's height above its minimum, which optax takes to be 0."""
+    return lambda path, rate, oracle, **settings: Call(
+        path, rate, **{argument: oracle.lower_bound} | settings
+    )
+
+
+def seeded(path: str, rate: Any, oracle: Oracle, **settings: Any) -> Call:
+    return Call(path, rate, **{"key": oracle.seed} | settings)
+
+
+def adafactor(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> Call:
+    return Call(path, rate, **{"dtype_momentum": "float64"} | settings)
+
+
+def dog(path: str, rate: Any, _oracle: Oracle, first_step: Any, **settings: Any) -> Call:
+    return Call(path, rate, **{"init_step": ("heuristic", first_step)} | settings)
+
+
+def galore(path: str, rate: Any, _oracle: Oracle, b1: Any, b2: Any, **settings: Any) -> Call:
+    return Call(path, rate, **{"base_optimizer": Call("scale_by_adam", b1=b1, b2=b2)} | settings)
+
+
+def lbfgs(path: str, rate: Any, _oracle: Oracle, curv_rtol: Any, **settings: Any) -> Call:
+    search = Call("scale_by_zoom_linesearch", 20, curv_rtol=curv_rtol, initial_guess_strategy="one")
+    return Call(path, rate, **{"linesearch": search} | settings)
+
+
+def mechanize(path: str, rate: Any, _oracle: Oracle, b1: Any, **settings: Any) -> Call:
+    return Call(path, Call("adam", rate, b1=b1), **settings)
+
+
+def sam(path: str, rate: Any, _oracle: Oracle, rho: Any, **settings: Any) -> Call:
+    ascent = Call("chain", Call("contrib.normalize"), Call("sgd", rho))
+    return Call(path, Call("sgd", rate), ascent, opaque_mode=True, **settings)
+
+
+def lookahead(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> Call:
+    return Call(path, Call("sgd", rate), **settings)
+
+
+def fast_and_slow(transformation: Any, oracle: Oracle, _extras: tuple[str, ...]) -> Rule:
+    """Lookahead trains its fast parameters, kept here in the state, and reports the slow ones."""
+    pair = _function("LookaheadParams")
+
+    def step(slow: Tree, state: Tree) -> tuple[Tree, Tree]:
+        fast, inner = state
+        updates, inner = transformation.update(jax.grad(oracle.cost)(fast), inner, pair(fast, slow))
+        fast, slow = _function("apply_updates")(pair(fast, slow), updates)
+        return slow, (fast, inner)
+
+    return Rule(lambda params: (params, transformation.init(pair(params, params))), step)
+
+
+def at_evaluation_point(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
+    """Schedule-free methods train at one point and are evaluated at another."""
+    evaluation_point = _function("contrib.schedule_free_eval_params")
+    return through_optax(transformation, oracle, extras)._replace(
+        point=lambda params, state: evaluation_point(state, params)
+    )

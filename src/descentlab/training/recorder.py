@@ -1,0 +1,109 @@
+"""Follows a block of trials at every step, while keeping only what is needed of each chunk."""
+
+import numpy as np
+
+from descentlab.support.types import Floats, Integers, Mask, Tree
+from descentlab.training.conditions import Conditions, thinned
+from descentlab.training.loop import Trace
+from descentlab.training.status import statuses
+from descentlab.training.trials import Outcomes
+
+#: A lone run keeps its path if it has at most this many parameters, at up to this many steps.
+MOST_PATH_PARAMETERS = 1024
+MOST_PATH_STEPS = 5000
+
+
+class Recorder:
+    def __init__(self, conditions: Conditions, width: int, is_lone: bool) -> None:
+        self._conditions, self._task = conditions, conditions.problem.task
+        steps = conditions.steps
+        self.kept = np.arange(steps + 1) if is_lone else conditions.checkpoints
+        self.records_path = is_lone and conditions.n_parameters <= MOST_PATH_PARAMETERS
+        self._path_steps = self.kept
+        if self.records_path and steps > MOST_PATH_STEPS:
+            self._path_steps = thinned(steps, count=MOST_PATH_STEPS // 2)
+        self._measures_all = is_lone or conditions.measures_every_step
+        self._measures: list[Floats] = []
+        self._path: list[Floats] = []
+        self._unit, self._tolerance = np.nan, conditions.tolerance
+        self._last_above = np.full(width, -1)
+        # Points tried by line searches: so far, and up to the step after `_last_above`.
+        self._searched: Floats | None = None
+        self._searched_then = np.zeros(width)
+
+    def is_measured(self, first: int, length: int) -> Mask:
+        wanted = np.full(length, self._measures_all)
+        wanted[_within(self.kept, first, length)] = True
+        return wanted
+
+    def add(self, first: int, trace: Trace) -> None:
+        measure, length = trace.measure, len(trace.measure)
+        if first == 0:
+            self._set_unit(measure[0, 0])
+        self._measures.append(measure[_within(self.kept, first, length)])
+        if trace.path is not None:
+            self._path.append(trace.path[_within(self._path_steps, first, length), 0])
+
+        is_above = ~(measure <= self._tolerance * self._unit)
+        if not self._measures_all:
+            is_above &= self.is_measured(first, length)[:, None]
+        latest = first + length - 1 - is_above[::-1].argmax(axis=0)
+        self._last_above = np.where(is_above.any(axis=0), latest, self._last_above)
+        if trace.searched is not None:
+            totals = trace.searched.cumsum(axis=0) + (
+                0.0 if self._searched is None else self._searched
+            )
+            row = self._last_above + 1 - first
+            there = totals[row.clip(0, length - 1), np.arange(len(row))]
+            self._searched_then = np.where(row >= 0, there, self._searched_then)
+            self._searched = totals[-1]
+
+    def outcomes(
+        self, gradients_per_step: float, last_multiplier: Floats, params: Tree
+    ) -> Outcomes:
+        conditions, minimum = self._conditions, self._task.minimum
+        measures = np.concatenate(self._measures)
+        converged = self._last_above < conditions.steps
+        reached = np.minimum(self._last_above + 1, conditions.steps)
+        if not self._measures_all:
+            reached = self.kept[np.searchsorted(self.kept, reached)]
+        with np.errstate(over="ignore"):
+            gaps = np.maximum(measures, 0) / self._unit
+        if minimum is not None and measures[0, 0] <= self._task.rounding:
+            gaps[measures <= self._task.rounding] = 0
+        costs = measures + (minimum or 0.0)
+        curves = costs if minimum is None else gaps
+        if len(curves) > len(conditions.checkpoints):
+            curves = curves[conditions.checkpoints]
+
+        evaluations = np.ceil(gradients_per_step * reached)
+        if self._searched is not None:
+            # On full batches, a search's last gradient serves the next step.
+            fresh = evaluations if conditions.batch_size else np.minimum(evaluations, 1)
+            evaluations = fresh + self._searched_then
+        is_known = minimum is not None
+        return Outcomes(
+            statuses(conditions.checkpoints, curves, is_known, converged, last_multiplier),
+            np.where(converged, reached, np.nan),
+            evaluations,
+            self.kept,
+            gaps,
+            costs,
+            self._tolerance,
+            params=params,
+            path=np.concatenate(self._path) if self._path else None,
+            path_steps=self._path_steps,
+        )
+
+    def _set_unit(self, at_start: float) -> None:
+        task = self._task
+        if task.minimum is not None:
+            self._unit = task.baseline or (at_start if at_start > task.rounding else 1.0)
+            floor = max(task.rounding, task.uncertainty)
+            self._tolerance = max(self._tolerance, floor / self._unit)
+
+
+def _within(steps: Integers, first: int, length: int) -> Integers:
+    """The positions, in a chunk, of those of `steps` that fall in it."""
+    low, high = steps.searchsorted((first, first + length))
+    return steps[low:high] - first

@@ -1,0 +1,76 @@
+"""Update rules: what one step does to the parameters, by hand or through optax."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from descentlab.maths.linear import descent_step
+from descentlab.support.types import Array, Tree
+
+
+class Oracle(NamedTuple):
+    """What a rule may know of the problem at this step."""
+
+    cost: Callable[[Tree], Array]
+    lower_bound: Array
+    seed: Array
+
+
+class Rule(NamedTuple):
+    init: Callable[[Tree], Tree]
+    #: (params, state) → (params, state)
+    step: Callable[[Tree, Tree], tuple[Tree, Tree]]
+    #: The parameters to report, which some methods keep apart from those they train.
+    point: Callable[[Tree, Tree], Tree] = lambda params, _state: params
+    #: How many points a line search tried in the step that led to this state.
+    searched: Callable[[Tree], Array | None] = lambda _state: None
+
+
+def gradient_descent(rate: Array, oracle: Oracle) -> Rule:
+    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+        slopes = jax.grad(oracle.cost)(params)
+        return jax.tree.map(lambda p, slope: descent_step(p, slope, rate), params, slopes), state
+
+    return Rule(lambda _params: (), step)
+
+
+def through_optax(transformation: Any, oracle: Oracle, extras: Collection[str] = ()) -> Rule:
+    """`extras` names the keyword arguments that the transformation's `update` needs."""
+    import optax
+
+    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+        value, slopes = jax.value_and_grad(oracle.cost)(params)
+        offered = {
+            "value": value,
+            "grad": slopes,
+            "value_fn": oracle.cost,
+            "obj_fn": oracle.cost,
+            "grad_fn": lambda point, _index: jax.grad(oracle.cost)(point),
+        }
+        wanted = {name: offered[name] for name in extras}
+        updates, state = transformation.update(slopes, state, params, **wanted)
+        got, expected = (jax.tree.map(jnp.shape, tree) for tree in (updates, params))
+        if got != expected:
+            raise ValueError(f"its update has shape {got}, but the parameters have {expected}")
+        return optax.apply_updates(params, updates), state
+
+    def searched(state: Tree) -> Array | None:
+        found = optax.tree.get_all_with_path(state, "num_linesearch_steps")
+        return sum(count for _, count in found) if found else None
+
+    return Rule(transformation.init, step, searched=searched)
+
+
+def waiting_while_idle(rule: Rule, rate: Array, oracle: Oracle) -> Rule:
+    """`rule`, skipping any step with a zero rate or gradient, where it would divide 0 by 0."""
+
+    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+        slopes = jax.tree.leaves(jax.grad(oracle.cost)(params))
+        is_idle = (rate == 0) | (sum((slope**2).sum() for slope in slopes) == 0)
+        return jax.tree.map(
+            lambda old, new: jnp.where(is_idle, old, new), (params, state), rule.step(params, state)
+        )
+
+    return rule._replace(step=step)

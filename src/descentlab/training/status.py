@@ -1,0 +1,64 @@
+"""What became of a run, read from its curve."""
+
+import numpy as np
+
+from descentlab.support.types import Floats, Integers, Mask
+from descentlab.training.conditions import TAIL
+
+#: A schedule has run out once it is down to this share of its peak.
+RUN_OUT = 0.02
+#: Relative changes under this are rounding.
+NOISE = 1e-12
+
+
+def statuses(
+    steps: Integers, curves: Floats, is_gap: bool, converged: Mask, last_multiplier: Floats
+) -> np.ndarray:
+    """The status of each column of `curves`: gaps at `steps`, or costs if the minimum is unknown."""
+    status = np.full(len(converged), "converged", dtype=object)
+    if converged.all():
+        return status
+    with np.errstate(all="ignore"):
+        heights = curves if is_gap else curves - curves.min(axis=0)
+        logs = np.log(np.maximum(heights, 1e-300))
+        is_worse = curves[-1] > curves[0] + NOISE * np.abs(curves[0])
+        diverged = ~np.isfinite(curves[-1]) | is_worse | _growing(steps, logs)
+        improving = _improving(steps, logs if is_gap else curves / np.abs(curves).max(axis=0))
+    status[~converged] = "stalled"
+    status[~converged & (improving | (last_multiplier <= RUN_OUT))] = "slow"
+    status[~converged & diverged] = "diverged"
+    return status
+
+
+def _growing(steps: Integers, logs: Floats) -> Mask:
+    """Rising at the end by a steady or growing factor, as one unstable direction makes it."""
+    tail = min(TAIL, steps[-1] // 2)
+    if tail < 2 or steps[-tail - 1] != steps[-1] - tail:
+        return np.zeros(logs.shape[1], bool)
+    # Unstable directions flip sign each step, so compare every other one.
+    stride = 2 if tail >= 4 else 1
+    rises = np.diff(logs[-1 : -tail - 2 : -stride][::-1], axis=0)
+    is_geometric = (rises.min(axis=0) > 1e3 * NOISE) & (rises[-1] > 0.98 * rises[0])
+    if not is_geometric.any():
+        return is_geometric
+    # A burst like ones that it has recovered from before is an oscillation.
+    earlier = logs[:-1]
+    rebounds = earlier > np.minimum.accumulate(earlier) + np.log(10)
+    is_late = (steps[:-1] > steps[-1] / 2)[:, None]
+    return is_geometric & ~(rebounds & is_late & (earlier > logs[-1])).any(axis=0)
+
+
+def _improving(steps: Integers, levels: Floats) -> Mask:
+    """Falling through the second half of the run, by more than its ripples or noise explain."""
+    recent = levels[np.searchsorted(steps, steps[-1] // 2) :]
+    count = min(6, len(recent))
+    parts = recent[len(recent) % count :].reshape(count, -1, levels.shape[1])
+    peaks, means = parts.max(axis=1), parts.mean(axis=1)
+    is_steady = (peaks[1:] < peaks[:-1] - NOISE).all(axis=0)
+    is_steady |= (means[1:] < means[:-1] - NOISE).all(axis=0)
+    third = max(count // 3, 1)
+    last, before = slice(-third, None), slice(-2 * third, -third)
+    has_halved = (peaks[last].max(axis=0) < peaks[before].max(axis=0) - np.log(2)) & (
+        means[last].mean(axis=0) < means[before].mean(axis=0) - np.log(2)
+    )
+    return is_steady | has_halved

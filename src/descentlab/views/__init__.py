@@ -1,0 +1,1 @@
+"""Terminal tables, figures and the HTML report, drawn from plain records."""

@@ -1,0 +1,83 @@
+"""A result as plain records, which the terminal, the notebook and the report each render."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: Significant digits for the columns that need more or fewer than usual.
+DIGITS = {"final_gap": 2, "gap": 2, "gap_low": 2, "gap_high": 2, "learning_rate": 4}
+USUAL_DIGITS = 6
+COUNTS = ("steps", "steps_to_tolerance", "gradient_evaluations")
+HEADINGS = {
+    "learning_rate": "rate",
+    "steps_to_tolerance": "steps",
+    "gradient_evaluations": "gradients",
+}
+
+
+class Plot(NamedTuple):
+    caption: str
+    draw: "Callable[[], Figure]"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lines: Sequence[str] = ()
+    table: pd.DataFrame | None = None
+    facts: Mapping[str, str] = field(default_factory=dict)
+    code: str = ""
+    plots: Mapping[str, Plot] = field(default_factory=dict)
+    digits: int = USUAL_DIGITS
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    headline: str
+    sections: Sequence[Section]
+
+
+def heading(column: object) -> str:
+    return HEADINGS.get(str(column), str(column).replace("_", " "))
+
+
+def text_of(value: Any, column: str = "", digits: int = USUAL_DIGITS) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}={_setting(item)}" for name, item in value.items())
+    if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
+        return "–"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, int | np.integer) or (column in COUNTS and isinstance(value, float)):
+        return f"{value:,.0f}"
+    if isinstance(value, float):
+        return f"{value:.{DIGITS.get(column, digits)}g}"
+    return str(value)
+
+
+def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
+    """A section's table as its headings, which columns are numbers, and its rows of text."""
+    table = section.table
+    assert table is not None
+    columns = [str(column) for column in table.columns]
+    rows = [
+        [text_of(value, column, section.digits) for column, value in zip(columns, row, strict=True)]
+        for row in table.itertuples(index=False)
+    ]
+    headings = columns if table.attrs.get("own_names") else list(map(heading, columns))
+    return headings, [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes], rows
+
+
+def _setting(value: Any) -> str:
+    """Three digits, or for a beta near 1 enough to show how near."""
+    if not isinstance(value, float):
+        return str(value)
+    nines = int(-np.log10(1 - value)) if 0.99 < value < 1 else 1
+    return f"{value:.{2 + nines}g}"

@@ -1,0 +1,1 @@
+"""Figures. Importing these modules does not import matplotlib; drawing does."""

@@ -1,0 +1,80 @@
+"""Paths over the cost of two parameters: its contours, and its surface."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from descentlab.support.types import Floats
+from descentlab.views.figures import canvas
+from descentlab.views.figures.canvas import Axes, Figure
+from descentlab.views.figures.curves import Curve, styles
+
+
+class Terrain(NamedTuple):
+    names: Sequence[str]
+    x: Floats
+    y: Floats
+    #: (len(y), len(x))
+    cost: Floats
+    #: Where the minimum is, if that is known.
+    optimum: Floats | None
+
+
+def levels(cost: Floats, count: int = 14) -> Floats:
+    """Heights that crowd near the bottom, so that a narrow valley shows."""
+    finite = cost[np.isfinite(cost)]
+    return np.unique(np.quantile(finite, np.linspace(0, 1, count + 1) ** 2))
+
+
+def draw_contours(axes: Axes, terrain: Terrain) -> None:
+    heights = levels(terrain.cost)
+    if len(heights) > 1:
+        shades = [f"{shade:.3f}" for shade in np.linspace(1, 0.82, len(heights) - 1)]
+        axes.contourf(terrain.x, terrain.y, terrain.cost, heights, colors=shades)
+        axes.contour(terrain.x, terrain.y, terrain.cost, heights, colors="#aab3bf", linewidths=0.5)
+    axes.grid(False)
+    axes.set(xlim=terrain.x[[0, -1]], ylim=terrain.y[[0, -1]])
+
+
+def mark_optimum(axes: Axes, terrain: Terrain) -> list[Any]:
+    if terrain.optimum is None:
+        return []
+    style = {"markersize": 15, "markerfacecolor": "#F0E442", "color": "black", "zorder": 5}
+    return axes.plot(*terrain.optimum, "*", label="optimum", **style)  # type: ignore[arg-type]
+
+
+def contours(terrain: Terrain, paths: Sequence[Curve]) -> Figure:
+    figure, axes = canvas.single("Paths over the cost's contours", *terrain.names[:2], height=5.4)
+    draw_contours(axes, terrain)
+    handles = []
+    for place, (path, style) in enumerate(zip(paths, styles(paths), strict=True)):
+        x, y = np.clip([path.x, path.y], -1e100, 1e100)
+        line = axes.plot(x, y, marker=".", ms=3, lw=1.2, zorder=3 - place / 100, **style or {})
+        handles += line
+    handles += axes.plot(paths[0].x[0], paths[0].y[0], "ko", markersize=6, label="start", zorder=5)
+    canvas.legend(figure, handles + mark_optimum(axes, terrain))
+    return figure
+
+
+def surface(terrain: Terrain, paths: Sequence[Curve], costs: Sequence[Floats]) -> Figure:
+    figure = canvas.blank(5.6)
+    axes: Any = figure.add_subplot(projection="3d", computed_zorder=False)
+    axes.set_title("Paths over the cost's surface", loc="left", fontsize=12, fontweight="bold")
+    x, y = np.meshgrid(terrain.x, terrain.y)
+    axes.plot_surface(x, y, terrain.cost, cmap="Greys", alpha=0.35, rcount=36, ccount=36,
+                      edgecolor="#8a939f", linewidth=0.2)  # fmt: skip
+    handles = []
+    for path, cost, style in zip(paths, costs, styles(paths), strict=True):
+        is_inside = (path.x >= x.min()) & (path.x <= x.max())
+        is_inside &= (path.y >= y.min()) & (path.y <= y.max())
+        points = np.where(is_inside, [path.x, path.y, cost], np.nan)
+        handles += axes.plot(*points, marker=".", markersize=3, linewidth=1.4, **style or {})
+    names = [canvas.literal(name, 30) for name in terrain.names]
+    axes.set(xlabel=names[0], ylabel=names[1])
+    axes.set_zlabel("cost", labelpad=12)
+    axes.set(xlim=terrain.x[[0, -1]], ylim=terrain.y[[0, -1]])
+    axes.view_init(elev=32, azim=-58)
+    axes.set_box_aspect(None, zoom=0.92)
+    canvas.legend(figure, handles)
+    return figure

@@ -14,7 +14,7 @@ from descentlab.views.document import Document, Section
 
 class Catalogue(Result):
     def _fields(self) -> dict[str, Any]:
-        summaries = {
+        summaries: dict[str, dict[str, Any]] = {
             "optimizers": {name: entry.summary for name, entry in OPTIMIZERS.items()},
             "schedules": {name: entry.summary for name, entry in SCHEDULES.items()},
             "problems": {name: make.__doc__ for name, make in SAMPLES.items()},

@@ -157,7 +157,8 @@ class Grid(Result):
         counts = ", ".join(
             f"{n:,} {status}" for status, n in self.table["status"].value_counts().items()
         )
-        headline = f"{counted(len(self.table), 'trial')} of {counted(self._conditions.steps, 'step')}: {counts}."
+        trials, steps = counted(len(self.table), "trial"), counted(self._conditions.steps, "step")
+        headline = f"{trials} of {steps}: {counts}."
         sections = [
             Section("Best of the rates tried", table=self.best),
             Section("Notes", self.notes),

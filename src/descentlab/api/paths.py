@@ -28,7 +28,11 @@ def path_plots(
         for label, optimizer, schedule, run in travellers():
             assert run.path is not None
             has_diverged = run.status[0] == "diverged"
-            paths.append(Curve(label, optimizer, schedule, *run.path.T[:2], None, has_diverged))
+            paths.append(
+                Curve(
+                    label, optimizer, schedule, run.path[:, 0], run.path[:, 1], None, has_diverged
+                )
+            )
             costs.append(run.costs[run.path_steps, 0])
             steady += [] if has_diverged else [run.path]
         ground = terrain(problem, steady, conditions.start)

@@ -45,7 +45,7 @@ def load(
         target = target or ("math score" if data == "students" else None)
     else:
         frame, name = pd.read_csv(data, keep_default_na=False, na_values=[""]), Path(data).name
-    source = call("load", repr(str(data)), target=target, features=features, scale=scale)
+    source = call("load", repr(str(data)), target=target, features=features, scale=scale, seed=seed)
     scale, degree = one_of("scale", scale, SCALES), whole("degree", degree)
     return Regression.of(
         from_frame(frame, name, target, features), scale, intercept, degree, source

@@ -52,7 +52,7 @@ class Result(ABC):
         return plots[one_of("figure", name or next(iter(plots)), plots)].draw()
 
     def save_report(self, folder: PathLike, command: str = "") -> Path:
-        """Write report.html, the figures and the tables into `folder`, and return the report's path.
+        """Write report.html, the figures and the tables into `folder`, and return the first's path.
 
         A file there that descentlab did not write is never replaced. `command` is shown as the way
         to repeat the result, in place of the Python.

@@ -14,7 +14,7 @@ LARGEST_COPIED = 2**22
 
 def floats(name: str, values: Any) -> Floats:
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cMm":

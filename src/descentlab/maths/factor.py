@@ -60,9 +60,14 @@ def column_norms(rows: Floats) -> Floats:
     return np.hypot.reduce(rows, axis=0, initial=0.0)
 
 
+def triangle(rows: Floats) -> Floats:
+    """R of the rows' QR factorisation."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 def compressed(rows: Floats) -> Floats:
-    """R of the rows' QR factorisation, or the rows themselves where R would be no smaller."""
-    return np.linalg.qr(rows, mode="r") if len(rows) >= rows.shape[1] else rows
+    """The rows' triangle, or the rows themselves where that would be no smaller."""
+    return triangle(rows) if len(rows) >= rows.shape[1] else rows
 
 
 def factorise(blocks: Blocks, count: int) -> Factor:
@@ -114,7 +119,7 @@ class _Pieces:
 def _by_householder(pieces: _Pieces) -> Floats:
     R = None
     for piece in pieces:
-        R = np.linalg.qr(piece if R is None else np.vstack([R, piece]), mode="r")
+        R = triangle(piece if R is None else np.vstack([R, piece]))
     assert R is not None
     return R
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from descentlab.maths.factor import Factor, column_norms
+from descentlab.maths.factor import Factor, column_norms, triangle
 from descentlab.maths.rank import DEPENDENCE, dependent_columns
 from descentlab.support.types import Floats, Integers
 
@@ -76,7 +76,7 @@ def _triangle(rows: Floats, features: Integers) -> Floats:
     is_ready = len(features) + 1 == len(rows) == rows.shape[1] and not rows[-1, :-1].any()
     if is_ready and not np.tril(rows, -1).any():
         return rows[:-1]
-    return np.linalg.qr(rows[:, np.append(features, -1)], mode="r")[: len(features)]
+    return triangle(rows[:, np.append(features, -1)])[: len(features)]
 
 
 def _inverse(R: Floats, lengths: Floats) -> Floats | None:
@@ -106,5 +106,5 @@ def _penalised(rows: Floats, features: Integers, penalty: Floats) -> Floats:
         return _shortest(A, b, penalty, noise=DEPENDENCE, ridge=1.0)[0]
     scale = np.hypot(column_norms(A), penalty)
     stacked = np.block([[A / scale, b[:, None]], [np.diag(penalty / scale), 0 * scale[:, None]]])
-    R = np.linalg.qr(stacked, mode="r")[: len(features)]
+    R = triangle(stacked)[: len(features)]
     return np.linalg.solve(R[:, :-1], R[:, -1]) / scale

@@ -23,7 +23,7 @@ class Task:
     #: J − J* on the whole data, or J where the minimum is unknown.
     measure: Callable[[Tree, Data], Array]
     data: Data
-    #: Equal for tasks whose functions are the same. A string also holds from one process to another.
+    #: Equal for tasks whose functions are the same. A string also holds between processes.
     identity: Hashable
     #: J*
     minimum: float | None

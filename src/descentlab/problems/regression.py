@@ -148,9 +148,10 @@ class Regression(Problem):
             constants = listed(quoted(names[index]) for index in structure.constant)
             notes.append(f"Constant, so with coefficient 0: {constants}.")
         for index, parts in structure.dependent.items():
+            others = listed(quoted(names[part]) for part in parts)
             notes.append(
-                f"'{names[index]}' is collinear with {listed(quoted(names[part]) for part in parts)}"
-                ": it adds nothing to them, so its exact coefficient is 0."
+                f"'{names[index]}' is collinear with {others}: it adds nothing to them, so its "
+                "exact coefficient is 0."
             )
         if structure.is_wide:
             notes.append(

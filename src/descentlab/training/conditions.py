@@ -73,12 +73,10 @@ class Conditions:
         task = self.problem.task
         # A minibatch's cost can be lower than the minimum of the whole.
         lower_bound = (task.minimum or 0.0) if self.batch_size is None else 0.0
-        rows = self.problem.rows if self.batch_size else None
-        data, rows = jax.tree.map(
-            lambda leaf: jax.device_put(leaf) if leaf.size > 2**12 else leaf, (task.data, rows)
+        data = jax.tree.map(
+            lambda leaf: jax.device_put(leaf) if leaf.size > 2**12 else leaf, task.data
         )
-        seed = np.array(self.seed % 2**32)
-        return Shared(self.start, data, rows, np.array(lower_bound), seed)
+        return Shared(self.start, data, np.array(lower_bound), np.array(self.seed % 2**32))
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give these conditions; None stands for the default."""
@@ -95,7 +93,7 @@ class Conditions:
     def prepare(self) -> None:
         """Work out what all trials share before threads start, each of which would repeat it."""
         with jax.enable_x64(True):
-            _ = self.shared
+            _ = self.shared, self.batch_size and self.problem.rows
 
     @cached_property
     def scales(self) -> Scales:

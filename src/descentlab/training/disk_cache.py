@@ -15,8 +15,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import jax
+import numpy as np
 from jax.experimental import serialize_executable
-from numpy._core._multiarray_umath import __cpu_features__
 from platformdirs import user_cache_path
 
 from descentlab.support.files import write_atomically
@@ -47,9 +47,11 @@ def remembered(name: str | None, make: Callable[[], jax.stages.Compiled]) -> jax
     with suppress(Exception):
         stored = path.read_bytes()
         if stored[:32] == hashlib.sha256(stored[32:]).digest():
-            *parts, device_count = pickle.loads(stored[32:])
+            program, inputs, outputs, device_count = pickle.loads(stored[32:])
             devices = jax.devices()[:device_count]
-            return serialize_executable.deserialize_and_load(*parts, execution_devices=devices)
+            return serialize_executable.deserialize_and_load(
+                program, inputs, outputs, execution_devices=devices
+            )
     compiled = make()
     with suppress(OSError):
         device_count = len(jax.tree.leaves(compiled.output_shardings)[0].device_set)
@@ -79,7 +81,8 @@ def _environment() -> str:
             source.hexdigest(),
             [version(library) for library in ("jax", "jaxlib", "optax")],
             [device.device_kind for device in jax.devices()],
-            (platform.python_version(), platform.machine(), __cpu_features__),
+            (platform.python_version(), platform.node(), platform.machine()),
+            np.show_config(mode="dicts").get("SIMD Extensions"),
             os.environ.get("XLA_FLAGS"),
         )
     )

@@ -53,8 +53,8 @@ def as_optimizer(entry: Any, label: str | None = None) -> Optimizer:
     if not callable(entry):
         is_built = hasattr(entry, "init") and hasattr(entry, "update")
         raise ValueError(
-            f"An optimizer is a name, or a function from a learning rate to an optax optimiser, not "
-            f"{'an optimiser whose rate is already fixed' if is_built else repr(entry)}. "
+            "An optimizer is a name, or a function from a learning rate to an optax optimiser, "
+            f"not {'an optimiser whose rate is already fixed' if is_built else repr(entry)}. "
             "For example: lambda learning_rate: optax.adam(learning_rate)."
         )
 
@@ -140,9 +140,9 @@ def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[
 def _several(
     kind: str, entries: Any, convert: Callable[..., Entrant], table: Mapping[str, Entrant]
 ) -> list[Entrant]:
-    if isinstance(entries, Mapping):
-        entries = [entries]
-    elif isinstance(entries, str) or not isinstance(entries, Iterable) or hasattr(entries, "init"):
+    # An optax optimiser is itself a tuple, of its two functions.
+    is_list = isinstance(entries, Iterable) and not hasattr(entries, "init")
+    if isinstance(entries, Mapping | str) or not is_list:
         entries = [entries]
     chosen: dict[str, Entrant] = {}
     for entry in entries:
@@ -171,7 +171,7 @@ def _name_of(entry: Any) -> str:
 def _ranges_of(factory: Any) -> dict[str, Range]:
     ranges = {}
     for name, (low, high) in getattr(factory, "tuned_ranges", {}).items():
-        is_decay, is_wide = 0 <= low and 0.9 <= high < 1, 0 < 100 * low <= high
+        is_decay, is_wide = low >= 0 and 0.9 <= high < 1, 0 < 100 * low <= high
         span = Range(low, high, low, "memory" if is_decay else "log" if is_wide else "linear")
         default = getattr(inspect.signature(factory).parameters.get(name), "default", None)
         if default is None or not (is_number(default) and low <= default <= high):

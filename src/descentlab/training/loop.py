@@ -22,8 +22,6 @@ class Shared(NamedTuple):
 
     start: Tree
     data: Data
-    #: All the examples, if there are minibatches.
-    rows: Tree
     lower_bound: Array
     seed: Array
 
@@ -35,9 +33,9 @@ class Chunk(NamedTuple):
     length: Array
     #: (steps, trials)
     rates: Array
-    #: (steps, batch) row numbers, and (steps,) whether to measure; None for full batches.
-    batches: Array | None
-    is_measured: Array | None
+    #: The rows of each step, and whether to measure at it; None for full batches.
+    batches: Tree = None
+    is_measured: Array | None = None
 
 
 class Trace(NamedTuple):
@@ -77,8 +75,7 @@ class Loop:
 
             data, is_measured = shared.data, None
             if chunk.batches is not None:
-                batch = now(chunk.batches)
-                rows = jax.tree.map(lambda all_: jnp.take(all_, batch, 0, mode="clip"), shared.rows)
+                rows = jax.tree.map(now, chunk.batches)
                 data, is_measured = data._replace(rows=rows), now(chunk.is_measured)
 
             def one(rate: Array, own: dict[str, Array], trial: Tree) -> tuple[Tree, Trace]:

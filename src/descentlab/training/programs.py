@@ -15,7 +15,7 @@ from descentlab.training import disk_cache
 from descentlab.training.loop import Chunk, Loop, Shared
 
 #: With less arithmetic than this in a step, compiling matters more than running.
-LIGHT_WORK = 2_000
+LIGHT_WORK = 100_000
 
 
 class Program(NamedTuple):
@@ -77,7 +77,9 @@ def _compiled(loop: Loop, leaves: list[Array], structure: Any) -> jax.stages.Com
         shared, settings, chunk = structure.unflatten(leaves)
         carry = lax.cond(chunk.is_first, lambda: plain(begin(leaves)), lambda: carry)
         arrays = zip(carry, is_key, strict=True)
-        trials = layout.unflatten(jax.random.wrap_key_data(a) if key else a for a, key in arrays)
+        trials = jax.tree.unflatten(
+            layout, [jax.random.wrap_key_data(a) if key else a for a, key in arrays]
+        )
         trials, trace = loop.advance(trials, shared, settings, chunk)
         return plain(trials), jax.tree.leaves(trials[2]), tuple(trace)
 
@@ -93,11 +95,14 @@ def _options(work: float) -> dict[str, Any]:
     """XLA settings for this program alone. They halve the compile time of a small loop."""
     if jax.default_backend() != "cpu" or work > LIGHT_WORK:
         return {}
-    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
+    options: dict[str, Any] = {
+        "xla_backend_optimization_level": 1,
+        "xla_cpu_parallel_codegen_split_count": 1,
+    }
     if jax.__version_info__ < (0, 11):
         options["xla_cpu_use_fusion_emitters"] = False
     return options
 
 
-def _hashable(value: Any) -> Hashable:
+def _hashable(value: Any) -> tuple[Any, Any]:
     return (type(value), value if isinstance(value, Hashable) else repr(value))

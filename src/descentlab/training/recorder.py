@@ -5,6 +5,7 @@ import numpy as np
 from descentlab.support.types import Floats, Integers, Mask, Tree
 from descentlab.training.conditions import Conditions, thinned
 from descentlab.training.loop import Trace
+from descentlab.training.optimizer import Optimizer
 from descentlab.training.status import statuses
 from descentlab.training.trials import Outcomes
 
@@ -58,9 +59,7 @@ class Recorder:
             self._searched_then = np.where(row >= 0, there, self._searched_then)
             self._searched = totals[-1]
 
-    def outcomes(
-        self, gradients_per_step: float, last_multiplier: Floats, params: Tree
-    ) -> Outcomes:
+    def outcomes(self, optimizer: Optimizer, last_multiplier: Floats, params: Tree) -> Outcomes:
         conditions, minimum = self._conditions, self._task.minimum
         measures = np.concatenate(self._measures)
         converged = self._last_above < conditions.steps
@@ -76,14 +75,16 @@ class Recorder:
         if len(curves) > len(conditions.checkpoints):
             curves = curves[conditions.checkpoints]
 
-        evaluations = np.ceil(gradients_per_step * reached)
+        evaluations = np.ceil(optimizer.gradients_per_step * reached)
         if self._searched is not None:
             # On full batches, a search's last gradient serves the next step.
             fresh = evaluations if conditions.batch_size else np.minimum(evaluations, 1)
             evaluations = fresh + self._searched_then
-        is_known = minimum is not None
+        is_known, can_cycle = minimum is not None, optimizer.unit != "curvature"
         return Outcomes(
-            statuses(conditions.checkpoints, curves, is_known, converged, last_multiplier),
+            statuses(
+                conditions.checkpoints, curves, is_known, converged, last_multiplier, can_cycle
+            ),
             np.where(converged, reached, np.nan),
             evaluations,
             self.kept,

@@ -12,9 +12,18 @@ NOISE = 1e-12
 
 
 def statuses(
-    steps: Integers, curves: Floats, is_gap: bool, converged: Mask, last_multiplier: Floats
+    steps: Integers,
+    curves: Floats,
+    is_gap: bool,
+    converged: Mask,
+    last_multiplier: Floats,
+    can_cycle: bool,
 ) -> np.ndarray:
-    """The status of each column of `curves`: gaps at `steps`, or costs if the minimum is unknown."""
+    """The status of each column of `curves`: gaps at `steps`, or costs if there is no gap.
+
+    `can_cycle` is for optimisers that divide the gradient's size out. A curve of theirs that levels
+    off is settling into an oscillation; gradient descent's is crawling along a flat direction.
+    """
     status = np.full(len(converged), "converged", dtype=object)
     if converged.all():
         return status
@@ -23,7 +32,8 @@ def statuses(
         logs = np.log(np.maximum(heights, 1e-300))
         is_worse = curves[-1] > curves[0] + NOISE * np.abs(curves[0])
         diverged = ~np.isfinite(curves[-1]) | is_worse | _growing(steps, logs)
-        improving = _improving(steps, logs if is_gap else curves / np.abs(curves).max(axis=0))
+        levels = logs if is_gap else curves / np.abs(curves).max(axis=0)
+        improving = _improving(steps, levels, can_cycle)
     status[~converged] = "stalled"
     status[~converged & (improving | (last_multiplier <= RUN_OUT))] = "slow"
     status[~converged & diverged] = "diverged"
@@ -48,7 +58,7 @@ def _growing(steps: Integers, logs: Floats) -> Mask:
     return is_geometric & ~(rebounds & is_late & (earlier > logs[-1])).any(axis=0)
 
 
-def _improving(steps: Integers, levels: Floats) -> Mask:
+def _improving(steps: Integers, levels: Floats, can_cycle: bool) -> Mask:
     """Falling through the second half of the run, by more than its ripples or noise explain."""
     recent = levels[np.searchsorted(steps, steps[-1] // 2) :]
     count = min(6, len(recent))
@@ -56,6 +66,9 @@ def _improving(steps: Integers, levels: Floats) -> Mask:
     peaks, means = parts.max(axis=1), parts.mean(axis=1)
     is_steady = (peaks[1:] < peaks[:-1] - NOISE).all(axis=0)
     is_steady |= (means[1:] < means[:-1] - NOISE).all(axis=0)
+    if can_cycle:
+        drops = means[:-1] - means[1:]
+        is_steady &= drops[-1] > np.minimum(drops[0] / 10, 1e-3)
     third = max(count // 3, 1)
     last, before = slice(-third, None), slice(-2 * third, -third)
     has_halved = (peaks[last].max(axis=0) < peaks[before].max(axis=0) - np.log(2)) & (

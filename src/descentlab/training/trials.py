@@ -11,7 +11,7 @@ from descentlab.support.types import Floats, Integers, Tree
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Runs of one optimiser. A hyperparameter is one value for all, or an array with one for each."""
+    """Runs of one optimiser. A hyperparameter is one value for all, or an array of one each."""
 
     rates: Floats
     settings: dict[str, Any]

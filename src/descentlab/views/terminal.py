@@ -3,7 +3,7 @@
 import io
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.measure import Measurement
 from rich.table import Table
 from rich.text import Text
@@ -52,7 +52,7 @@ def _print_table(section: Section, console: Console) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading, right in zip(headings, is_number, strict=True):
         # Words may wrap; a number is never cut.
-        side = "right" if right else "left"
+        side: JustifyMethod = "right" if right else "left"
         table.add_column(_cell(heading), justify=side, no_wrap=right, overflow="fold")
     for row in rows[:MOST_ROWS]:
         table.add_row(*map(_cell, row))

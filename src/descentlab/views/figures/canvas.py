@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Sequence
-
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from descentlab.support.words import printable

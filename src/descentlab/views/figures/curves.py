@@ -57,8 +57,8 @@ def progress(
             continue
         handles += axes.plot(curve.x, y, linewidth=1.6, zorder=3 - place / 100, **style)
         if curve.band:
-            edges = (_drawable(edge, low, high) for edge in curve.band)
-            axes.fill_between(curve.x, *edges, color=style["color"], alpha=0.12, linewidth=0)
+            lower, upper = (_drawable(edge, low, high) for edge in curve.band)
+            axes.fill_between(curve.x, lower, upper, color=style["color"], alpha=0.12, linewidth=0)
     if unnamed:
         unnamed[0].set_label(f"{len(unnamed)} more")
     for (label, level), dashes in zip(levels.items(), (":", "-."), strict=False):
@@ -129,7 +129,8 @@ def sensitivity(trials: pd.DataFrame, tolerance: float | None) -> Figure:
         axes.update_datalim([(trials["learning_rate"].iloc[0], low), (1, top)], updatex=False)
         axes.autoscale_view()
         axes.locator_params(axis="x", numticks=5)
-        axes.locator_params(axis="y", **{"numticks" if is_log else "nbins": 5})
+        if is_log:
+            axes.locator_params(axis="y", numticks=5)
         axes.minorticks_off()
         axes.tick_params(labelsize=9, labelleft=place % across == 0)
     figure.supxlabel("learning rate (× marks a run that diverged)", fontsize=10)

@@ -45,7 +45,8 @@ def mark_optimum(axes: Axes, terrain: Terrain) -> list[Any]:
 
 
 def contours(terrain: Terrain, paths: Sequence[Curve]) -> Figure:
-    figure, axes = canvas.single("Paths over the cost's contours", *terrain.names[:2], height=5.4)
+    across, up = terrain.names
+    figure, axes = canvas.single("Paths over the cost's contours", across, up, height=5.4)
     draw_contours(axes, terrain)
     handles = []
     for place, (path, style) in enumerate(zip(paths, styles(paths), strict=True)):

@@ -1,0 +1,84 @@
+"""Drives the compiled loop chunk by chunk, which gives progress, Ctrl-C and bounded memory."""
+
+import time
+
+import jax
+import numpy as np
+
+from descentlab.support.parallel import checkpoint
+from descentlab.support.progress import Advance
+from descentlab.support.types import Array
+from descentlab.support.user_code import describe_error
+from descentlab.training.batches import Batches
+from descentlab.training.conditions import Conditions
+from descentlab.training.loop import Chunk, Loop, Trace
+from descentlab.training.optimizer import Optimizer
+from descentlab.training.programs import program_for
+from descentlab.training.recorder import Recorder
+from descentlab.training.trials import Trials
+
+LONGEST_CHUNK = 1024
+CHUNK_SECONDS = 0.1
+#: A cautious guess at multiplications a second, for the length of the first chunk.
+ASSUMED_SPEED = 2e9
+
+
+class OptimizerError(Exception):
+    """An optimiser could not be traced or run."""
+
+
+def drive(
+    conditions: Conditions,
+    optimizer: Optimizer,
+    trials: Trials,
+    seed: int,
+    recorder: Recorder,
+    advance: Advance,
+) -> list[Array]:
+    """Run every chunk into `recorder`, and return the leaves of the final parameters."""
+    task, batch_size = conditions.problem.task, conditions.batch_size
+    # Floats are arguments of the program. Anything else, such as nesterov=True, shapes it.
+    settings = {
+        name: np.full(len(trials), value, float)
+        for name, value in trials.settings.items()
+        if isinstance(value, float | np.floating | np.ndarray)
+    }
+    static = {name: value for name, value in trials.settings.items() if name not in settings}
+    loop = Loop(task, optimizer.rule, static, recorder.records_path)
+    batches = batch_size and Batches(conditions.problem.rows, batch_size, seed, LONGEST_CHUNK)
+    longest = batches.steps_per_chunk if batches else LONGEST_CHUNK
+
+    def prepared(first: int, wanted: float) -> Chunk | None:
+        # A step records before it moves, so one more pass than there are steps measures the end.
+        length = min(max(int(wanted), 1), longest, conditions.steps + 1 - first)
+        if not length:
+            return None
+        rates = np.zeros((longest, len(trials)))
+        multipliers = trials.multipliers[first : first + length]
+        np.multiply(multipliers[:, trials.schedule], trials.rates, out=rates[: len(multipliers)])
+        chunk = Chunk(np.array(first == 0), np.array(length, np.int32), rates)
+        if not batches:
+            return chunk
+        is_measured = recorder.is_measured(first, longest)
+        return chunk._replace(batches=batches.take(length), is_measured=is_measured)
+
+    wanted = CHUNK_SECONDS * ASSUMED_SPEED / (len(trials) * (task.work + 100))
+    chunk = prepared(0, wanted)
+    program, carry, done = None, None, 0
+    while chunk:
+        checkpoint()
+        length, inputs = int(chunk.length), (conditions.shared, settings, chunk)
+        try:
+            program = program or program_for(loop, optimizer.identity, inputs)
+            began = time.perf_counter()
+            carry, point, traced = program.run(carry or program.blank, jax.tree.leaves(inputs))
+            # The call returns at once, so the next chunk is made ready while this one runs.
+            chunk = prepared(done + length, wanted)
+            trace = Trace(*(None if part is None else np.asarray(part)[:length] for part in traced))
+        except Exception as error:
+            raise OptimizerError(describe_error(error)) from error
+        wanted = length * CHUNK_SECONDS / (time.perf_counter() - began)
+        recorder.add(done, trace)
+        advance(length)
+        done += length
+    return point

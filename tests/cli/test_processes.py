@@ -1,0 +1,97 @@
+"""What only a process of its own can show."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COMPARE = ["compare", "six-points", "--optimizer", "adam", "--steps", "50", "--json"]
+# A background job inherits an ignored SIGINT.
+INTERRUPTIBLE = (
+    "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+    "from descentlab.cli import main; main()"
+)
+
+posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a terminal and XDG folders")
+
+
+def python(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        check=True,
+        **options,
+    )
+
+
+def imported_by(*arguments, **options):
+    log = python("-X", "importtime", "-m", "descentlab", *arguments, **options).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_help_and_an_exact_fit_leave_jax_unimported(tmp_path):
+    assert not {"jax", "numpy"} & imported_by("--help")
+    modules = imported_by("fit", "--out", tmp_path)
+    assert "numpy" in modules
+    assert "jax" not in modules
+
+
+@posix_only
+def test_the_cache_is_private_is_used_and_heals(tmp_path):
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    first = python("-m", "descentlab", *COMPARE, env=environment)
+    folder = tmp_path / "descentlab" / "programs"
+    assert folder.stat().st_mode & 0o077 == 0
+    [entry] = folder.iterdir()
+    entry.write_bytes(entry.read_bytes()[:1000])
+    healed = python("-m", "descentlab", *COMPARE, env=environment)
+    assert (healed.stdout, healed.stderr) == (first.stdout, "")
+    # Optax is needed only to trace a program.
+    assert "optax" not in imported_by(*COMPARE, env=environment)
+
+
+@posix_only
+def test_long_work_shows_progress_and_stops_on_ctrl_c():
+    import pty
+
+    screen, terminal = pty.openpty()
+    child = subprocess.Popen(
+        [sys.executable, "-c", INTERRUPTIBLE, "compare", "--steps", "3000000"],
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+    )
+    os.close(terminal)
+    try:
+        shown = b""
+        while b"Tuning" not in shown:
+            shown += os.read(screen, 1024)
+        time.sleep(1)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(timeout=10) == 130
+    finally:
+        child.kill()
+        os.close(screen)
+
+
+@pytest.mark.skipif("DESCENTLAB_TEST_INSTALL" not in os.environ, reason="needs a package index")
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):
+    if source == "wheel":
+        python("-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT)
+        [wanted] = tmp_path.glob("*.whl")
+    elif shutil.which("git") and (ROOT / ".git").exists():
+        wanted = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("not a git checkout")
+    python("-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", wanted)
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    assert str(tmp_path) in python("-c", "import descentlab as d; print(d)", **options).stdout
+    python(tmp_path / "site/bin/descentlab", *COMPARE, "--out", "out", **options)
+    assert "Leaderboard" in (tmp_path / "out/report.html").read_text()

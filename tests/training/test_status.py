@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from tables import as_given, conditioned, parabola
+
+import descentlab as dl
+
+X = np.array([100, 200, 300, 400])
+
+
+def test_unscaled_features_diverge_and_the_limit_is_named():
+    scaled = dl.train(dl.regression(X, 2 * X + 1), "gd", 0.01, 2000)
+    assert scaled.status == "converged"
+    assert_allclose([scaled.intercept, *scaled.coefficients], [1, 2], rtol=1e-6)
+    for rate, steps in [(0.01, 2000), (2.7e-5, 200)]:
+        run = dl.train(dl.regression(X, 2 * X + 1, scale="none"), "gd", rate, steps)
+        assert run.status == "diverged"
+        assert "2.6666e-05" in repr(run)
+
+
+def test_growth_below_the_start_is_divergence():
+    problem = dl.load("students", features=["reading score", "writing score"])
+    run = dl.train(problem, "gd", 1.0005 * 2 / problem.curvatures[0], 1000)
+    assert run.status == "diverged"
+    assert run.cost < run.history["cost"][0]
+
+
+def test_a_large_target_does_not_hide_wrong_slopes():
+    features, y = conditioned(50, columns=2)
+    problem = dl.regression(features, y + 1e6)
+    exact = np.linalg.lstsq(features - features.mean(axis=0), y)[0]
+    runs = [dl.train(problem, "gd", 0.5, steps) for steps in (25, 50, 3000)]
+    assert [run.status for run in runs] == ["slow", "slow", "converged"]
+    assert_allclose(runs[-1].coefficients, exact, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "options", "status"),
+    [
+        ("gd", 1e-9, {}, "slow"),
+        ("gd", 0.5, {"schedule": "cosine"}, "slow"),
+        ("momentum", 0.5, {"momentum": 0.995}, "slow"),
+        ("rmsprop", 0.05, {}, "stalled"),
+        ("sign_sgd", 0.05, {}, "stalled"),
+        ("gd", 2.1, {}, "diverged"),
+    ],
+)
+def test_statuses(name, rate, options, status):
+    assert dl.train(as_given(*conditioned(300)), name, rate, 1000, **options).status == status
+
+
+def test_bouncing_between_two_points_is_a_stall():
+    assert dl.train(as_given([1.0], [3.0]), "gd", 2.0, 100).status == "stalled"
+
+
+def test_a_start_at_the_optimum_has_no_gap():
+    run = dl.train(parabola(), "gd", 0.1, 5, start=[3.0])
+    assert (run.status, run.steps_to_tolerance, run.history["gap"].max()) == ("converged", 0, 0)
+
+
+def test_a_baseline_that_is_already_optimal_gives_way_to_the_start():
+    run = dl.train(dl.regression([1, 2, 3], [5, 8, 5]), "gd", 0.5, 100)
+    assert run.history["gap"][0] == 1
+    assert run.status == "converged"

@@ -6,12 +6,15 @@ import json
 from pathlib import Path
 
 import command_jobs
+import fitting_jobs
 import training_jobs
 from harness import report_line
 
 import descentlab
 
-JOBS = {job.name: job for module in (training_jobs, command_jobs) for job in module.JOBS}
+JOBS = {
+    job.name: job for module in (training_jobs, fitting_jobs, command_jobs) for job in module.JOBS
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("words", nargs="*", help="run only the jobs whose names hold one of these")

@@ -11,7 +11,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from descentlab.api.description import Description as Description
+    from descentlab.api.description import describe as describe
     from descentlab.api.fit import Fit as Fit
+    from descentlab.api.fit import load_model as load_model
     from descentlab.api.fit import solve as solve
     from descentlab.api.grid import Grid as Grid
     from descentlab.api.grid import sweep as sweep
@@ -25,7 +28,8 @@ if TYPE_CHECKING:
     from descentlab.training.entrants import tunable as tunable
 
 _NAMES = {
-    "api.fit": ("Fit", "solve"),
+    "api.description": ("Description", "describe"),
+    "api.fit": ("Fit", "load_model", "solve"),
     "api.grid": ("Grid", "sweep"),
     "api.problems": ("load", "regression"),
     "api.race": ("Race", "compare"),

@@ -58,7 +58,7 @@ def test_lesson_b(command):
 def test_the_synthetic_students_are_labelled_seeded_and_alike():
     assert "synthetic" in dl.load("students").name
     slopes = [
-        dl.solve(dl.load("students", features=["reading score"], seed=seed)).weights[0]
+        dl.solve(dl.load("students", features=["reading score"], seed=seed)).coefficients.iloc[0]
         for seed in (0, 0, 1)
     ]
     assert slopes[0] == slopes[1] != slopes[2]

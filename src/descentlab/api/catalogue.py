@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from descentlab.api.problems import SAMPLES
 from descentlab.api.result import Result
+from descentlab.data.samples import SAMPLES
 from descentlab.support.words import listed
 from descentlab.training.optimizers import DEFAULT_OPTIMIZERS, OPTIMIZERS
 from descentlab.training.schedules import DEFAULT_SCHEDULES, SCHEDULES
@@ -17,7 +17,7 @@ class Catalogue(Result):
         summaries: dict[str, dict[str, Any]] = {
             "optimizers": {name: entry.summary for name, entry in OPTIMIZERS.items()},
             "schedules": {name: entry.summary for name, entry in SCHEDULES.items()},
-            "problems": {name: make.__doc__ for name, make in SAMPLES.items()},
+            "problems": {name: sample.make.__doc__ for name, sample in SAMPLES.items()},
         }
         return {
             kind: pd.DataFrame(entries.items(), columns=["name", "summary"])

@@ -1,86 +1,242 @@
-"""`solve`, and the fitted model that it and `train` give."""
+"""`solve`, and the fitted model that it, `train` and `load_model` give."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from descentlab.api.result import Result, call, script
-from descentlab.data.arrays import floats
-from descentlab.maths import linear
-from descentlab.problems.regression import Regression
+from descentlab.api import fit_report
+from descentlab.api.result import Result
+from descentlab.api.tables import as_texts
+from descentlab.data.arrays import from_arrays, rows_of
+from descentlab.maths.inference import standard_errors
+from descentlab.problems.regression import Model, Regression
+from descentlab.studies.assumptions import Check, Shown, can_check, check_assumptions
+from descentlab.studies.scores import linear_scores, scores
+from descentlab.support.code import script
+from descentlab.support.files import PathLike
 from descentlab.support.types import Floats
-from descentlab.views.document import Document, Plot, Section
-from descentlab.views.figures import fits
-from descentlab.views.figures.canvas import Figure
+from descentlab.views.document import Document, Section
+
+if TYPE_CHECKING:
+    from descentlab.api.predictions import Predictions
 
 
 def solve(problem: Regression) -> "Fit":
-    """The exact optimum."""
-    return Fit(problem, problem.solution.intercept, problem.solution.weights, "exact")
+    """The exact optimum of a regression.
+
+    >>> fit = dl.solve(dl.load("six-points"))
+    >>> round(fit.intercept, 6), fit.coefficients.round(6).to_dict()
+    (0.362745, {'x': 10.294118})
+    """
+    if not isinstance(problem, Regression):
+        raise ValueError(
+            f"Only a regression can be solved exactly, not {type(problem).__name__}. Make one with "
+            "dl.regression or dl.load; or minimise any other cost with dl.train."
+        )
+    return Fit(problem, problem.best, "exact")
+
+
+def load_model(path: PathLike) -> "Fit":
+    """A model that `Fit.save` or `descentlab fit --save` wrote."""
+    from descentlab.problems.saving import restore
+
+    return Fit(*restore(path))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Result):
     problem: Regression
-    intercept: float
-    weights: Floats
+    _model: Model
+    #: "exact", or the status of the run that it came from.
     status: str
+
+    @property
+    def intercept(self) -> float:
+        return self._model.intercept
 
     @cached_property
     def coefficients(self) -> pd.Series:
-        return pd.Series(self.weights, self.problem.encoding.names, name="coefficient")
+        """In the data's own units."""
+        return pd.Series(self._model.weights, self.problem.encoding.names, name="coefficient")
 
     @property
     def params(self) -> Floats:
-        return self.problem.scaling.to_trained(self.intercept, self.weights)
+        """As trained, with the intercept first."""
+        return self.problem.trained(self._model)
 
     @property
     def cost(self) -> float:
-        return float(linear.cost(self.params, *self.problem.reduced))
+        return self._model.cost
 
-    def predict(self, new: Any) -> Floats:
-        values = floats("new", new).reshape(-1, len(self.problem.encoding.variables))
-        return self.problem.encoding.expand(values) @ self.weights + self.intercept
+    @property
+    def rank(self) -> int:
+        return self.problem.rank
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """r2, mse, rmse and mae on the training rows."""
+        return scores(self.problem, self._model)
+
+    @cached_property
+    def test(self) -> dict[str, float] | None:
+        """The same on the held-out rows, if there are any."""
+        rows = self.problem.origin.test
+        if rows is None or not rows.count:
+            return None
+        return {"rows": rows.count, **scores(self.problem, self._model, rows)}
+
+    r2 = property(lambda self: self.scores["r2"])
+    mse = property(lambda self: self.scores["mse"])
+    rmse = property(lambda self: self.scores["rmse"])
+    mae = property(lambda self: self.scores["mae"])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Each term's coefficient; for least squares, its standard error and 95% interval too."""
+        problem = self.problem
+        table = pd.DataFrame({"term": ["intercept", *problem.encoding.names]})
+        table["coefficient"] = exact = np.append(self.intercept, self._model.weights)
+        if self.status != "exact" and problem.origin.rows:
+            table["exact"] = exact = np.append(problem.best.intercept, problem.best.weights)
+        if problem.settings.is_least_squares and (self.status == "exact" or "exact" in table):
+            errors, reach = standard_errors(
+                problem.factor, problem.solution, problem.encoding.intercept
+            )
+            table = table.assign(
+                std_error=errors, low=exact - reach * errors, high=exact + reach * errors
+            )
+        return table[int(not problem.encoding.intercept) :].reset_index(drop=True)
+
+    @cached_property
+    def _checked(self) -> tuple[dict[str, Check], Shown | None]:
+        problem = self.problem
+        is_checkable = problem.settings.is_least_squares and problem.origin.rows
+        if not is_checkable or can_check(problem, problem.best):
+            return {}, None
+        return check_assumptions(problem, problem.best)
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        """Tests of least squares' assumptions, on the exact fit. Each has a `.sentence`."""
+        return self._checked[0]
+
+    @property
+    def notes(self) -> list[str]:
+        problem, notes = self.problem, list(self.problem.notes)
+        if not problem.encoding.intercept and "r2" in self.scores:
+            notes.append("With no intercept, R² is uncentred: it compares with predicting zero.")
+        if not problem.settings.is_least_squares:
+            notes.append("Standard errors and checks are given only for plain least squares.")
+        elif problem.origin.rows and (reason := can_check(problem, problem.best)):
+            notes.append(reason)
+        return notes
+
+    def predict(self, new: Any, **reading: Any) -> Floats:
+        """A prediction for each row of an array, a DataFrame or a file; NaN where there is none.
+
+        A table's columns are matched by name. `predictions` also says why one is missing.
+        """
+        if self._is_table(new):
+            return self.predictions(new, **reading).table["prediction"].to_numpy(copy=True)
+        encoding = self.problem.encoding
+        return linear_scores(
+            self.problem, self._model, encoding.expand(rows_of(new, encoding.variables))
+        )
+
+    def predictions(self, new: Any, missing: Any = (), **reading: Any) -> "Predictions":
+        """The predictions for a DataFrame or a file, with the reason for each that is missing."""
+        from descentlab.api.predictions import Predictions
+        from descentlab.data.matching import table_for
+
+        marks = self.problem.origin.missing + as_texts(missing)
+        table = table_for(new, self.problem.encoding.variables, marks, **reading)
+        return Predictions(self.problem, self._model, table)
+
+    def update(self, new: Any, y: Any = None, missing: Any = (), **reading: Any) -> "Fit":
+        """The exact fit to the old rows and these: a DataFrame, a file, or arrays X and y.
+
+        The old rows are not needed. Scaling and categories are learned again; the degree and the
+        penalties are kept.
+        """
+        from descentlab.data.matching import dataset_for
+        from descentlab.problems.updating import with_rows
+
+        problem = self.problem
+        if problem.settings.loss != "squared":
+            raise ValueError(
+                f"Only a model with the squared loss can be updated; the {problem.settings.loss} "
+                "loss needs all the rows. Fit it again on the old and new rows together."
+            )
+        variables = problem.encoding.variables
+        if y is None and isinstance(new, tuple) and len(new) == 2:
+            new, y = new
+        if isinstance(new, pd.DataFrame) and y is not None and self._is_table(new):
+            new, y = new.assign(**{problem.target.name: np.asarray(y).ravel()}), None
+        if y is None:
+            marks = problem.origin.missing + as_texts(missing)
+            rows = dataset_for(new, variables, problem.target, marks, **reading)
+        else:
+            rows = from_arrays(rows_of(new, variables), y)
+        return solve(with_rows(problem, rows))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, for `dl.load_model` and `descentlab predict`."""
+        from descentlab.problems.saving import save
+
+        save(path, self.problem, self._model, self.status)
+
+    def _is_table(self, new: Any) -> bool:
+        if isinstance(new, pd.DataFrame):
+            # A frame made straight from an array has no names to match.
+            names = [name for name, _ in self.problem.encoding.variables]
+            return not isinstance(new.columns, pd.RangeIndex) or names[:1] != ["x1"]
+        return isinstance(new, str) or hasattr(new, "__fspath__")
 
     def summary(self) -> Document:
-        table = pd.DataFrame(
-            {
-                "term": ["intercept", *self.coefficients.index],
-                "coefficient": [self.intercept, *self.weights],
-            }
+        return fit_report.summary(
+            self.problem,
+            self.status,
+            self.cost,
+            self.table,
+            self.scores,
+            self.test,
+            self.checks,
+            self.notes,
         )
-        sections = [
-            Section("Coefficients", table=table, digits=13),
-            Section("Notes", self.problem.notes),
-        ]
-        return Document(f"Fit on {self.problem.name}", f"The cost is {self.cost:.12g}.", sections)
 
     def _fields(self) -> dict[str, Any]:
-        return {
+        problem, terms = self.problem, self.table.set_index("term")
+        fields = {
+            "target": problem.target.name,
+            "rows_used": problem.n_rows,
+            "rows_dropped": problem.origin.rows_dropped,
             "intercept": self.intercept,
             "coefficients": self.coefficients,
             "cost": self.cost,
+            **self.scores,
+            "rank": self.rank,
             "status": self.status,
-            "rows_used": self.problem.n_rows,
-            "notes": self.problem.notes,
+            "degree": problem.encoding.degree,
+            **vars(problem.settings),
         }
+        if "std_error" in terms:
+            fields["standard_errors"] = terms["std_error"]
+            fields["intervals"] = dict(
+                zip(terms.index, terms[["low", "high"]].to_numpy(), strict=True)
+            )
+        if self.test:
+            fields["test"] = self.test
+        checks = {name: check._asdict() for name, check in self.checks.items()}
+        return fields | {"checks": checks, "notes": self.notes}
 
     def _details(self) -> list[Section]:
-        return [Section("The model", plots={"fit": Plot("The model and the data.", self._draw)})]
+        return fit_report.details(self.problem, self._model, self.status, *self._checked)
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"coefficients": self.table}
 
     def _code(self) -> str:
-        return script(self.problem.source, f"fit = {call('solve', 'problem')}")
-
-    def _draw(self) -> Figure:
-        values, y = self.problem.dataset.sample(5000)
-        (name, levels), *others = self.problem.encoding.variables
-        target = self.problem.target.name
-        if others or levels:
-            return fits.actual_against_predicted(target, y, self.predict(values))
-        grid = np.linspace(values.min(), values.max(), 200)
-        return fits.line_over_data(
-            (name, target), values[:, 0], y, grid, {"fit": self.predict(grid)}
-        )
+        return script(self.problem.source, "fit = dl.solve(problem)")

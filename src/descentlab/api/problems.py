@@ -1,52 +1,110 @@
-"""Making problems: from arrays, or from a table."""
+"""Making a regression: from arrays, or from a table."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from descentlab.api.result import call
-from descentlab.data import samples
+from descentlab.api.tables import as_texts, dataset_from, opened
 from descentlab.data.arrays import from_arrays
-from descentlab.data.frames import from_frame
-from descentlab.problems.regression import Regression
-from descentlab.problems.scaling import SCALES
-from descentlab.support.checks import one_of, whole
+from descentlab.data.dataset import Dataset
+from descentlab.data.encoding import Encoding
+from descentlab.problems.origin import Origin
+from descentlab.problems.regression import Regression, factor_of
+from descentlab.problems.settings import Settings
+from descentlab.studies.validation import validated
+from descentlab.support.checks import positive, whole
 
-SAMPLES = {"students": samples.students, "six-points": samples.six_points}
+#: What `auto` starts from.
+_BEFORE_CHOOSING = {"degree": 1, "ridge": 0.0, "lasso": 0.0}
 
 
-def regression(
-    X: Any, y: Any, *, scale: str = "standard", intercept: bool = True, degree: int = 1
-) -> Regression:
-    """A linear model of `y` from the columns of `X`."""
-    options = {"scale": scale, "intercept": intercept, "degree": degree}
-    source = call("regression", "X", "y", **options)
-    scale, degree = one_of("scale", scale, SCALES), whole("degree", degree)
-    return Regression.of(from_arrays(X, y), scale, intercept, degree, source)
+def regression(X: Any, y: Any, **options: Any) -> Regression:
+    """A linear model of `y` from the columns of `X`.
+
+    >>> dl.solve(dl.regression([1, 2, 3], [12, 14, 16])).intercept
+    10.0
+
+    Args:
+        scale: "standard" to train on standardised features, or "none".
+        intercept: whether the model has one.
+        degree: also use powers of the numeric columns up to this; or "auto", to cross-validate.
+        ridge: adds ridge/2·‖w‖² on the weights as trained; or "auto".
+        test_size: the share of the rows to hold out and score.
+        seed: for that split, and for cross-validation.
+
+    An `X` of more than 4 million numbers is used in place: do not change it afterwards.
+    """
+    return on_rows(from_arrays(X, y), ("regression", ("X", "y"), options), **options)
 
 
 def load(
     data: Any = "students",
     target: str | None = None,
-    features: Sequence[str] | None = None,
+    features: Iterable[str] | None = None,
+    *,
+    missing: Any = (),
+    categories: Iterable[str] = (),
+    decimal: str | None = None,
+    sheet: str | None = None,
+    **options: Any,
+) -> Regression:
+    """A linear model on a file, a DataFrame or a built-in problem.
+
+    >>> dl.load("students", "math score", ["reading score", "lunch"]).parameter_names
+    ['intercept', 'reading score', 'lunch=standard']
+
+    Args:
+        target: the column to predict. By default, the last.
+        features: the columns to predict from. By default, every usable one.
+        missing: more marks for a missing value, such as -200.
+        categories: columns to read as categories, even if they hold numbers.
+        decimal: "." or ",", for a file that leaves it in doubt.
+        sheet: the sheet of a workbook.
+
+    The other options are those of `regression`. Each decision made is a line of `.notes`.
+    """
+    reading: dict[str, Any] = {"missing": as_texts(missing), "categories": as_texts(categories)}
+    reading |= {"decimal": decimal, "sheet": sheet}
+    names = None if features is None else list(as_texts(features))
+    table, defaults = opened(data, options.get("seed", 0), **reading)
+    target = defaults.pop("target", None) if target is None else target
+    dataset = dataset_from(table, target, names, options.get("loss"))
+    source = repr(os.fspath(data)) if isinstance(data, str | Path) else "frame"
+    given = {"target": dataset.target.name, "features": names} | {
+        k: v or None for k, v in reading.items()
+    }
+    problem = on_rows(dataset, ("load", (source,), given | options), **options)
+    if not problem.factor.spread[-1]:
+        raise ValueError(
+            f"The target '{dataset.target.name}' is constant in the rows used, so there is nothing "
+            "to predict. Choose another with --target."
+        )
+    return replace(problem, origin=replace(problem.origin, missing=as_texts(missing)))
+
+
+def on_rows(
+    dataset: Dataset,
+    made_by: tuple[str, tuple[str, ...], dict[str, Any]],
     *,
     scale: str = "standard",
     intercept: bool = True,
-    degree: int = 1,
+    degree: int | str = 1,
+    ridge: float | str = 0.0,
+    test_size: float | None = None,
     seed: int = 0,
 ) -> Regression:
-    """A linear model on a CSV file, a DataFrame or a built-in sample."""
-    if isinstance(data, pd.DataFrame):
-        frame, name = data, "table"
-    elif str(data) in SAMPLES:
-        frame, name = SAMPLES[data](seed), data + " (synthetic)" * (data == "students")
-        target = target or ("math score" if data == "students" else None)
-    else:
-        frame, name = pd.read_csv(data, keep_default_na=False, na_values=[""]), Path(data).name
-    source = call("load", repr(str(data)), target=target, features=features, scale=scale, seed=seed)
-    scale, degree = one_of("scale", scale, SCALES), whole("degree", degree)
-    return Regression.of(
-        from_frame(frame, name, target, features), scale, intercept, degree, source
-    )
+    given: dict[str, Any] = {"degree": degree, "ridge": ridge}
+    automatic = [
+        name for name, value in given.items() if isinstance(value, str) and value == "auto"
+    ]
+    given |= {name: _BEFORE_CHOOSING[name] for name in automatic}
+    settings = Settings(scale, ridge=given["ridge"])
+    seed, test = whole("seed", seed, least=0), None
+    if test_size is not None:
+        dataset, test = dataset.split(positive("test_size", test_size), seed)
+    encoding = Encoding(dataset.variables, whole("degree", given["degree"]), bool(intercept))
+    origin = Origin(dataset.name, dataset, test, dataset.rows_dropped, dataset.notes, call=made_by)
+    problem = Regression(origin, dataset.target, encoding, settings, factor_of(dataset, encoding))
+    return validated(problem, automatic, seed) if automatic else problem

@@ -9,13 +9,14 @@ import pandas as pd
 
 from descentlab.api.grid import trial_table
 from descentlab.api.race_report import race_sections
-from descentlab.api.result import Result, call, script
+from descentlab.api.result import Result
 from descentlab.problems.problem import Problem
 from descentlab.studies.contest import SCORING_SEEDS, Contest, contest
 from descentlab.studies.ranking import BAND, Standing
 from descentlab.studies.tuning import TRIALS, TUNING_SEEDS
 from descentlab.studies.verdict import noise_floor, verdict
 from descentlab.support.checks import whole
+from descentlab.support.code import call, script
 from descentlab.training.conditions import Conditions
 from descentlab.training.entrants import optimizers_from, schedules_from
 from descentlab.training.optimizers import DEFAULT_OPTIMIZERS

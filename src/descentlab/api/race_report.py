@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from descentlab.api.fit import solve
+from descentlab.api.fit_report import model_figure
 from descentlab.api.paths import Traveller, path_plots
 from descentlab.problems.regression import Regression
 from descentlab.studies.contest import Contest
@@ -88,4 +88,9 @@ def _model_plot(contest: Contest) -> dict[str, Plot]:
     problem = contest.conditions.problem
     if not isinstance(problem, Regression):
         return {}
-    return {"fit": Plot("The optimum that every contestant is heading for.", solve(problem).plot)}
+    return {
+        "fit": Plot(
+            "The optimum that every contestant is heading for.",
+            lambda: model_figure(problem, problem.best),
+        )
+    }

@@ -83,13 +83,3 @@ class Result(ABC):
         from descentlab.views.report import notebook_html
 
         return notebook_html(self.summary())
-
-
-def call(function: str, *arguments: str, **keywords: Any) -> str:
-    """The text of a call to descentlab, leaving out keywords that are None."""
-    given = [f"{name}={value!r}" for name, value in keywords.items() if value is not None]
-    return f"dl.{function}({', '.join([*arguments, *given])})"
-
-
-def script(problem_source: str, line: str) -> str:
-    return f"import descentlab as dl\n\nproblem = {problem_source}\n{line}"

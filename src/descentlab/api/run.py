@@ -9,13 +9,15 @@ import pandas as pd
 
 from descentlab.api.fit import Fit
 from descentlab.api.paths import path_plots
-from descentlab.api.result import Result, call, script
+from descentlab.api.result import Result
 from descentlab.problems.problem import Problem
 from descentlab.problems.regression import Regression
 from descentlab.studies.advice import advice
 from descentlab.studies.terrain import flattened
 from descentlab.studies.tuning import TRIALS, tune, tuning_seeds
 from descentlab.support.checks import positive
+from descentlab.support.code import call, script
+from descentlab.support.files import PathLike
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Tree
 from descentlab.support.words import counted
@@ -168,7 +170,7 @@ class Run(Result):
         """The model that the run ended with."""
         if not isinstance(self.problem, Regression):
             raise AttributeError("Only a run on a regression is a model. See .params.")
-        return Fit(self.problem, *self.problem.scaling.to_units(self.params), self.status)
+        return Fit(self.problem, self.problem.model(self.params, self.cost), self.status)
 
     @property
     def intercept(self) -> float:
@@ -180,6 +182,9 @@ class Run(Result):
 
     def predict(self, new: Any) -> Floats:
         return self.fit.predict(new)
+
+    def save(self, path: PathLike) -> None:
+        self.fit.save(path)
 
     @property
     def verdict(self) -> str:

@@ -8,15 +8,17 @@ import sys
 import click
 
 from descentlab import __version__
-from descentlab.cli import compare, fit, list_names
+from descentlab.cli import compare, describe, fit, list_names, predict, update
 from descentlab.support.progress import show_progress
 from descentlab.support.words import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
+_COMMANDS = (compare, describe, fit, list_names, predict, update)
+
 
 @click.group(
-    commands=[compare.command, fit.command, list_names.command],
+    commands=[module.command for module in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="descentlab")

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from descentlab.cli import options
-from descentlab.cli.output import check_folder, present
+from descentlab.cli.output import check_folder, present, tell
 
 
 @click.command("fit")
@@ -14,8 +14,10 @@ from descentlab.cli.output import check_folder, present
 @click.option("--steps", type=int, help="[default: 1000]")
 @click.option("--tolerance", type=float, help="The gap that counts as converged.  [default: 1e-10]")
 @options.batch_size
+@click.option("--test-size", type=float, help="The share of rows to hold out, such as 0.2.")
+@click.option("--save", metavar="MODEL.json", help="Keep the model, for predict and update.")
 @options.output
-def command(out: str | None, as_json: bool, **arguments: Any) -> int:
+def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) -> int:
     """Fit a linear model: exactly, or with an optimiser.
 
     Any training option without --optimizer means gd. The exit status is 1 if the run diverged.
@@ -34,5 +36,10 @@ def command(out: str | None, as_json: bool, **arguments: Any) -> int:
         result = dl.train(problem, seed=arguments["seed"], **training)
     else:
         result = dl.solve(problem)
+    has_failed = result.status in ("diverged", "error")
+    if save is not None and not has_failed:
+        result.save(save)
     present(result, as_json, out)
-    return int(result.status in ("diverged", "error"))
+    if save is not None:
+        tell(f"The run failed, so {save} was not written." if has_failed else f"Saved {save}")
+    return int(has_failed)

@@ -17,6 +17,36 @@ def _together(*decorators: Decorator) -> Decorator:
 
 seed = click.option("--seed", default=0, show_default=True, help="For everything random.")
 
+
+def _number_or_auto(_context: click.Context, option: click.Parameter, text: str) -> float | str:
+    try:
+        return text if text == "auto" else int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise click.BadParameter(f"'{text}' is neither a number nor auto.", param=option) from None
+
+
+def _tunable(flag: str, default: str, what: str) -> Decorator:
+    return click.option(
+        flag,
+        metavar="N|auto",
+        default=default,
+        callback=_number_or_auto,
+        help=what,
+        show_default=True,
+    )
+
+
+reading = _together(
+    click.option(
+        "--missing",
+        metavar="TOKEN",
+        multiple=True,
+        help="Another mark for a missing value; repeatable.",
+    ),
+    click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves doubt."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+
 data = _together(
     click.argument("data", default="students"),
     click.option("--target", metavar="COLUMN", help="What to predict.  [default: the last column]"),
@@ -27,9 +57,18 @@ data = _together(
         multiple=True,
         help="A column to predict from; repeatable.  [default: every usable column]",
     ),
+    click.option(
+        "--category",
+        "categories",
+        metavar="COLUMN",
+        multiple=True,
+        help="Read this column as categories, even if it holds numbers; repeatable.",
+    ),
+    reading,
     click.option("--scale", metavar="standard|none", default="standard", show_default=True),
-    click.option("--no-intercept", "intercept", flag_value=False, default=True),
-    click.option("--degree", default=1, help="Also use powers of the numeric columns."),
+    click.option("--no-intercept", is_flag=True, help="Fit a model through the origin."),
+    _tunable("--degree", "1", "Use powers of the numeric columns up to this."),
+    _tunable("--ridge", "0", "Add ridge/2·‖w‖² to the cost."),
     seed,
 )
 
@@ -58,10 +97,15 @@ contestants = _together(
 )
 
 
-def problem_from(data: str, features: tuple[str, ...], **options: Any) -> Any:
+def data_keywords(features: tuple[str, ...], no_intercept: bool, **flags: Any) -> dict[str, Any]:
+    """The flags that go with DATA, as the keywords of `dl.load`."""
+    return flags | {"features": list(features) or None, "intercept": not no_intercept}
+
+
+def problem_from(**flags: Any) -> Any:
     from descentlab import load
 
-    return load(data, features=list(features) or None, **options)
+    return load(**data_keywords(**flags))
 
 
 def entrant(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Arrays as users pass them, checked and made float64."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Variable
 from descentlab.support.types import Floats
+from descentlab.support.words import counted, listed
 
 #: Larger arrays are used in place: a copy would take longer than the fit.
 LARGEST_COPIED = 2**22
@@ -65,3 +67,20 @@ def _feature_names(X: Any, count: int) -> list[str]:
 def _name_of(values: Any) -> str:
     name = getattr(values, "name", None)
     return "" if name is None else str(name)
+
+
+def rows_of(new: Any, variables: Sequence[Variable]) -> Floats:
+    """An array as rows of these variables. A flat one is one row, unless there is one variable."""
+    if any(levels for _, levels in variables):
+        raise ValueError(
+            "This model has categories, so it needs a DataFrame or a file, not an array."
+        )
+    values = floats("new", new)
+    if values.ndim < 2:
+        values = values.reshape(-1, 1) if len(variables) == 1 else values.reshape(1, -1)
+    if values.shape[1:] != (len(variables),):
+        raise ValueError(
+            f"The model reads {counted(len(variables), 'column')} "
+            f"({listed(name for name, _ in variables)}), but the array has shape {np.shape(new)}."
+        )
+    return values

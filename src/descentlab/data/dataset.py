@@ -1,13 +1,14 @@
 """The complete rows that a model is fitted to."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.support.checks import affordable
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Mask
+from descentlab.support.words import counted
 
 #: Encoded blocks hold at most this many numbers, however many features a row expands to.
 BLOCK_SIZE = 2**22
@@ -24,6 +25,75 @@ class Dataset:
     rows_dropped: int = 0
     #: A line for each decision made on the way from the source.
     notes: tuple[str, ...] = ()
+
+    def with_levels(self, variables: Sequence[Variable], target: Variable) -> "Dataset":
+        """The same rows, with categories indexed by these levels. Any other becomes NaN."""
+        pairs = zip((*self.variables, self.target), (*variables, target), strict=True)
+        recodings = {}
+        for position, (old, new) in enumerate(pairs):
+            if old.levels is not None and new.levels is not None and old.levels != new.levels:
+                index_of = {level: index for index, level in enumerate(new.levels)}
+                recodings[position] = np.array(
+                    [index_of.get(level, np.nan) for level in old.levels]
+                )
+
+        def recoded() -> Iterator[tuple[Floats, Floats]]:
+            for values, y in self.blocks():
+                block = np.column_stack([values, y])
+                for position, codes in recodings.items():
+                    block[:, position] = codes[block[:, position].astype(int)]
+                yield block[:, :-1], block[:, -1]
+
+        blocks = recoded if recodings else self.blocks
+        return replace(self, variables=tuple(variables), target=target, blocks=blocks)
+
+    def with_own_levels(self) -> "Dataset":
+        """The same rows, knowing only the levels that occur in them, in sorted order."""
+        every = [*self.variables, self.target]
+        seen: dict[int, set[int]] = {i: set() for i, (_, levels) in enumerate(every) if levels}
+        for values, y in self.blocks() if seen else ():
+            for position, codes in seen.items():
+                column = y if position == len(self.variables) else values[:, position]
+                codes.update(np.flatnonzero(np.bincount(column.astype(int))).tolist())
+        for position, codes in seen.items():
+            name, levels = every[position]
+            every[position] = Variable(
+                name, tuple(sorted({(levels or ())[code] for code in codes}))
+            )
+        return self.with_levels(every[:-1], every[-1])
+
+    def subset(self, is_kept: Mask) -> "Dataset":
+        def blocks() -> Iterator[tuple[Floats, Floats]]:
+            first = 0
+            for values, y in self.blocks():
+                keep = is_kept[first : first + len(y)]
+                first += len(y)
+                if keep.any():
+                    yield values[keep], y[keep]
+
+        return replace(self, count=int(is_kept.sum()), blocks=blocks)
+
+    def split(self, test_size: float, seed: int) -> tuple["Dataset", "Dataset"]:
+        """(training, held out). The training rows alone decide the levels of the categories."""
+        held = int(np.ceil(test_size * self.count - 1e-9))
+        if not 0 < held <= self.count - 2:
+            raise ValueError(
+                f"test_size={test_size:g} of {counted(self.count, 'row')} leaves too few to train "
+                "on. It is a share, between 0 and 1."
+            )
+        is_held = np.random.default_rng(seed).permutation(np.arange(self.count) < held)
+        training = self.subset(~is_held).with_own_levels()
+        test = self.subset(is_held).with_levels(training.variables, training.target)
+        is_known = np.concatenate(
+            [~np.isnan(v).any(axis=1) & ~np.isnan(y) for v, y in test.blocks()]
+        )
+        notes = [f"Held out {counted(held, 'row')} for testing, chosen by the seed {seed}."]
+        # Values that are not finite for any other reason are an error, found when they are used.
+        if not is_known.all() and any(levels for _, levels in (*self.variables, self.target)):
+            unknown = counted(int((~is_known).sum()), "held-out row")
+            notes.append(f"Not scored: {unknown} with a category that no training row has.")
+            test = test.subset(is_known)
+        return replace(training, notes=(*self.notes, *notes)), test
 
     def encoded(self, encoding: Encoding) -> Iterator[tuple[Floats, Floats]]:
         """(features, target) a block at a time."""

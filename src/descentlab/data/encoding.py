@@ -1,5 +1,6 @@
 """From columns to the features of a design matrix: categories and powers."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -33,6 +34,9 @@ class Encoding:
                 f"That makes {self.width:,} features after encoding, and the limit is "
                 f"{MOST_FEATURES:,}. Choose fewer features or a lower degree."
             )
+        if not self.is_identity and len(set(self.names)) < self.width:
+            [(name, _)] = Counter(self.names).most_common(1)
+            raise ValueError(f"Two features would both be named '{name}'. Rename that column.")
 
     @cached_property
     def is_identity(self) -> bool:
@@ -63,6 +67,18 @@ class Encoding:
             for (name, levels), terms in zip(self.variables, self.terms, strict=True)
             for term in terms
         ]
+
+    def notes(self) -> list[str]:
+        notes = []
+        for (name, levels), terms in zip(self.variables, self.terms, strict=True):
+            if levels and not terms:
+                notes.append(
+                    f"'{name}' is constant, '{levels[0]}' in every row, so it adds nothing."
+                )
+            elif levels:
+                against = f", against '{levels[0]}'" if terms[0] else ""
+                notes.append(f"Encoded '{name}' as {len(levels):,} categories{against}.")
+        return notes
 
     def expand(self, values: Floats) -> Floats:
         """The features for rows of variables. A missing value gives missing features."""

@@ -1,5 +1,8 @@
 """The built-in tables."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -50,3 +53,16 @@ def students(seed: int) -> pd.DataFrame:
             "writing score": score(65, male=-9, noise=3.0),
         }
     )
+
+
+class Sample(NamedTuple):
+    #: seed → table. Its docstring is the line that `descentlab list` shows.
+    make: Callable[[int], pd.DataFrame]
+    target: str = "y"
+    is_synthetic: bool = True
+
+
+SAMPLES = {
+    "students": Sample(students, target="math score"),
+    "six-points": Sample(six_points, is_synthetic=False),
+}

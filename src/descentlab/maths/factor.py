@@ -4,12 +4,14 @@ If [X | y] = QR then ‖Xθ − y‖ = ‖R[θ, −1]‖ for every θ, so R can 
 anything that depends on squared errors alone.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
+from descentlab.support.parallel import checkpoint, core_count, in_parallel
 from descentlab.support.types import Floats
 
 #: Returns the table afresh, as (X, y) a block of rows at a time.
@@ -21,6 +23,9 @@ SMALL_WORK = 5e7
 PIECE_SIZE = 2**16
 #: XᵀX is trusted while it loses no more than three digits.
 LARGEST_GRAM_CONDITION = 1e3
+#: A closer fit than this has its residuals summed, rather than found by subtraction.
+SMALLEST_UNEXPLAINED = 1e-5
+THREADED_SIZE = 2e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,9 @@ class Factor:
     def uncentred(self) -> Floats:
         """Rows with the same products as the table itself."""
         return np.vstack([np.sqrt(self.count) * self.mean, self.centred])
+
+    def of_columns(self, columns: Sequence[int]) -> "Factor":
+        return Factor(self.count, self.mean[columns], compressed(self.centred[:, columns]))
 
     def merged(self, other: "Factor") -> "Factor":
         """The factor of both tables' rows together."""
@@ -77,10 +85,11 @@ def factorise(blocks: Blocks, count: int) -> Factor:
     """
     X, y = next(iter(blocks()))
     with np.errstate(all="ignore"):
-        pieces = _Pieces(blocks, _origin(X, y))
         width = X.shape[1] + 2
+        is_tall = count * width > THREADED_SIZE and count > 32 * width
+        pieces = _Pieces(blocks, _origin(X, y), min(core_count(), 4) if is_tall else 1)
         if count < width:
-            rows = np.vstack([piece[:, 1:].copy() for piece in pieces])
+            rows = np.vstack([piece[:, 1:].copy() for piece in pieces.share()])
             offset = rows.mean(axis=0)
             return Factor(count, pieces.origin + offset, rows - offset)
         is_large = count * width**2 > SMALL_WORK and count > 4 * width
@@ -102,40 +111,96 @@ class _Pieces:
 
     blocks: Blocks
     origin: Floats
+    workers: int
 
-    def __iter__(self) -> Iterator[Floats]:
+    def share(self, worker: int = 0, workers: int = 1) -> Iterator[Floats]:
+        """One worker's part of the pieces."""
         width = len(self.origin) + 1
         length = max(PIECE_SIZE // width, 8 * width)
+        buffer, turn = np.ones((0, width)), 0
         for X, y in self.blocks():
-            buffer = np.ones((min(length, len(y)), width))
+            if len(buffer) < min(length, len(y)):
+                order: Literal["C", "F"] = "F" if X.strides[0] < X.strides[1] else "C"
+                buffer = np.ones((min(length, len(y)), width), order=order)
             for first in range(0, len(y), length):
+                turn += 1
+                if turn % workers != worker:
+                    continue
+                checkpoint()
                 rows = slice(first, first + length)
                 piece = buffer[: len(y[rows])]
                 np.subtract(X[rows], self.origin[:-1], out=piece[:, 1:-1])
                 np.subtract(y[rows], self.origin[-1], out=piece[:, -1])
                 yield piece
 
+    def mapped(self, reduce: Callable[[Iterator[Floats]], Any]) -> list[Any]:
+        """`reduce` of each worker's share."""
+        if self.workers == 1:
+            return [reduce(self.share())]
+        from threadpoolctl import threadpool_limits
+
+        def work(worker: int) -> Any:
+            with np.errstate(all="ignore"):
+                return reduce(self.share(worker, self.workers))
+
+        # Whole pieces side by side are quicker than BLAS's own threads within each.
+        with threadpool_limits(1, "blas"):
+            return in_parallel(work, range(self.workers))
+
+    def summed(self, function: Callable[[Floats], Any]) -> Any:
+        return sum(self.mapped(lambda share: sum(map(function, share))))
+
 
 def _by_householder(pieces: _Pieces) -> Floats:
-    R = None
-    for piece in pieces:
-        R = triangle(piece if R is None else np.vstack([R, piece]))
-    assert R is not None
-    return R
+    def reduce(share: Iterator[Floats]) -> Floats:
+        R: Floats = np.zeros((0, len(pieces.origin) + 1))
+        for piece in share:
+            R = triangle(np.concatenate([R, piece]))
+        return R
+
+    parts = pieces.mapped(reduce)
+    return parts[0] if len(parts) == 1 else triangle(np.concatenate(parts))
 
 
 def _by_cholesky(pieces: _Pieces) -> Floats | None:
-    """R from the products of the columns, or None where that cannot be trusted."""
-    gram = np.asarray(sum(piece.T @ piece for piece in pieces))
-    return _trusted_root(gram)
+    """R from the products of the columns, or None where that cannot be trusted.
 
-
-def _trusted_root(gram: Floats) -> Floats | None:
+    One pass is enough for well-conditioned columns. Otherwise its R is only rough, but dividing it
+    out of the rows leaves well-conditioned ones, and a second pass finishes the job (CholeskyQR2).
+    """
+    gram = pieces.summed(lambda piece: piece.T @ piece)
     norms = np.sqrt(gram.diagonal())
-    if not (np.isfinite(gram).all() and norms.min() > 1e-140):
+    is_live = norms > 0
+    if not (np.isfinite(gram).all() and norms[is_live].min() > 1e-140 and is_live[-1]):
         return None
-    unit = gram / np.outer(norms, norms)
-    curvatures = np.linalg.eigvalsh(unit)
-    if curvatures[0] * LARGEST_GRAM_CONDITION < curvatures[-1]:
+    if not is_live.all() and pieces.summed(lambda piece: np.abs(piece[:, ~is_live]).sum()):
+        return None  # too small to square, rather than constant
+    live, norms = np.ix_(is_live, is_live), norms[is_live]
+    unit = gram[live] / np.outer(norms, norms)
+    nudge = 100 * len(unit) * np.finfo(float).eps * np.eye(len(unit))
+    R = np.zeros_like(gram)
+    if _is_well_conditioned(unit[:-1, :-1]):
+        top = np.linalg.cholesky(unit[:-1, :-1], upper=True)
+        along = np.linalg.solve(top.T, unit[:-1, -1])
+        R[live] = np.block([[top, along[:, None]], [0 * along, 0]]) * norms
+        unexplained = 1 - along @ along
+        if unexplained < SMALLEST_UNEXPLAINED:
+            theta = np.zeros(len(R))
+            theta[is_live] = np.append(np.linalg.solve(top, along), -1) / norms
+            unexplained = pieces.summed(lambda piece: ((piece @ theta) ** 2).sum())
+        R[-1, -1] = np.sqrt(unexplained) * norms[-1]
+        return R
+
+    rough = np.eye(len(R))
+    rough[live] = np.linalg.cholesky(unit + nudge, upper=True) * norms
+    inverse = np.linalg.inv(rough)
+    gram = pieces.summed(lambda piece: (rows := piece @ inverse).T @ rows)[live]
+    if not _is_well_conditioned(gram):
         return None
-    return np.linalg.cholesky(unit, upper=True) * norms
+    R[live] = np.linalg.cholesky(gram, upper=True) @ rough[live]
+    return R
+
+
+def _is_well_conditioned(gram: Floats) -> bool:
+    curvatures = np.linalg.eigvalsh(gram)
+    return bool(curvatures[0] * LARGEST_GRAM_CONDITION > curvatures[-1])

@@ -71,6 +71,14 @@ def least_squares(factor: Factor, intercept: bool, ridge: Floats | None = None) 
     return Solution(float(offset), weights, structure, inverse)
 
 
+def ridge_path(factor: Factor, intercept: bool, gain: Floats, ridges: Floats) -> Floats:
+    """The weights for each penalty ridge/2·‖w/gain‖², from one decomposition."""
+    rows = factor.centred if intercept else factor.uncentred()
+    V, singular, Ut = np.linalg.svd((rows[:, :-1] * gain).T, full_matrices=False)
+    shrunk = singular / (singular**2 + factor.count * ridges[:, None])
+    return (shrunk * (Ut @ rows[:, -1])) @ V.T * gain
+
+
 def _triangle(rows: Floats, features: Integers) -> Floats:
     """[R | Qᵀy] for the chosen features."""
     is_ready = len(features) + 1 == len(rows) == rows.shape[1] and not rows[-1, :-1].any()

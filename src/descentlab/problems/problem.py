@@ -49,8 +49,10 @@ class Scales(NamedTuple):
 class Problem(ABC):
     """Something to minimise. `dl.regression`, `dl.load` and `dl.objective` make one."""
 
-    #: The Python expression that makes this problem.
-    source: str
+    @property
+    @abstractmethod
+    def source(self) -> str:
+        """The Python expression that makes this problem."""
 
     @property
     @abstractmethod

@@ -1,61 +1,90 @@
 """A linear model on a table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from descentlab.data.arrays import floats
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
-from descentlab.maths import linear
 from descentlab.maths.factor import Factor, factorise
+from descentlab.maths.inference import mean_squared_error
 from descentlab.maths.least_squares import Solution, least_squares
+from descentlab.maths.refinement import refined
 from descentlab.maths.theory import largest_stable_rate
+from descentlab.problems.costs import Constants, Costs
+from descentlab.problems.origin import Origin
 from descentlab.problems.problem import Data, Problem, Scales, Task
 from descentlab.problems.scaling import Scaling
-from descentlab.support.types import Array, Floats
-from descentlab.support.words import counted, listed, quoted
+from descentlab.problems.settings import Settings
+from descentlab.problems.structure import structure_notes
+from descentlab.support.code import call
+from descentlab.support.types import Floats
+from descentlab.support.words import counted, listed
 
 EPSILON = float(np.finfo(float).eps)
 
 
+class Model(NamedTuple):
+    """Coefficients in the data's own units, and the cost that they give."""
+
+    intercept: float
+    weights: Floats
+    #: The prediction at the mean of the features. Far from zero, the intercept loses its digits.
+    level: float
+    cost: float
+
+
+def factor_of(dataset: Dataset, encoding: Encoding) -> Factor:
+    factor = factorise(lambda: dataset.encoded(encoding), dataset.count)
+    if not (np.isfinite(factor.magnitude).all() and factor.magnitude[-1] < 1e150):
+        raise dataset.not_finite(encoding)
+    return factor
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Regression(Problem):
-    dataset: Dataset
+    origin: Origin
+    target: Variable
     encoding: Encoding
-    scale: str
+    settings: Settings
     factor: Factor
-    source: str = ""
-
-    @classmethod
-    def of(
-        cls, dataset: Dataset, scale: str, intercept: bool, degree: int, source: str = ""
-    ) -> "Regression":
-        encoding = Encoding(dataset.variables, degree, intercept)
-        factor = factorise(lambda: dataset.encoded(encoding), dataset.count)
-        if not (np.isfinite(factor.magnitude).all() and factor.magnitude[-1] < 1e150):
-            raise dataset.not_finite(encoding)
-        return cls(dataset, encoding, scale, factor, source)
 
     def __repr__(self) -> str:
         return (
-            f"<Regression {self.name!r}: {self.target.name!r} from "
-            f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}>"
+            f"<Regression on {self.name!r}: {self.target.name!r} from "
+            f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}, "
+            f"{self.settings.loss} loss>"
         )
 
     @property
     def name(self) -> str:
-        return self.dataset.name
+        return self.origin.name
 
     @property
-    def target(self) -> Variable:
-        return self.dataset.target
+    def source(self) -> str:
+        if self.origin.call is None:
+            return "...  # the rows of a saved model"
+        function, arguments, keywords = self.origin.call
+        return call(function, *arguments, **keywords)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        structure = structure_notes(
+            self.solution.structure, self.encoding, self.n_rows, self.settings
+        )
+        return (*self.origin.notes, *self.encoding.notes(), *structure)
 
     @property
     def n_rows(self) -> int:
         return self.factor.count
+
+    @property
+    def rank(self) -> int:
+        return self.solution.structure.rank + self.encoding.intercept
 
     @property
     def parameter_names(self) -> list[str]:
@@ -74,18 +103,21 @@ class Regression(Problem):
             )
         return theta.ravel()
 
+    @property
+    def dataset(self) -> Dataset:
+        if self.origin.rows is None:
+            raise ValueError(
+                "A saved or updated model no longer has its rows. Load the data again."
+            )
+        return self.origin.rows
+
+    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        """(features in their own units, target), a block of rows at a time."""
+        return self.dataset.encoded(self.encoding)
+
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.factor, self.scale, self.encoding.intercept)
-
-    @cached_property
-    def solution(self) -> Solution:
-        return least_squares(self.factor, self.encoding.intercept)
-
-    @cached_property
-    def optimum(self) -> Floats:
-        """θ*, as trained."""
-        return self.scaling.to_trained(self.solution.intercept, self.solution.weights)
+        return Scaling.of(self.factor, self.settings.scale, self.encoding.intercept)
 
     @cached_property
     def reduced(self) -> tuple[Floats, Floats]:
@@ -97,20 +129,66 @@ class Regression(Problem):
         return self.scaling.columns(features), y
 
     @cached_property
+    def solution(self) -> Solution:
+        """The minimum of the squared error, with the ridge penalty."""
+        ridge, intercept = self.settings.ridge, self.encoding.intercept
+        solution = least_squares(
+            self.factor, intercept, ridge**0.5 * self.scaling.unit if ridge else None
+        )
+        if self.origin.rows is None:
+            return solution
+        return refined(solution, self.factor, self.blocks, intercept)
+
+    @cached_property
+    def best(self) -> Model:
+        intercept, weights = self.solution.intercept, self.solution.weights
+        mean = self.factor.mean
+        level = float(mean[-1] if self.encoding.intercept else mean[:-1] @ weights)
+        cost = mean_squared_error(self.factor, level, weights) / 2
+        if self.settings.ridge:
+            cost += self.settings.ridge / 2 * float(((weights * self.scaling.unit) ** 2).sum())
+        return Model(intercept, weights, level, cost)
+
+    @cached_property
+    def optimum(self) -> Floats:
+        """θ*, as trained."""
+        return self.trained(self.best)
+
+    def trained(self, model: Model) -> Floats:
+        """A model's parameters, as trained."""
+        first = model.level if self.settings.scale == "standard" else model.intercept
+        return np.append([first] * self.encoding.intercept, model.weights * self.scaling.unit)
+
+    def model(self, theta: Floats, cost: float) -> Model:
+        """Trained parameters in the data's own units."""
+        scaling, has_intercept = self.scaling, self.encoding.intercept
+        with np.errstate(over="ignore", invalid="ignore"):
+            weights = theta[has_intercept:] * scaling.gain + 0.0  # no negative zeros
+            first = theta[0] if has_intercept else 0.0
+            level = first + (self.factor.mean[:-1] - scaling.centre) @ weights
+            return Model(float(first - scaling.centre @ weights), weights, float(level), cost)
+
+    @property
+    def is_penalised(self) -> Floats:
+        """1 for each weight, and 0 for the intercept."""
+        return (np.arange(self.start.size) >= self.encoding.intercept).astype(float)
+
+    @cached_property
     def task(self) -> Task:
         X, y = self.reduced
-        fitted = X @ self.optimum
-        constant = self.start
-        constant[: self.encoding.intercept] = self.factor.mean[-1]
-        baseline = float(linear.cost(constant, X, fitted))
+        costs = Costs(bool(self.settings.ridge))
+        ridge = self.settings.ridge * self.is_penalised
+        data = Data((X, y), Constants(ridge, self.optimum, X @ self.optimum))
+        constant = (1 - self.is_penalised) * self.factor.mean[-1]
+        baseline = float(costs.excess(constant, data))
         terms = np.abs(X) @ np.abs(self.optimum) + np.abs(y)
         rounding = float(np.mean((EPSILON * terms) ** 2))
         return Task(
-            _cost,
-            _excess,
-            Data((X, y), fitted),
-            identity="squared",
-            minimum=float(linear.cost(self.optimum, X, y)),
+            costs.cost,
+            costs.excess,
+            data,
+            identity=repr(costs),
+            minimum=self.best.cost,
             baseline=baseline if baseline > 100 * rounding else None,
             rounding=rounding,
             work=X.size,
@@ -118,53 +196,39 @@ class Regression(Problem):
 
     @cached_property
     def curvatures(self) -> Floats:
-        """The eigenvalues of the Hessian that matter, largest first."""
+        """The eigenvalues of the Hessian in the directions that matter, largest first."""
+        return np.linalg.svd(self.hessian_root, compute_uv=False)[: self._n_directions] ** 2
+
+    @property
+    def hessian_root(self) -> Floats:
+        """A matrix A whose AᵀA is the Hessian of the squared error and the ridge penalty."""
         X, _ = self.reduced
-        rank = self.solution.structure.rank + self.encoding.intercept
-        return np.linalg.svd(X, compute_uv=False)[:rank] ** 2 / len(X)
+        root = X / np.sqrt(len(X))
+        if not self.settings.ridge:
+            return root
+        return np.vstack([root, np.diag(np.sqrt(self.settings.ridge * self.is_penalised))])
+
+    @property
+    def _n_directions(self) -> int:
+        return self.start.size if self.settings.ridge else self.rank
 
     def scales(self, start: Floats) -> Scales:
-        distance = np.abs(self.optimum - start).max(initial=0)
-        return Scales(self.curvatures.max(initial=0) or 1.0, distance or 1.0)
+        X, _ = self.reduced
+        gram = X @ X.T if len(X) < X.shape[1] else X.T @ X
+        curvature = np.linalg.eigvalsh(gram / len(X))[-1] + self.settings.ridge
+        return Scales(curvature or 1.0, np.abs(self.optimum - start).max(initial=0) or 1.0)
 
     def facts(self) -> dict[str, str]:
-        return {
+        facts = {
             "Rows": f"{self.n_rows:,}",
             "Parameters": f"{self.start.size:,}",
-            "Scaling": self.scale,
+            "Scaling": self.settings.scale,
             "Lowest cost": f"{self.task.minimum:.10g}",
-            "Condition number": f"{self.curvatures[0] / self.curvatures[-1]:,.6g}",
-            "Largest stable rate for gd": f"{largest_stable_rate(self.curvatures[0]):.6g}",
         }
+        if len(self.curvatures):
+            facts["Condition number"] = f"{self.curvatures[0] / self.curvatures[-1]:,.6g}"
+            facts["Largest stable rate for gd"] = f"{largest_stable_rate(self.curvatures[0]):.6g}"
+        return facts
 
     def cost_at(self, points: Floats) -> Floats:
-        return np.array([_cost(theta, self.task.data) for theta in points])
-
-    @cached_property
-    def notes(self) -> tuple[str, ...]:
-        structure, names = self.solution.structure, self.encoding.names
-        notes = list(self.dataset.notes)
-        if len(structure.constant):
-            constants = listed(quoted(names[index]) for index in structure.constant)
-            notes.append(f"Constant, so with coefficient 0: {constants}.")
-        for index, parts in structure.dependent.items():
-            others = listed(quoted(names[part]) for part in parts)
-            notes.append(
-                f"'{names[index]}' is collinear with {others}: it adds nothing to them, so its "
-                "exact coefficient is 0."
-            )
-        if structure.is_wide:
-            notes.append(
-                f"There are more parameters ({self.start.size:,}) than rows ({self.n_rows:,}), so "
-                "the rows cannot decide the coefficients: many sets fit them equally well."
-            )
-        return tuple(notes)
-
-
-def _cost(theta: Array, data: Data) -> Array:
-    return linear.cost(theta, *data.rows)
-
-
-def _excess(theta: Array, data: Data) -> Array:
-    """J − J* = ‖Xθ − Xθ*‖²/2m, which keeps the digits that subtracting two costs would lose."""
-    return linear.cost(theta, data.rows[0], data.fixed)
+        return np.array([self.task.cost(theta, self.task.data) for theta in points])

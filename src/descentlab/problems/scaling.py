@@ -50,15 +50,3 @@ class Scaling:
             rows = np.column_stack([root * np.eye(len(rows), 1), rows])
         rows *= np.sqrt(len(rows) / factor.count)
         return np.ascontiguousarray(rows[:, :-1]), rows[:, -1].copy()
-
-    def to_trained(self, intercept: float, coefficients: Floats) -> Floats:
-        weights = coefficients * self.unit
-        if not self.intercept:
-            return weights
-        return np.append(intercept + self.centre @ coefficients, weights)
-
-    def to_units(self, theta: Floats) -> tuple[float, Floats]:
-        with np.errstate(over="ignore", invalid="ignore"):
-            coefficients = theta[self.intercept :] * self.gain + 0.0  # no negative zeros
-            offset = theta[0] - self.centre @ coefficients if self.intercept else 0.0
-        return float(offset), coefficients

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 #: Significant digits for the columns that need more or fewer than usual.
 DIGITS = {"final_gap": 2, "gap": 2, "gap_low": 2, "gap_high": 2, "learning_rate": 4}
+DIGITS |= {"std_error": 4, "95% from": 5, "to": 5, "correlation": 3}
 USUAL_DIGITS = 6
 COUNTS = ("steps", "steps_to_tolerance", "gradient_evaluations")
 HEADINGS = {
@@ -71,8 +72,11 @@ def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
         [text_of(value, column, section.digits) for column, value in zip(columns, row, strict=True)]
         for row in table.itertuples(index=False)
     ]
-    headings = columns if table.attrs.get("own_names") else list(map(heading, columns))
-    return headings, [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes], rows
+    return (
+        list(map(heading, columns)),
+        [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes],
+        rows,
+    )
 
 
 def _setting(value: Any) -> str:

@@ -1,35 +1,63 @@
 """Tables and results for other programs: CSV that spreadsheets will not run, and strict JSON."""
 
+import io
 import json
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# A signed number is no formula.
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"\s*[+-][$€£]?[\d.,' ]*([eE][+-]?\d+)?%?\s*")
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+# A signed number is no formula, nor is a lone dash.
+_HARMLESS = r"^\s*[+-]\s?[$€£]?[\d.,' \x{a0}]*([eE][+-]?\d+|inf)?[ %$€£]*$"
 
 
-def inert(cell: Any) -> Any:
-    """The cell, with an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, dict):
-        return as_json(cell)
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+def csv_lines(columns: Sequence[Any]) -> bytes:
+    """Arrow columns as CSV, with an apostrophe before text that a spreadsheet would run."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv
+
+    def inert(cells: Any) -> Any:
+        if not pa.types.is_string(cells.type):
+            return cells
+        is_formula = pc.and_not(
+            pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _HARMLESS)
+        )
+        return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+
+    table = pa.table(list(map(inert, columns)), names=list(map(str, range(len(columns)))))
+    # Arrow quotes either all text or none.
+    for quoting in ("none", "needed"):
+        with suppress(pa.ArrowInvalid):
+            sink = io.BytesIO()
+            csv.write_csv(
+                table, sink, csv.WriteOptions(include_header=False, quoting_style=quoting)
+            )
+            break
+    return sink.getvalue()
 
 
-def as_csv(table: pd.DataFrame, header: bool = True) -> str:
-    safe = table.copy(deep=False)
-    for index, kind in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(kind):
-            safe.isetitem(index, table.iloc[:, index].map(inert))
-    names = [inert(str(name)) for name in table.columns] if header else False
-    return safe.to_csv(index=False, header=names, lineterminator="\n")
+def csv_header(names: Sequence[str]) -> bytes:
+    import pyarrow as pa
+
+    return csv_lines([pa.array([name]) for name in names])
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    import pyarrow as pa
+
+    def arrow(column: pd.Series) -> Any:
+        if pd.api.types.is_numeric_dtype(column):
+            return pa.array(column)
+        cells = [as_json(cell) if isinstance(cell, dict) else cell for cell in column]
+        return pa.array(cells, pa.string(), from_pandas=True)
+
+    header = csv_header([str(name) for name in table.columns])
+    return header + csv_lines([arrow(column) for _, column in table.items()])
 
 
 def plain(value: Any) -> Any:

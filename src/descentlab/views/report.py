@@ -44,5 +44,5 @@ def report_files(document: Document, tables: Mapping[str, pd.DataFrame]) -> dict
     return {
         REPORT: page.encode(errors="replace"),
         **{f"{name}.png": content for name, content in figures.items()},
-        **{f"{name}.csv": as_csv(table).encode(errors="replace") for name, table in tables.items()},
+        **{f"{name}.csv": as_csv(table) for name, table in tables.items()},
     }

@@ -40,3 +40,48 @@ def actual_against_predicted(target: str, actual: Floats, predicted: Floats) -> 
     handles += axes.plot(ends, ends, color=GREY, linestyle="--", label="a perfect prediction")
     canvas.legend(figure, handles)
     return figure
+
+
+def validation(
+    setting: str,
+    values: Floats,
+    training: Floats,
+    held_out: Floats,
+    error: Floats,
+    chosen: float,
+    measure: str,
+) -> Figure:
+    figure, axes = canvas.single("Training against validation error", setting, measure)
+    handles = axes.plot(values, training, "--o", color=BLUE, markersize=4, label="training")
+    handles += axes.plot(values, held_out, "-s", color=ORANGE, markersize=4, label="validation")
+    axes.fill_between(values, held_out - error, held_out + error, color=ORANGE, alpha=0.15, lw=0)
+    handles.append(
+        axes.axvline(chosen, color="black", linestyle=":", label=f"chosen: {chosen:.3g}")
+    )
+    if setting == "degree":
+        axes.set_xticks(values)
+    else:
+        axes.set_xscale("log")
+    low = max(min(training.min(), held_out.min()), 1e-12 * held_out.max(), 1e-300)
+    if held_out.max() > 10 * low:
+        axes.set(yscale="log", ylim=(low / 1.5, 1.5 * min(held_out.max(), 1e3 * training.max())))
+    canvas.legend(figure, handles)
+    return figure
+
+
+def distributions(columns: Mapping[str, Floats]) -> Figure:
+    across = min(len(columns), 4)
+    down = -(-len(columns) // across)
+    figure = canvas.blank(1.9 * down + 0.4)
+    for place, (name, values) in enumerate(columns.items(), start=1):
+        axes = canvas.dress(figure.add_subplot(down, across, place))
+        low, high = values.min(), values.max()
+        margin = max(1e-9 * max(abs(low), abs(high)), 0.5 * (low == high))
+        axes.hist(
+            values, 24, range=(low - margin, high + margin), color=BLUE, histtype="stepfilled"
+        )
+        axes.set_xlabel(canvas.literal(name, 26), fontsize=9)
+        axes.locator_params(nbins=4)
+        axes.tick_params(labelsize=8)
+    figure.supylabel("rows", fontsize=10)
+    return figure

@@ -1,0 +1,174 @@
+"""`describe`: a first look at a table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from descentlab.api.problems import on_rows
+from descentlab.api.result import Result
+from descentlab.api.tables import as_texts, dataset_from, opened
+from descentlab.data.reading.tokens import spelled, tidy
+from descentlab.data.table import Table
+from descentlab.problems.regression import Regression
+from descentlab.studies.profile import FENCE, column_types, statistics
+from descentlab.support.types import Floats
+from descentlab.support.words import counted
+from descentlab.views.document import Document, Plot, Section
+from descentlab.views.figures.fits import distributions
+
+FIRST_ROWS = 5
+#: Features this closely correlated are named, since their coefficients trade off.
+NEARLY_COLLINEAR = 0.95
+MOST_PAIRS = 10
+MOST_HISTOGRAMS = 24
+
+
+def describe(
+    data: Any = "students",
+    target: str | None = None,
+    features: Iterable[str] | None = None,
+    *,
+    missing: Any = (),
+    categories: Iterable[str] = (),
+    decimal: str | None = None,
+    sheet: str | None = None,
+    **options: Any,
+) -> "Description":
+    """What a table holds, and how hard a fit on it would be. The arguments are those of `load`.
+
+    >>> int(dl.describe("students").columns["missing"].sum())
+    0
+
+    Whatever would stop a fit, such as a stray word among numbers, is a note here, not an error.
+    """
+    hints = {"missing": as_texts(missing), "categories": as_texts(categories)}
+    table, defaults = opened(data, options.get("seed", 0), sheet, decimal=decimal, **hints)
+    target = defaults.pop("target", None) if target is None else target
+    names = None if features is None else list(as_texts(features))
+    for name in (*as_texts(target), *(names or ())):
+        table.index(name)
+    problem, notes = None, list(table.notes)
+    try:
+        dataset = dataset_from(table, target, names, options.get("loss"))
+    except ValueError as error:
+        notes.append(str(error))
+    else:
+        problem = on_rows(dataset, ("load", (), {}), **options)
+        target, notes = problem.target.name, list(problem.notes)
+    notes += filter(None, map(table.fault, table.columns))
+    is_numeric = target is not None and table.columns[table.index(target)].kind == "number"
+    rows, drawn = statistics(table, table.index(target) if is_numeric else None)
+    columns = pd.DataFrame(column_types(table))
+    return Description(
+        table.sheet.name,
+        table.n_filled_rows,
+        target,
+        _first_rows(table)[list(columns["column"])],
+        columns,
+        pd.DataFrame(rows),
+        _close_pairs(problem) if problem else [],
+        _condition_numbers(problem) if problem else {},
+        list(dict.fromkeys(notes)),
+        drawn,
+    )
+
+
+def _first_rows(table: Table) -> pd.DataFrame:
+    """As they are written."""
+    block = next(table.sheet.blocks())
+    cells = {
+        column.name: [
+            "" if cell != cell else tidy(spelled(cell)) for cell in own[:FIRST_ROWS].tolist()
+        ]
+        for column, own in zip(table.columns, block, strict=True)
+    }
+    return pd.DataFrame(cells)
+
+
+def _close_pairs(problem: Regression) -> list[tuple[str, str, float]]:
+    factor, names = problem.factor, problem.encoding.names
+    live = np.flatnonzero(factor.spread[:-1])[:2000]
+    unit = factor.centred[:, live] / (factor.spread[live] * np.sqrt(factor.count))
+    correlations = np.triu(unit.T @ unit, 1)
+    pairs = np.argwhere(np.abs(correlations) >= NEARLY_COLLINEAR)
+    closest = sorted(map(tuple, pairs), key=lambda pair: -abs(correlations[pair]))
+    return [
+        (names[live[a]], names[live[b]], float(correlations[a, b])) for a, b in closest[:MOST_PAIRS]
+    ]
+
+
+def _condition_numbers(problem: Regression) -> dict[str, float]:
+    numbers = {}
+    for label, scale in (("unscaled", "none"), ("standardised", "standard")):
+        curvatures = replace(problem, settings=replace(problem.settings, scale=scale)).curvatures
+        with np.errstate(all="ignore"):
+            numbers[label] = float(curvatures[0] / curvatures[-1]) if len(curvatures) else np.nan
+    return numbers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Description(Result):
+    name: str
+    n_rows: int
+    target: str | None
+    head: pd.DataFrame
+    #: Each column's type and number of missing values.
+    columns: pd.DataFrame
+    #: For each column of numbers: a summary, its outliers, and its correlation with the target.
+    statistics: pd.DataFrame
+    #: (feature, feature, correlation) for the nearly collinear. Exact collinearity is in `notes`.
+    collinear: list[tuple[str, str, float]]
+    #: That of the cost's Hessian, "unscaled" and "standardised".
+    condition_numbers: dict[str, float]
+    notes: list[str]
+    _drawn: dict[str, Floats]
+
+    def summary(self) -> Document:
+        legend = f"Outliers are over {FENCE} interquartile ranges beyond a quartile."
+        legend += f" Correlation is with '{self.target}'." if self.target else ""
+        conditioning = [
+            f"'{first}' and '{second}' are nearly collinear: their correlation is {r:.4g}."
+            for first, second, r in self.collinear
+        ]
+        if numbers := self.condition_numbers:
+            conditioning.append(
+                f"The condition number is {numbers['unscaled']:,.6g} before scaling and "
+                f"{numbers['standardised']:,.6g} after. The higher, the slower descent is."
+            )
+        # Turned on its side, a table of any width fits the screen.
+        head = self.head.T.rename(columns=lambda row: f"row {row + 1}").reset_index(names="column")
+        sections = [
+            Section("First rows", table=head),
+            Section("Columns", table=self.columns),
+            Section("Statistics", [legend], self.statistics)
+            if len(self.statistics)
+            else Section(""),
+            Section("Conditioning", conditioning),
+            Section("Notes", self.notes),
+        ]
+        size = f"{counted(self.n_rows, 'row')} and {counted(len(self.columns), 'column')}."
+        return Document(self.name, size, sections)
+
+    def _fields(self) -> dict[str, Any]:
+        shown = (
+            "target",
+            "head",
+            "columns",
+            "statistics",
+            "collinear",
+            "condition_numbers",
+            "notes",
+        )
+        return {"rows": self.n_rows} | {name: getattr(self, name) for name in shown}
+
+    def _details(self) -> list[Section]:
+        drawn = dict(islice(self._drawn.items(), MOST_HISTOGRAMS))
+        plot = Plot("How each column of numbers is spread.", lambda: distributions(drawn))
+        return [Section("Distributions", plots={"distributions": plot} if drawn else {})]
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"columns": self.columns} | ({"statistics": self.statistics} if self._drawn else {})

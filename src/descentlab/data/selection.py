@@ -1,0 +1,172 @@
+"""From a table to a dataset: the target, the columns that can be features, the complete rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from descentlab.data.dataset import Dataset
+from descentlab.data.encoding import MOST_FEATURES, Variable
+from descentlab.data.reading.columns import Column
+from descentlab.data.store import Store
+from descentlab.data.table import Table
+from descentlab.support.words import counted, listed, quoted
+
+#: A text column with more different values than this is a feature only if it is asked for.
+MOST_USUAL_LEVELS = 200
+
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|uuid))|.*[a-z](Id|ID)")
+_COUNTER = re.compile(
+    r"unnamed: ?\d+|index|idx|level_0|#|obs(ervation)?|key|(row|record|case|serial|sl|sr|s)[ _.]*"
+    r"(n[or]\.?|num(ber)?|names?)|row|record|case|serial|n[or]\.?",
+    re.IGNORECASE,
+)
+
+
+def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
+    candidates = [index for index, column in enumerate(table.columns) if column.kind != "empty"]
+    if not candidates:
+        raise ValueError(f"{table.sheet.name} has a header but no rows of data.")
+    index = candidates[-1] if name is None else table.index(name)
+    column = table.columns[index]
+
+    def is_fit(column: Column) -> bool:
+        is_pair = column.kind == "text" and len(set(column.usual_spellings())) == 2
+        return column.kind == "number" or (is_binary and is_pair)
+
+    if not is_fit(column) and not (is_binary and name and column.kind == "text"):
+        able = [quoted(other.name) for other in table.columns if is_fit(other)]
+        what = {"text": "holds text", "date": "holds dates", "empty": "is empty"}[column.kind]
+        fix = (
+            f"Choose one with --target: {listed(able, 'or', 20)}"
+            if able
+            else "No column has numbers"
+        )
+        if len(set(column.usual_spellings())) == 2 and not is_binary:
+            fix += "; or predict its two values with --loss logistic"
+        subject = "The last column" if name is None else "The column"
+        raise ValueError(f"{subject}, '{column.name}', {what}, so it cannot be the target. {fix}.")
+    return index
+
+
+def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
+    """Why a column is left out unless it is asked for. `head` is its first values."""
+    column = table.columns[index]
+    present = table.n_rows - column.missing
+    if column.kind == "empty" or present <= 0:
+        return "it is empty"
+    if 2 * present < table.n_filled_rows:
+        return f"it is mostly empty ({present:,} of {table.n_filled_rows:,} rows have a value)"
+    if column.kind == "date":
+        return "it holds dates or times"
+    if column.is_declared:
+        return ""
+    if column.kind == "text":
+        different = len(set(column.usual_spellings()))
+        is_near_unique = different == present >= 5 or 8 <= different > present / 2
+        if is_near_unique or different > MOST_USUAL_LEVELS:
+            count = f"over {MOST_FEATURES:,}" if different > MOST_FEATURES else f"{different:,}"
+            return f"its {count} different values look like names or free text"
+        return ""
+    values = head[~np.isnan(head)]
+    if (values != np.round(values)).any():
+        return ""
+    if _IDENTIFIER.fullmatch(column.name):
+        return "it is an identifier"
+    is_unnamed = table.sheet.has_header and not column.is_named
+    is_counter = (is_unnamed or _COUNTER.fullmatch(column.name)) and len(set(values)) == len(values)
+    return "it numbers the rows" if is_counter else ""
+
+
+def choose_features(
+    table: Table, names: Sequence[str] | None, target: int
+) -> tuple[list[int], list[str]]:
+    if names is not None:
+        chosen = list(dict.fromkeys(map(table.index, names)))
+        for index in chosen:
+            _check_feature(table.columns[index], is_target=index == target)
+        return chosen, []
+    head = next(table.blocks(range(len(table.columns))))[:10_000]
+    chosen, notes = [], []
+    for index, column in enumerate(table.columns):
+        if index == target or (column.kind == "empty" and not column.is_named):
+            continue
+        if reason := why_no_feature(table, index, head[:, index]):
+            notes.append(f"Left out '{column.name}': {reason}.")
+        else:
+            chosen.append(index)
+    if not chosen:
+        reasons = (
+            " ".join([*notes, "Name one with --feature."]) if notes else "It has only one column."
+        )
+        raise ValueError(f"{table.sheet.name} has no column to predict from. {reasons}")
+    return chosen, notes
+
+
+def _check_feature(column: Column, is_target: bool) -> None:
+    if is_target:
+        fault = "it is the target. Choose another with --target"
+    elif column.kind == "empty":
+        fault = "it is empty"
+    elif column.kind == "date":
+        fault = "it holds dates. Turn them into numbers, or pass --category for a category each"
+    elif len(column.levels) > MOST_FEATURES:
+        fault = f"it has more than {MOST_FEATURES:,} different values, the limit on features"
+    else:
+        return
+    raise ValueError(f"'{column.name}' cannot be a feature: {fault}.")
+
+
+def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
+    """The rows that have a value in each of these columns."""
+    indices = [*features, target]
+    columns = [table.columns[index] for index in indices]
+    for column in columns:
+        if fault := table.fault(column):
+            raise ValueError(fault)
+    store, count = Store(), 0
+    for block in table.blocks(indices):
+        if any(column.missing for column in columns):
+            block = block[~np.isnan(block).any(axis=1)]
+        if len(block):
+            store.append(block)
+            count += len(block)
+
+    empty_rows = table.n_rows - table.n_filled_rows
+    gaps = [f"'{c.name}' ({c.missing - empty_rows:,})" for c in columns if c.missing > empty_rows]
+    if not count:
+        raise ValueError(
+            f"No row of {table.sheet.name} is complete: values are missing in {listed(gaps)}. "
+            "Choose other columns with --feature."
+        )
+    dropped, notes = table.n_filled_rows - count, list(table.notes)
+    if dropped:
+        notes.append(f"Dropped {counted(dropped, 'row')} with a missing value, in {listed(gaps)}.")
+    variables = []
+    for column in columns:
+        spellings = None if column.kind == "number" else tuple(column.usual_spellings())
+        variables.append(Variable(column.name, spellings))
+        pairs = zip(column.levels, spellings or (), strict=False)
+        if merged := [f"'{own}' as '{usual}'" for own, usual in pairs if own != usual]:
+            notes.append(f"In '{column.name}', read {listed(merged)}.")
+    dataset = Dataset(
+        table.sheet.name,
+        tuple(variables[:-1]),
+        variables[-1],
+        count,
+        lambda: ((block[:, :-1], block[:, -1]) for block in store),
+        dropped,
+        tuple(notes),
+    )
+    return dataset.with_own_levels()
+
+
+def select(
+    table: Table, target: str | None, features: Sequence[str] | None, is_binary: bool
+) -> Dataset:
+    target_index = choose_target(table, target, is_binary)
+    feature_indices, left_out = choose_features(table, features, target_index)
+    dataset = complete_rows(table, feature_indices, target_index)
+    said = [f"The target is the last column, '{dataset.target.name}'."] * (target is None)
+    return replace(dataset, notes=(*said, *left_out, *dataset.notes))

@@ -1,0 +1,43 @@
+"""Blocks of numbers that stay in memory while they are few, and go to a temporary file after."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+
+from descentlab.support.types import Floats
+
+MOST_IN_MEMORY = 200 * 2**20
+
+
+class Store:
+    def __init__(self) -> None:
+        #: Each block, or its position in the file.
+        self._blocks: list[Floats | int] = []
+        self._size = 0
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def append(self, block: Floats) -> None:
+        self._size += block.nbytes
+        if self._size <= MOST_IN_MEMORY or not self._blocks:
+            self._blocks.append(block)
+            return
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        self._blocks.append(self._file.seek(0, 2))
+        np.save(self._file, block)
+
+    def __iter__(self) -> Iterator[Floats]:
+        for block in self._blocks:
+            if isinstance(block, int):
+                assert self._file is not None
+                with self._lock:
+                    self._file.seek(block)
+                    block = np.load(self._file)
+            assert not isinstance(block, int)
+            yield block

@@ -1,0 +1,36 @@
+"""Where a regression's rows came from, and what was decided on the way."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from descentlab.data.dataset import Dataset
+from descentlab.support.types import Floats
+
+
+class Validation(NamedTuple):
+    """How a setting was chosen by cross-validation."""
+
+    setting: str
+    values: Floats
+    training: Floats
+    validation: Floats
+    #: The standard error of `validation`, over the folds.
+    error: Floats
+    chosen: float
+    #: What the errors are.
+    measure: str
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    name: str
+    #: The training rows and the held-out ones. A saved or updated model has neither.
+    rows: Dataset | None = None
+    test: Dataset | None = None
+    rows_dropped: int = 0
+    notes: tuple[str, ...] = ()
+    #: The user's marks for a missing value, which apply to new rows too.
+    missing: tuple[str, ...] = ()
+    validations: tuple[Validation, ...] = ()
+    #: The call that made the problem: the function, its first arguments as text, its keywords.
+    call: tuple[str, tuple[str, ...], dict[str, Any]] | None = None

@@ -1,0 +1,28 @@
+"""The choices that turn a table into a cost."""
+
+from dataclasses import dataclass
+
+from descentlab.problems.scaling import SCALES
+from descentlab.support.checks import one_of, positive
+
+
+@dataclass(frozen=True)
+class Settings:
+    scale: str = "standard"
+    loss: str = "squared"
+    ridge: float = 0.0
+    lasso: float = 0.0
+    huber_delta: float | None = None
+
+    def __post_init__(self) -> None:
+        one_of("scale", self.scale, SCALES)
+        for name in ("ridge", "lasso"):
+            object.__setattr__(self, name, positive(name, getattr(self, name), or_zero=True))
+
+    @property
+    def is_quadratic(self) -> bool:
+        return self.loss == "squared" and not self.lasso
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.is_quadratic and not self.ridge

@@ -1,0 +1,82 @@
+"""Summary statistics of a table's columns."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from descentlab.data.table import Table
+from descentlab.support.types import Floats
+
+#: Tukey's fences: an outlier is this many interquartile ranges beyond a quartile.
+FENCE = 1.5
+#: Columns are held whole, for exact quartiles, but only this many numbers at a time.
+MOST_AT_ONCE = 2**24
+MOST_DRAWN = 20_000
+
+
+def whole_columns(table: Table, indices: list[int]) -> Iterator[Floats]:
+    group = max(MOST_AT_ONCE // table.n_rows, 1)
+    for first in range(0, len(indices), group):
+        yield from np.concatenate(
+            [block.T for block in table.blocks(indices[first : first + group])], axis=1
+        )
+
+
+def column_types(table: Table) -> list[dict[str, Any]]:
+    rows, empty_rows = [], table.n_rows - table.n_filled_rows
+    for column in table.columns:
+        if column.kind == "empty" and not column.is_named:
+            continue
+        counts: Counter[str] = Counter()
+        for own, usual in zip(column.levels, column.usual_spellings(), strict=True):
+            counts[usual] += column.level_counts[own]
+        common = ", ".join(f"{level[:24]} ({count:,})" for level, count in counts.most_common(3))
+        more = f", and {len(counts) - 3:,} more" if len(counts) > 3 else ""
+        rows.append(
+            {
+                "column": column.name,
+                "type": column.kind,
+                "missing": column.missing - empty_rows,
+                "commonest": common + more if column.kind == "text" else "",
+            }
+        )
+    return rows
+
+
+def statistics(table: Table, target: int | None) -> tuple[list[dict[str, Any]], dict[str, Floats]]:
+    """A row of statistics for each column of numbers, and some of its values for drawing."""
+    indices = [index for index, column in enumerate(table.columns) if column.kind == "number"]
+    y = None if target is None else next(whole_columns(table, [target]))
+    rows, drawn = [], {}
+    for index, cells in zip(indices, whole_columns(table, indices), strict=True):
+        values, name = cells[np.isfinite(cells)], table.columns[index].name
+        if not len(values):
+            continue
+        low, first, median, third, high = np.quantile(values, [0, 0.25, 0.5, 0.75, 1])
+        reach = FENCE * (third - first)
+        with np.errstate(all="ignore"):
+            rows.append(
+                {
+                    "column": name,
+                    "mean": values.mean(),
+                    "std": (values - median).std(ddof=1) if len(values) > 1 else np.nan,
+                    "min": low,
+                    "25%": first,
+                    "median": median,
+                    "75%": third,
+                    "max": high,
+                    "outliers": int(((values < first - reach) | (values > third + reach)).sum()),
+                    "correlation": np.nan if y is None else _correlation(cells, y),
+                }
+            )
+        drawn[name] = values[:: len(values) // MOST_DRAWN + 1].copy()
+    return rows, drawn
+
+
+def _correlation(x: Floats, y: Floats) -> float:
+    both = np.isfinite(x) & np.isfinite(y)
+    if both.sum() < 2 or not (np.ptp(x[both]) and np.ptp(y[both])):
+        return np.nan
+    return float(np.corrcoef(x[both], y[both])[0, 1])

@@ -1,0 +1,151 @@
+"""Choosing a degree or a penalty by cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from itertools import product
+
+import numpy as np
+
+from descentlab.data.encoding import Encoding
+from descentlab.maths.factor import Factor
+from descentlab.maths.inference import mean_squared_error
+from descentlab.maths.least_squares import ridge_path
+from descentlab.problems.origin import Origin, Validation
+from descentlab.problems.regression import Regression, factor_of
+from descentlab.support.progress import tracking
+from descentlab.support.types import Floats
+
+FOLDS = 10
+#: Large tables, or slower solvers, make do with this many.
+FEWER_FOLDS = 5
+FEWEST_ROWS = 5
+HIGHEST_DEGREE = 10
+MOST_FEATURES = 400
+
+
+def validated(problem: Regression, automatic: list[str], seed: int) -> Regression:
+    """`problem` with each of its `automatic` settings (degree, ridge, lasso) chosen."""
+    if problem.n_rows < FEWEST_ROWS:
+        raise ValueError(
+            f"Choosing {automatic[0]} needs at least {FEWEST_ROWS} rows to cross-validate on, and "
+            f"there are {problem.n_rows}. Give it a value."
+        )
+    is_quick = problem.settings.is_quadratic and "lasso" not in automatic
+    is_small = problem.n_rows * problem.encoding.width < 1e6 and problem.encoding.width < 300
+    folds = min(FOLDS if is_quick and is_small else FEWER_FOLDS, problem.n_rows)
+    grids: dict[str, list[float]] = {
+        "degree": _degrees(problem, folds) if "degree" in automatic else [problem.encoding.degree],
+        "lasso": [problem.settings.lasso],
+        "ridge": _ridges(problem, is_quick) if "ridge" in automatic else [problem.settings.ridge],
+    }
+    # (degree, lasso, ridge, fold, training or validation)
+    errors = np.zeros((*map(len, grids.values()), folds, 2))
+    widest = replace(problem.encoding, degree=int(max(grids["degree"])))
+    with tracking("Cross-validating", folds * len(grids["degree"])) as advance:
+        for fold, pair in enumerate(_folds(problem, widest, folds, seed)):
+            for place, degree in enumerate(grids["degree"]):
+                training, held = (_at_degree(side, int(degree)) for side in pair)
+                errors[place, :, :, fold] = _errors(training, held, grids["lasso"], grids["ridge"])
+                advance(1)
+
+    held_out = np.nan_to_num(errors[..., 1], nan=1e150).clip(max=1e150)
+    best = _chosen(held_out, floor=1e-20 * problem.factor.magnitude[-1] ** 2)
+    records = []
+    for axis, (name, values) in enumerate(grids.items()):
+        if name in automatic:
+            line = tuple(slice(None) if other == axis else at for other, at in enumerate(best))
+            spread = held_out[line].std(axis=1, ddof=1) / np.sqrt(folds)
+            means = errors[line][..., 0].mean(axis=1), held_out[line].mean(axis=1)
+            chosen = float(values[best[axis]])
+            records.append(
+                Validation(name, np.array(values), *means, spread, chosen, "mean squared error")
+            )
+    degree, lasso, ridge = (values[at] for values, at in zip(grids.values(), best, strict=True))
+    encoding = replace(problem.encoding, degree=int(degree))
+    notes = [f"Chose {r.setting} {r.chosen:.4g} by {folds}-fold cross-validation." for r in records]
+    origin = replace(
+        problem.origin, notes=(*problem.origin.notes, *notes), validations=tuple(records)
+    )
+    factor = (
+        problem.factor if encoding == problem.encoding else factor_of(problem.dataset, encoding)
+    )
+    settings = replace(problem.settings, ridge=ridge, lasso=lasso)
+    return Regression(origin, problem.target, encoding, settings, factor)
+
+
+def _chosen(held_out: Floats, floor: float) -> tuple[int, ...]:
+    """The least validation error; but a lower degree if it is within a standard error of that."""
+    best = np.unravel_index(held_out.mean(axis=-1).argmin(), held_out.shape[:-1])
+    for degree, errors in enumerate(held_out):
+        penalties = np.unravel_index(errors.mean(axis=-1).argmin(), errors.shape[:-1])
+        worse_by = errors[penalties] - held_out[best]
+        margin = max(worse_by.std(ddof=1), held_out[best].std(ddof=1) / 4) / np.sqrt(len(worse_by))
+        if worse_by.mean() <= margin + floor:
+            return (degree, *map(int, penalties))
+    raise AssertionError("the best degree is within any margin of itself")
+
+
+def _degrees(problem: Regression, folds: int) -> list[float]:
+    encoding = problem.encoding
+    numeric = [levels is None for _, levels in encoding.variables]
+    room = min(problem.n_rows * (folds - 1) // folds - 2, MOST_FEATURES) - encoding.width
+    highest = 1 + max(room, 0) // sum(numeric) if any(numeric) else 1
+    # The powers, and their squares, must stay within float64.
+    digits = np.abs(np.log10(problem.factor.magnitude[:-1].clip(1e-300))).max(initial=0) + 3
+    return list(range(1, max(min(highest, HIGHEST_DEGREE, int(150 / digits)), 1) + 1))
+
+
+def _ridges(problem: Regression, is_quick: bool) -> list[float]:
+    """From next to nothing up to where the weights are next to nothing."""
+    variances = (problem.factor.spread[:-1] * problem.scaling.gain) ** 2
+    live = variances[variances > 0]
+    low, high = (live.min(), live.max()) if len(live) else (1.0, 1.0)
+    return np.geomspace(1e-7 * low, 1e3 * high, 41 if is_quick else 11).tolist()
+
+
+def _folds(
+    problem: Regression, encoding: Encoding, folds: int, seed: int
+) -> Iterator[tuple[Regression, Regression]]:
+    """(training, held out) for each fold. Scaling is learned from each training part alone."""
+    fold_of = np.random.default_rng(seed).permutation(
+        (np.arange(problem.n_rows) % folds).astype(np.int8)
+    )
+    factors = [
+        factor_of(problem.dataset.subset(fold_of == fold), encoding) for fold in range(folds)
+    ]
+
+    def part(is_kept: np.ndarray, factor: Factor) -> Regression:
+        rows = None if problem.settings.loss == "squared" else problem.dataset.subset(is_kept)
+        return Regression(
+            Origin(problem.name, rows), problem.target, encoding, problem.settings, factor
+        )
+
+    for fold, factor in enumerate(factors):
+        rest = reduce(Factor.merged, factors[:fold] + factors[fold + 1 :])
+        yield part(fold_of != fold, rest), part(fold_of == fold, factor)
+
+
+def _at_degree(problem: Regression, degree: int) -> Regression:
+    if degree == problem.encoding.degree:
+        return problem
+    encoding = replace(problem.encoding, degree=degree)
+    columns = [problem.encoding.names.index(name) for name in encoding.names]
+    return replace(problem, encoding=encoding, factor=problem.factor.of_columns([*columns, -1]))
+
+
+def _errors(
+    training: Regression, held: Regression, lassos: list[float], ridges: list[float]
+) -> Floats:
+    """(lasso, ridge, training or validation)"""
+    errors = np.zeros((len(lassos), len(ridges), 2))
+    mean, has_intercept = training.factor.mean, training.encoding.intercept
+    if len(ridges) > 1:
+        path = ridge_path(training.factor, has_intercept, training.scaling.gain, np.array(ridges))
+    for (row, _), (column, _) in product(enumerate(lassos), enumerate(ridges)):
+        weights = path[column] if len(ridges) > 1 else training.best.weights
+        level = mean[-1] if has_intercept else mean[:-1] @ weights
+        for side, factor in enumerate((training.factor, held.factor)):
+            there = level + (factor.mean - mean)[:-1] @ weights
+            errors[row, column, side] = mean_squared_error(factor, float(there), weights)
+    return errors

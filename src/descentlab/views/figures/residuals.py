@@ -1,0 +1,67 @@
+"""A figure for each assumption of least squares."""
+
+import numpy as np
+
+from descentlab.support.types import Floats, Integers
+from descentlab.views.figures import canvas
+from descentlab.views.figures.canvas import BLUE, GREY, ORANGE, Axes, Figure
+from descentlab.views.figures.fits import scatter
+
+HEIGHT = 3.4
+
+
+def against_fitted(fitted: Floats, residual: Floats) -> Figure:
+    figure, axes = canvas.single(
+        "Linearity: the trend should stay at zero", "prediction", "residual", HEIGHT
+    )
+    axes.axhline(0, color=GREY, linestyle="--")
+    canvas.legend(figure, _with_trend(axes, fitted, residual))
+    return figure
+
+
+def against_previous(previous: Floats, residual: Floats) -> Figure:
+    title = "Independence: the trend should be level"
+    figure, axes = canvas.single(title, "residual of the row before", "residual", HEIGHT)
+    has_previous = ~np.isnan(previous)
+    canvas.legend(figure, _with_trend(axes, previous[has_previous], residual[has_previous]))
+    return figure
+
+
+def spread(fitted: Floats, residual: Floats) -> Figure:
+    title = "Equal variance: the trend should be level"
+    figure, axes = canvas.single(title, "prediction", "size of the residual", HEIGHT)
+    canvas.legend(figure, _with_trend(axes, fitted, np.abs(residual)))
+    return figure
+
+
+def against_normal(residual: Floats) -> Figure:
+    from scipy.special import ndtri
+
+    title = "Normal residuals: the points should follow the line"
+    figure, axes = canvas.single(title, "normal quantile", "residual", HEIGHT)
+    quantiles = ndtri((np.arange(len(residual)) + 0.5) / len(residual))
+    handles = scatter(axes, quantiles, np.sort(residual))
+    ends = quantiles[[0, -1]]
+    line = residual.mean() + residual.std() * ends
+    canvas.legend(figure, handles + axes.plot(ends, line, color=ORANGE, label="normal"))
+    return figure
+
+
+def influence(rows: Integers, distances: Floats, threshold: float) -> Figure:
+    title = "Influential rows: none should stand far above the rest"
+    figure, axes = canvas.single(title, "row, among those used", "Cook's distance", HEIGHT)
+    axes.vlines(rows + 1, 0, distances, color=BLUE, linewidth=2 if len(rows) < 100 else 0.7)
+    for index in np.argsort(distances)[-3:]:
+        axes.annotate(f" {rows[index] + 1:,}", (rows[index] + 1, distances[index]), fontsize=9)
+    if distances.max() > threshold / 3:
+        canvas.legend(
+            figure, [axes.axhline(threshold, color=ORANGE, ls="--", label="worth a look")]
+        )
+    axes.set_ylim(0, 1.12 * axes.get_ylim()[1])
+    return figure
+
+
+def _with_trend(axes: Axes, x: Floats, y: Floats) -> list:
+    groups = np.array_split(np.argsort(x), int(np.clip(len(x) // 8, 2, 12)))
+    trend = np.array([(x[group].mean(), y[group].mean()) for group in groups])
+    return scatter(axes, x, y) + axes.plot(*trend.T, "-s", color=ORANGE, ms=4, label="local mean")

@@ -33,7 +33,7 @@ def command(*arguments, repeats=5, read=None):
 
 
 def csv_file(rows, columns):
-    """A table in a temporary folder. Another process writes it, so that its memory is not counted."""
+    """A table in a temporary folder. Another process writes it, to keep this one small."""
     path = Path(tempfile.gettempdir()) / f"descentlab-benchmark-{rows}x{columns}.csv"
     if not path.exists():
         process([__file__, rows, columns, path])

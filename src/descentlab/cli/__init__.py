@@ -3,6 +3,7 @@
 Commands import the API only when they run, so that `--help` is instant.
 """
 
+import gc
 import sys
 
 import click
@@ -52,4 +53,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character still gets the rest of the line.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Imports make a million objects that live to the end; looking them over again and again, and
+    # once more on the way out, would take a tenth of a short command's time.
+    gc.set_threshold(200_000, 50, 100)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -65,7 +65,7 @@ def matched(table: Table, variables: Sequence[Variable]) -> Iterator[Matched]:
             unseen = [f"unseen category '{level}' in '{name}'" for level in column.levels]
             recodings[position] = np.array(codes, float), np.array(unseen, object)
 
-    for values in table.blocks(indices):
+    for values in map(np.array, table.blocks(indices)):
         reasons = np.full(len(values), "", object)
         for position, (name, _) in reversed(list(enumerate(variables))):
             cells = values[:, position]

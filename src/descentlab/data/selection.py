@@ -1,7 +1,7 @@
 """From a table to a dataset: the target, the columns that can be features, the complete rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +9,15 @@ import numpy as np
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import MOST_FEATURES, Variable
 from descentlab.data.reading.columns import Column
-from descentlab.data.store import Store
 from descentlab.data.table import Table
+from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed, quoted
 
 #: A text column with more different values than this is a feature only if it is asked for.
 MOST_USUAL_LEVELS = 200
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|uuid))|.*[a-z](Id|ID)")
+_DATE = re.compile(r"(.*[ _])?(date|datum)([ _].*)?|.+[ _](on|at)", re.IGNORECASE)
 _COUNTER = re.compile(
     r"unnamed: ?\d+|index|idx|level_0|#|obs(ervation)?|key|(row|record|case|serial|sl|sr|s)[ _.]*"
     r"(n[or]\.?|num(ber)?|names?)|row|record|case|serial|n[or]\.?",
@@ -72,6 +73,8 @@ def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
     values = head[~np.isnan(head)]
     if (values != np.round(values)).any():
         return ""
+    if _DATE.fullmatch(column.name) and ((values > 15_000) & (values < 70_000)).all():
+        return "it holds dates, as a spreadsheet's serial numbers"
     if _IDENTIFIER.fullmatch(column.name):
         return "it is an identifier"
     is_unnamed = table.sheet.has_header and not column.is_named
@@ -125,14 +128,15 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
     for column in columns:
         if fault := table.fault(column):
             raise ValueError(fault)
-    store, count = Store(), 0
-    for block in table.blocks(indices):
-        if any(column.missing for column in columns):
-            block = block[~np.isnan(block).any(axis=1)]
-        if len(block):
-            store.append(block)
-            count += len(block)
+    has_gaps = any(column.missing for column in columns)
 
+    def blocks() -> Iterator[tuple[Floats, Floats]]:
+        for block in table.blocks(indices):
+            complete = block[~np.isnan(block).any(axis=1)] if has_gaps else block
+            if len(complete):
+                yield complete[:, :-1], complete[:, -1]
+
+    count = sum(len(y) for _, y in blocks()) if has_gaps else table.n_rows
     empty_rows = table.n_rows - table.n_filled_rows
     gaps = [f"'{c.name}' ({c.missing - empty_rows:,})" for c in columns if c.missing > empty_rows]
     if not count:
@@ -155,7 +159,7 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
         tuple(variables[:-1]),
         variables[-1],
         count,
-        lambda: ((block[:, :-1], block[:, -1]) for block in store),
+        blocks,
         dropped,
         tuple(notes),
     )

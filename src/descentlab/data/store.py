@@ -10,7 +10,7 @@ import numpy as np
 
 from descentlab.support.types import Floats
 
-MOST_IN_MEMORY = 200 * 2**20
+MOST_IN_MEMORY = 400 * 2**20
 
 
 class Store:

@@ -11,7 +11,7 @@ from descentlab.data.reading.notation import SAMPLE, Sample, decimal_mark
 from descentlab.data.reading.tokens import tidy
 from descentlab.data.store import Store
 from descentlab.support.checks import one_of, unknown
-from descentlab.support.parallel import in_parallel
+from descentlab.support.parallel import in_parallel, read_ahead
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
 from descentlab.support.words import listed, quoted
@@ -53,13 +53,14 @@ class Table:
         return names.index(wanted if wanted in names else alike[0])
 
     def blocks(self, indices: Sequence[int]) -> Iterator[Floats]:
-        """The chosen columns, as a new array of shape (rows, columns) for each block."""
+        """The chosen columns, with shape (rows, columns), a block at a time. Not to be changed."""
         first = 0
+        is_all = list(indices) == list(range(len(self.columns)))
         for stored in self._store:
-            block = stored[list(indices), : self.n_rows - first]
-            block[[self.columns[index].numbers_from > first for index in indices]] = np.nan
+            block = stored[slice(None) if is_all else list(indices), : self.n_rows - first]
+            is_unread = np.array([self.columns[index].numbers_from > first for index in indices])
             first += stored.shape[1]
-            yield block.T
+            yield (np.where(is_unread[:, None], np.nan, block) if is_unread.any() else block).T
 
     def fault(self, column: Column) -> str:
         """Why a column's numbers cannot be trusted, if they cannot."""
@@ -89,7 +90,7 @@ def read_table(sheet: Sheet, hints: Hints) -> Table:
     sums: Floats = np.zeros(len(table.columns))
     last: Floats = sums
     with tracking("Reading", sheet.expected_rows) as advance:
-        for cells in sheet.blocks():
+        for cells in read_ahead(sheet.blocks()):
             _decide(table, cells, hints, numbers)
             block = _read(table, cells)
             is_missing = np.isnan(block)
@@ -132,7 +133,7 @@ def _read(table: Table, cells: list[Cells]) -> Floats:
         for index in indices:
             block[index] = table.columns[index].read(cells[index], table.n_rows)
 
-    in_parallel(read, np.array_split(np.arange(len(cells)), 1 if block.size < 1e5 else 8))
+    in_parallel(read, np.array_split(np.arange(len(cells)), 1 if block.size < 1e5 else 4))
     return block
 
 

@@ -101,7 +101,7 @@ def _ridges(problem: Regression, is_quick: bool) -> list[float]:
     variances = (problem.factor.spread[:-1] * problem.scaling.gain) ** 2
     live = variances[variances > 0]
     low, high = (live.min(), live.max()) if len(live) else (1.0, 1.0)
-    return np.geomspace(1e-7 * low, 1e3 * high, 41 if is_quick else 11).tolist()
+    return np.geomspace(1e-10 * low, 1e3 * high, 53 if is_quick else 14).tolist()
 
 
 def _folds(

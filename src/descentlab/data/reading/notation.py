@@ -9,7 +9,7 @@ from descentlab.data.reading.cells import Cells
 from descentlab.data.reading.tokens import NOT_NUMBERS, Number, is_date, number_in, tidy
 
 #: How many of a column's cells are looked at. Any that differ are still caught when it is read.
-SAMPLE = 400
+SAMPLE = 200
 #: More different words than this, among numbers, are no slips but codes such as ticket numbers.
 MOST_SLIPS = 10
 

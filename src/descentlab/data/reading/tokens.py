@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 #: Missing in any column.
@@ -50,11 +51,8 @@ class Number(NamedTuple):
     digits: str
     power: str
     unit: str
-
-    @property
-    def marks(self) -> str:
-        """The decimal marks under which these digits make sense."""
-        return "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(self.digits))
+    #: The decimal marks under which the digits make sense.
+    marks: str
 
     def value(self, decimal: str) -> float | None:
         if decimal not in self.marks:
@@ -65,10 +63,12 @@ class Number(NamedTuple):
 
 def tidy(cell: str) -> str:
     """A cell without the differences that nobody can see."""
-    visible = re.sub("[\0\u200b\ufeff]", "", cell)
-    return " ".join(unicodedata.normalize("NFC", visible).split())
+    if not (cell.isascii() and cell.isprintable()):
+        cell = unicodedata.normalize("NFC", re.sub("[\0\u200b\ufeff]", "", cell))
+    return " ".join(cell.split())
 
 
+@lru_cache(maxsize=2**14)
 def number_in(cell: str) -> Number | None:
     """The number in a tidy cell: 1.234,5 or (12) or 12- or $5 or 3 kg."""
     match = _NUMBER.fullmatch(cell.translate(_TYPOGRAPHY))
@@ -76,8 +76,10 @@ def number_in(cell: str) -> Number | None:
         return None
     is_negative = bool(match["close"]) or "-" in match.group("sign", "sign2", "after")
     unit = match["before"] or match["unit"] or match["word"] or ""
-    number = Number(is_negative, match["digits"], match["power"] or "", unit)
-    return number if number.marks else None
+    marks = "".join(mark for mark, form in _DIGITS.items() if form.fullmatch(match["digits"]))
+    return (
+        Number(is_negative, match["digits"], match["power"] or "", unit, marks) if marks else None
+    )
 
 
 def is_date(cell: str) -> bool:

@@ -11,6 +11,7 @@ from hypothesis import settings
 from descentlab import cli
 
 os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(prefix="descentlab-test-cache-")
+os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 

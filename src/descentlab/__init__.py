@@ -13,11 +13,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from descentlab.api.description import Description as Description
     from descentlab.api.description import describe as describe
+    from descentlab.api.explanation import Explanation as Explanation
+    from descentlab.api.explanation import explain as explain
     from descentlab.api.fit import Fit as Fit
     from descentlab.api.fit import load_model as load_model
     from descentlab.api.fit import solve as solve
+    from descentlab.api.gradient_check import GradientCheck as GradientCheck
+    from descentlab.api.gradient_check import assert_gradient as assert_gradient
+    from descentlab.api.gradient_check import check_gradient as check_gradient
     from descentlab.api.grid import Grid as Grid
     from descentlab.api.grid import sweep as sweep
+    from descentlab.api.learned import LearnedSchedule as LearnedSchedule
+    from descentlab.api.learned import learn_schedule as learn_schedule
     from descentlab.api.problems import load as load
     from descentlab.api.problems import regression as regression
     from descentlab.api.race import Race as Race
@@ -29,8 +36,11 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "api.description": ("Description", "describe"),
+    "api.explanation": ("Explanation", "explain"),
     "api.fit": ("Fit", "load_model", "solve"),
+    "api.gradient_check": ("GradientCheck", "assert_gradient", "check_gradient"),
     "api.grid": ("Grid", "sweep"),
+    "api.learned": ("LearnedSchedule", "learn_schedule"),
     "api.problems": ("load", "regression"),
     "api.race": ("Race", "compare"),
     "api.run": ("Run", "train"),

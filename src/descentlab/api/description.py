@@ -102,12 +102,12 @@ def _close_pairs(problem: Regression) -> list[tuple[str, str, float]]:
 
 
 def _condition_numbers(problem: Regression) -> dict[str, float]:
-    numbers = {}
-    for label, scale in (("unscaled", "none"), ("standardised", "standard")):
-        curvatures = replace(problem, settings=replace(problem.settings, scale=scale)).curvatures
-        with np.errstate(all="ignore"):
-            numbers[label] = float(curvatures[0] / curvatures[-1]) if len(curvatures) else np.nan
-    return numbers
+    return {
+        label: replace(
+            problem, settings=replace(problem.settings, scale=scale)
+        ).spectrum.condition_number
+        for label, scale in (("unscaled", "none"), ("standardised", "standard"))
+    }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

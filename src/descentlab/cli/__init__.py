@@ -9,13 +9,23 @@ import sys
 import click
 
 from descentlab import __version__
-from descentlab.cli import compare, describe, fit, list_names, predict, update
+from descentlab.cli import (
+    check,
+    compare,
+    describe,
+    explain,
+    fit,
+    learn_schedule,
+    list_names,
+    predict,
+    update,
+)
 from descentlab.support.progress import show_progress
 from descentlab.support.words import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
-_COMMANDS = (compare, describe, fit, list_names, predict, update)
+_COMMANDS = (check, compare, describe, explain, fit, learn_schedule, list_names, predict, update)
 
 
 @click.group(

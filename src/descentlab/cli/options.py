@@ -83,6 +83,22 @@ tolerance = click.option(
 )
 batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]")
 
+training = _together(
+    click.option(
+        "--optimizer", metavar="NAME", help="A name from `descentlab list`, or FILE.py:FUNCTION."
+    ),
+    click.option("--schedule", metavar="NAME", help="[default: constant]"),
+    click.option("--learning-rate", type=float, help="[default: the best that can be found]"),
+    click.option(
+        "--momentum", type=float, help="For the optimisers that have one.  [default: 0.9]"
+    ),
+    click.option("--steps", type=int, help="[default: 1000]"),
+    click.option(
+        "--tolerance", type=float, help="The gap that counts as converged.  [default: 1e-10]"
+    ),
+    batch_size,
+)
+
 contestants = _together(
     click.option(
         "--optimizer",
@@ -111,6 +127,21 @@ def problem_from(**flags: Any) -> Any:
 def entrant(name: str) -> Any:
     """A name, or the function that FILE.py:FUNCTION names."""
     return load_function(name) if names_a_function(name) else name
+
+
+def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove the `training` options from `arguments`, and return those given, as `dl.train`'s."""
+    names = (
+        "optimizer",
+        "schedule",
+        "learning_rate",
+        "momentum",
+        "steps",
+        "tolerance",
+        "batch_size",
+    )
+    given = {name: value for name in names if (value := arguments.pop(name)) is not None}
+    return given | {name: entrant(given[name]) for name in names[:2] if name in given}
 
 
 def entrants(names: tuple[str, ...]) -> list[Any] | None:

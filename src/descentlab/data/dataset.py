@@ -7,7 +7,7 @@ import numpy as np
 
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.support.checks import affordable
-from descentlab.support.types import Floats, Mask
+from descentlab.support.types import Floats, Integers, Mask
 from descentlab.support.words import counted
 
 #: Encoded blocks hold at most this many numbers, however many features a row expands to.
@@ -62,16 +62,18 @@ class Dataset:
             )
         return self.with_levels(every[:-1], every[-1])
 
-    def subset(self, is_kept: Mask) -> "Dataset":
+    def subset(self, copies: Mask | Integers) -> "Dataset":
+        """Each row as many times as `copies` says; for a mask, once or not at all."""
+
         def blocks() -> Iterator[tuple[Floats, Floats]]:
             first = 0
             for values, y in self.blocks():
-                keep = is_kept[first : first + len(y)]
+                rows = np.repeat(np.arange(len(y)), copies[first : first + len(y)])
                 first += len(y)
-                if keep.any():
-                    yield values[keep], y[keep]
+                if len(rows):
+                    yield values[rows], y[rows]
 
-        return replace(self, count=int(is_kept.sum()), blocks=blocks)
+        return replace(self, count=int(copies.sum()), blocks=blocks)
 
     def split(self, test_size: float, seed: int) -> tuple["Dataset", "Dataset"]:
         """(training, held out). The training rows alone decide the levels of the categories."""

@@ -14,12 +14,13 @@ from descentlab.maths.factor import Factor, factorise
 from descentlab.maths.inference import mean_squared_error
 from descentlab.maths.least_squares import Solution, least_squares
 from descentlab.maths.refinement import refined
-from descentlab.maths.theory import largest_stable_rate
+from descentlab.maths.theory import Method
 from descentlab.problems.costs import Constants, Costs
 from descentlab.problems.origin import Origin
 from descentlab.problems.problem import Data, Problem, Scales, Task
 from descentlab.problems.scaling import Scaling
 from descentlab.problems.settings import Settings
+from descentlab.problems.spectrum import Spectrum
 from descentlab.problems.structure import structure_notes
 from descentlab.support.code import call
 from descentlab.support.types import Floats
@@ -194,23 +195,26 @@ class Regression(Problem):
             work=X.size,
         )
 
+    def spectrum_from(self, start: Floats) -> Spectrum:
+        """That of the squared error and the ridge penalty, for a run from `start`."""
+        if self.settings.ridge and (start != self.start).any():
+            return self._spectrum(start)
+        return self.spectrum
+
     @cached_property
+    def spectrum(self) -> Spectrum:
+        return self._spectrum(self.start)
+
+    def _spectrum(self, start: Floats) -> Spectrum:
+        X, _ = self.reduced
+        ridge = self.settings.ridge * self.is_penalised
+        # The optimum is in the span of the rows already, so the start stands for the error.
+        return Spectrum.of(X / np.sqrt(len(X)), self.rank, ridge, start)
+
+    @property
     def curvatures(self) -> Floats:
         """The eigenvalues of the Hessian in the directions that matter, largest first."""
-        return np.linalg.svd(self.hessian_root, compute_uv=False)[: self._n_directions] ** 2
-
-    @property
-    def hessian_root(self) -> Floats:
-        """A matrix A whose AᵀA is the Hessian of the squared error and the ridge penalty."""
-        X, _ = self.reduced
-        root = X / np.sqrt(len(X))
-        if not self.settings.ridge:
-            return root
-        return np.vstack([root, np.diag(np.sqrt(self.settings.ridge * self.is_penalised))])
-
-    @property
-    def _n_directions(self) -> int:
-        return self.start.size if self.settings.ridge else self.rank
+        return self.spectrum.curvatures
 
     def scales(self, start: Floats) -> Scales:
         X, _ = self.reduced
@@ -226,8 +230,10 @@ class Regression(Problem):
             "Lowest cost": f"{self.task.minimum:.10g}",
         }
         if len(self.curvatures):
-            facts["Condition number"] = f"{self.curvatures[0] / self.curvatures[-1]:,.6g}"
-            facts["Largest stable rate for gd"] = f"{largest_stable_rate(self.curvatures[0]):.6g}"
+            facts["Condition number"] = f"{self.spectrum.condition_number:,.6g}"
+            facts["Largest stable rate for gd"] = (
+                f"{Method().largest_stable_rate(self.curvatures[0]):.6g}"
+            )
         return facts
 
     def cost_at(self, points: Floats) -> Floats:

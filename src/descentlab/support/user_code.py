@@ -5,6 +5,7 @@ import sysconfig
 import traceback
 import types
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ def load_module(file: str) -> types.ModuleType:
     # As when it is run as a script, the file can import its neighbours.
     sys.path.append(str(path.resolve().parent))
     try:
-        with jax.enable_x64(True):
+        # What it prints is kept out of output that a program may be reading.
+        with jax.enable_x64(True), redirect_stdout(sys.stderr):
             exec(compile(path.read_bytes(), module.__file__, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise ValueError(f"Importing {file} raised {describe_error(error)}") from error

@@ -71,6 +71,26 @@ def progress(
     return figure
 
 
+def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance: float) -> Figure:
+    figure, axes = canvas.single("The run over its prediction", "step", GAP_LABEL)
+    has_diverged = not measured[-1] <= measured[0]
+    run = Curve("", "", "", steps, measured, has_diverged=has_diverged)
+    ends = _frame(axes, [run], True, {"tolerance": tolerance})
+    wide: dict[str, Any] = {
+        "color": COLOURS[4],
+        "linewidth": 6,
+        "alpha": 0.6,
+        "solid_capstyle": "butt",
+    }
+    handles = axes.plot(
+        steps, _drawable(predicted, ends[0] / 1e3, ends[1]), label="predicted", **wide
+    )
+    handles += axes.plot(steps, _drawable(measured, *ends), color=COLOURS[0], label="measured")
+    handles.append(axes.axhline(tolerance, color="#444", linewidth=1, ls=":", label="tolerance"))
+    canvas.legend(figure, handles)
+    return figure
+
+
 def _frame(
     axes: Axes, curves: Sequence[Curve], is_gap: bool, levels: Mapping[str, float]
 ) -> tuple[float, float]:
@@ -158,13 +178,19 @@ def _rate_curve(
     return axes.plot(rates[on_line], y[on_line], linewidth=1.5, **style)[0]
 
 
-def schedules(shapes: Mapping[str, Floats], y: str = "share of the peak rate") -> Figure:
+def schedules(
+    shapes: Mapping[str, Floats], y: str = "share of the peak rate", is_log: bool = False
+) -> Figure:
     figure, axes = canvas.single("Schedules", "step", y, height=3.2)
     handles = []
     for index, (name, rates) in enumerate(shapes.items()):
         steps = np.unique(np.linspace(0, len(rates) - 1, 2000).astype(int))
         style = {"color": COLOURS[index % len(COLOURS)], "ls": DASHES[index % len(DASHES)]}
         handles += axes.plot(steps + 1, rates[steps], label=name, **style)
-    axes.set_ylim(bottom=0)
+    if is_log:
+        axes.set(yscale="log", ylim=(max(map(np.median, shapes.values())) / 30, None))
+        axes.set_ylim(top=2 * max(float(rates.max()) for rates in shapes.values()))
+    else:
+        axes.set_ylim(bottom=0)
     canvas.legend(figure, handles)
     return figure

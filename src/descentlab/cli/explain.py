@@ -1,0 +1,21 @@
+from typing import Any
+
+import click
+
+from descentlab.cli import options
+from descentlab.cli.output import check_folder, present
+
+
+@click.command("explain")
+@options.data
+@options.training
+@options.output
+def command(out: str | None, as_json: bool, **arguments: Any) -> None:
+    """Predict a run from theory, make it, and say why it diverges or crawls."""
+    from descentlab import explain
+
+    check_folder(out)
+    training = options.take_training(arguments)
+    problem = options.problem_from(**arguments)
+    options.keep_programs()
+    present(explain(problem, seed=arguments["seed"], **training), as_json, out)

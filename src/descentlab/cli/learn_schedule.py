@@ -1,0 +1,20 @@
+from typing import Any
+
+import click
+
+from descentlab.cli import options
+from descentlab.cli.output import check_folder, present
+
+
+@click.command("learn-schedule")
+@options.data
+@click.option("--steps", default=32, show_default=True, help="How many rates to learn.")
+@options.output
+def command(steps: int, out: str | None, as_json: bool, **data: Any) -> None:
+    """Learn each step's rate for gradient descent on one problem."""
+    from descentlab import learn_schedule
+
+    check_folder(out)
+    problem = options.problem_from(**data)
+    options.keep_programs()
+    present(learn_schedule(problem, steps, seed=data["seed"]), as_json, out)

@@ -1,0 +1,1 @@
+"""Checking a gradient as its author wrote it, and naming the mistake."""

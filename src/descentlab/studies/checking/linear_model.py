@@ -1,0 +1,261 @@
+"""Checking a function of (X, y, parameters), against J or against the user's own cost."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from descentlab.maths import linear
+from descentlab.studies.checking import factors, mistakes, names, truth
+from descentlab.studies.checking.calling import Function, invoked, parameters
+from descentlab.studies.checking.factors import Comparison, common_factor
+from descentlab.studies.checking.finding import TOLERANCE, Example, Fault, Finding, shown
+from descentlab.studies.checking.probes import Probe, probes, smallest
+from descentlab.studies.checking.readings import Layout, Reading, layouts
+
+EXPECTED = "Expected: ∂J/∂w = Σ(ŷ − y)·x / m and ∂J/∂b = Σ(ŷ − y) / m, which is Xᵀ(Xθ − y)/m."
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What a gradient is compared with."""
+
+    truth: Callable[[Probe], truth.Truth]
+    name: Callable[[], str]
+    #: How many times J it is; None for a cost of another kind.
+    factor: factors.Factor | None
+    notes: tuple[str, ...] = ()
+    is_j: bool = False
+
+
+J = Standard(truth.of_j, lambda: "jax.grad of J = Σ(ŷ − y)²/2m", factors.ONE, is_j=True)
+
+
+def role_options(function: Function) -> list[dict[str, str]]:
+    return list(names.assignments([parameter.name for parameter in parameters(function)]))
+
+
+def check(function: Function, cost: Function | None, columns: bool) -> Finding | None:
+    """None if the function, or the cost, cannot be read as one of a linear model."""
+    standards: dict[tuple[Layout, bool], Standard | None] = {}
+
+    def standard_for(reading: Reading) -> Standard | None:
+        key = reading.layout, reading.columns
+        if cost and key not in standards:
+            standards[key] = _own_standard(cost, reading)
+        return standards[key] if cost else J
+
+    finding = _best(function, columns, standard_for)
+    if finding and finding.mistake not in (None, "mutates-input"):
+        other = _best(function, not columns, standard_for)
+        if other and other.mistake is None:
+            works, fix = (
+                ("flat vectors", "leave out columns=True (--columns)")
+                if columns
+                else ("column vectors, of shape (m, 1)", "pass columns=True, or --columns")
+            )
+            message = (
+                f"The gradient is right only if y and the weights are {works}. Otherwise a column "
+                "meets a flat vector, and they broadcast or clash. If you mean those "
+                f"shapes, {fix}."
+            )
+            return replace(finding, mistake="broadcast", message=message)
+    return finding
+
+
+def _best(
+    function: Function, columns: bool, standard_for: Callable[[Reading], Standard | None]
+) -> Finding | None:
+    best = None
+    for roles in role_options(function):
+        finding = _under_roles(function, roles, columns, standard_for)
+        if finding and (best is None or finding.badness < best.badness):
+            best = finding
+        if best and best.mistake is None:
+            break
+    return best
+
+
+def _under_roles(
+    function: Function,
+    roles: dict[str, str],
+    columns: bool,
+    standard_for: Callable[[Reading], Standard | None],
+) -> Finding | None:
+    """The finding for the most demanding layout that the function takes."""
+    faults: list[tuple[Fault, Reading]] = []
+    for tier in layouts(roles):
+        findings = []
+        for layout in tier:
+            reading = Reading(function, roles, layout, columns)
+            # One number from a function that ran on a matrix is a sum too many, not a lone slope.
+            has_summed = layout.packing == "slope" and faults and faults[0][0].mistake == "shape"
+            if has_summed or not (standard := standard_for(reading)):
+                continue
+            points = [reading.suited(p) for p in probes(layout.features, standard.factor is None)]
+            try:
+                findings.append(_compared(reading, points, standard))
+            except Fault as fault:
+                if finding := _telling(fault, reading, points, standard):
+                    findings.append(finding)
+                faults.append((fault, reading))
+        if findings:
+            return min(findings, key=lambda finding: finding.badness)
+    if not faults:
+        return None
+    # A wrong shape says more than an exception, and an exception more the further in it came.
+    is_one_feature = roles.get("x") == "X"
+    worst, reading = max(
+        faults,
+        key=lambda f: (f[0].mistake == "shape", f[0].line, f[1].layout.is_flat == is_one_feature),
+    )
+    return Finding(worst.mistake, worst.message, reading.assumed())
+
+
+def _telling(
+    fault: Fault, reading: Reading, points: list[Probe], standard: Standard
+) -> Finding | None:
+    """A finding, if the fault is the function's own and not that of a layout it was never for."""
+    mistake, message = fault.mistake, fault.message
+    if mistake == "shape" and _swapped(reading, points, standard):
+        mistake, message = "swapped", _SWAPPED
+    elif mistake == "shape" and mistakes.is_crossed(fault.output, points[0]):
+        mistake = "broadcast"
+        message = f"A column minus a flat vector has broadcast to an m × m matrix. {message}"
+    elif mistake == "raises" or (
+        mistake == "shape" and not _takes_the_features(fault.output, reading, points[0], standard)
+    ):
+        return None
+    return Finding(mistake, message, reading.assumed())
+
+
+def _takes_the_features(output: Any, reading: Reading, probe: Probe, standard: Standard) -> bool:
+    """Whether a misshapen output shows that the function did use all of this layout's features."""
+    expected, allowed = standard.truth(probe)
+    if not isinstance(output, tuple | list):
+        return np.size(output) >= len(expected)
+    intercepts = (
+        np.ravel(part)
+        for part in output
+        if isinstance(part, float) or getattr(part, "size", 0) == 1
+    )
+    return reading.layout.packing == "apart" and any(
+        common_factor([Comparison(part, expected[:1], allowed[:1], len(probe.y))])
+        for part in intercepts
+    )
+
+
+_SWAPPED = (
+    "The values are right, but the intercept's derivative and the weights' have changed places. "
+    "Return them in the order of the parameters, or under names that say which is which."
+)
+
+
+def _swapped(reading: Reading, points: list[Probe], standard: Standard) -> bool:
+    try:
+        return mistakes.is_swapped(reading, points, [standard.truth(point) for point in points])
+    except Fault:
+        return False
+
+
+def _comparison(reading: Reading, probe: Probe, standard: Standard) -> Comparison:
+    got, (expected, allowed) = reading.gradient(probe), standard.truth(probe)
+    if reading.layout.packing == "slope":
+        got[0] = expected[0] = 0
+    return Comparison(got, expected, allowed, len(probe.y))
+
+
+def _compared(reading: Reading, points: list[Probe], standard: Standard) -> Finding:
+    comparisons = [_comparison(reading, probe, standard) for probe in points]
+    if all(comparison.agrees().all() for comparison in comparisons):
+        message = (
+            f"The gradient is right: it agrees with {standard.name()} at {len(points)} "
+            "random points."
+        )
+        return Finding(None, message, reading.assumed(), notes=standard.notes)
+    named = ("swapped", _SWAPPED) if _swapped(reading, points, standard) else None
+    named = named or mistakes.by_a_factor(comparisons, standard.is_j)
+    if not named and standard.factor:
+        named = mistakes.by_a_formula(reading, points, comparisons)
+    mistake, message = named or (
+        "unknown",
+        "The gradient is wrong, in no way that has a name here.",
+    )
+    expected = EXPECTED if standard.is_j else f"It was compared with {standard.name()}."
+    if standard.factor and not standard.is_j:
+        expected += f" That is {standard.factor} times Xᵀ(Xθ − y)/m."
+    example = next(_failures(reading, points, comparisons, standard))
+    return Finding(mistake, f"{message} {expected}", reading.assumed(), example, standard.notes)
+
+
+def _failures(
+    reading: Reading, points: list[Probe], comparisons: list[Comparison], standard: Standard
+) -> Iterator[Example]:
+    """Smallest first."""
+    pairs = list(zip(points, comparisons, strict=True))
+    tiny = reading.suited(smallest(2 if reading.layout.features[0] > 1 else 1))
+    with suppress(Fault):
+        pairs.insert(0, (tiny, _comparison(reading, tiny, standard)))
+    for probe, comparison in pairs:
+        if np.isfinite(comparison.expected).all() and not comparison.agrees().all():
+            inputs = {name: shown(value) for name, value in reading.arguments(*probe).items()}
+            part = comparison.part(reading.compared)
+            components = reading.components(len(probe.theta) - 1)[reading.compared]
+            yield Example(inputs, components, part.got, part.expected, part.agrees())
+
+
+def _own_standard(cost: Function, like: Reading) -> Standard | None:
+    """The user's cost as the standard, if it takes its arguments in this layout."""
+    options = [
+        roles for roles in role_options(cost) if any(like.layout in tier for tier in layouts(roles))
+    ]
+    # Where its names leave doubt, they mean what the gradient's do.
+    options.sort(key=lambda roles: roles != like.roles)
+    readable = []
+    for roles in options:
+        reading = Reading(cost, roles, like.layout, like.columns)
+
+        def value(theta: Any, X: Any, y: Any, reading: Reading = reading) -> Any:
+            return invoked(cost, reading.arguments(X + 0, y + 0, theta + 0))
+
+        points = [reading.suited(probe) for probe in probes(like.layout.features, is_gentle=True)]
+        try:
+            values = [np.asarray(value(p.theta, p.X, p.y), float).reshape(1) for p in points]
+        except Exception:  # it is not for this layout
+            continue
+        js = [np.array([linear.cost(p.theta, p.X, p.y)]) for p in points]
+        against_j = [
+            Comparison(v, j, TOLERANCE * j, len(p.y))
+            for v, j, p in zip(values, js, points, strict=True)
+        ]
+        if np.isfinite(values).all():
+            readable.append((common_factor(against_j) or factors.any_constant(against_j), value))
+    if not readable:
+        return None
+    factor, own = next((pair for pair in readable if pair[0]), readable[0])
+    differentiate = truth.Differentiator(own)
+
+    def gradient(probe: Probe) -> truth.Truth:
+        slopes, doubt = differentiate(probe.theta, probe.X, probe.y)
+        size = (
+            probe.terms * abs(factor.at(len(probe.y)))
+            if factor
+            else np.abs(slopes).mean() + np.abs(slopes)
+        )
+        return slopes.copy(), TOLERANCE * size + doubt
+
+    if factor is None:
+        note = (
+            "Your cost is not J = Σ(ŷ − y)²/2m, nor a multiple of it. If it is meant to "
+            "be, check it."
+        )
+    elif factor == factors.ONE:
+        note = "Your cost agrees with J = Σ(ŷ − y)²/2m."
+    else:
+        known = f": it is {factors.COSTS[factor]}" if factor in factors.COSTS else ""
+        note = f"Your cost is {factor} times J = Σ(ŷ − y)²/2m{known}."
+    return Standard(
+        gradient, lambda: f"your cost's gradient, by {differentiate.method}", factor, (note,)
+    )

@@ -1,0 +1,106 @@
+"""What a learner's names say: which argument is which, and in what order the results come."""
+
+import dis
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from descentlab.studies.checking.calling import Function, code_of
+
+#: The roles that make a whole linear model, and those that may come beside them.
+SIGNATURES = ({"X", "y", "w", "b"}, {"X", "y", "theta"}, {"points", "w", "b"})
+EXTRAS = ("count", "zero", "rate")
+MOST_ARGUMENTS = 6
+
+_SUFFIX = r"(_?(in|train|data|true|vec|vector|val|vals|values|init|now|cur|curr|current|old|arr))?"
+_SLOPE = r"w|ws|weights?|slope|coefs?|coeffs?|coefficients|(theta|w|b|beta|t|θ)_?1"
+_INTERCEPT = r"b|bias|intercept|offset|c|(theta|w|b|beta|t|θ)_?0"
+_ROLES = [
+    (r"xs?|x_?b|features?|inputs?|design", ("X",)),
+    (r"ys?|targets?|labels?|outputs?|actual", ("y",)),
+    (r"points|pairs", ("points",)),
+    (r"data", ("X", "points")),
+    (r"thetas?|θ|params?|parameters", ("theta", "w")),
+    (_SLOPE, ("w", "theta")),
+    (_INTERCEPT, ("b",)),
+    (r"m", ("w", "count")),
+    (r"n|n_samples|num_\w+|size", ("count",)),
+    (r"lam|lambda_?|lambd|lmbda|reg\w*|l2|penalty|ridge", ("zero",)),
+    (r"lr|eta|learning_?rate|step_?size", ("rate",)),
+    (r"alpha", ("b", "rate", "zero")),
+    (r"betas?", ("theta", "w", "b")),
+    (r"a|k", ("w", "b", "X")),
+]
+_ANY = ("X", "y", "w", "b", "theta")
+
+
+def roles_of(name: str) -> tuple[str, ...] | None:
+    matches = (roles for words, roles in _ROLES if re.fullmatch(f"({words}){_SUFFIX}", name, re.I))
+    return next(matches, None)
+
+
+def assignments(names: Sequence[str]) -> Iterator[dict[str, str]]:
+    """Each way of giving the arguments roles that their names allow, likeliest first."""
+    options = [roles_of(name) or _ANY for name in names]
+    if "a" in names and "b" in names:
+        # Both y = ax + b and y = a + bx are usual, and a, b, c, d say nothing at all.
+        is_alphabet = "c" in names
+        options = [
+            _ANY if is_alphabet else ("b", "w") if n == "b" else o
+            for n, o in zip(names, options, strict=True)
+        ]
+    for roles in product(*options) if len(names) <= MOST_ARGUMENTS else ():
+        main = [role for role in roles if role not in EXTRAS]
+        if len(set(main)) == len(main) and set(main) in SIGNATURES:
+            yield dict(zip(names, roles, strict=True))
+
+
+def derivative_of(name: str, roles: dict[str, str]) -> str | None:
+    """'w', 'b' or 'cost', if a name such as dj_dw or b_grad says what it holds."""
+    if re.fullmatch(r"(total_)?(cost|loss|mse)|j", name, re.I):
+        return "cost"
+    core = re.sub(
+        r"^(d(j|l|e|c|cost|loss)?_?d|gradients?|grad|deriv\w*?|partial|sum|d|g)_?|_?(gradient|grad|deriv\w*|sum)$",
+        "",
+        name,
+        flags=re.I,
+    )
+    core = core if core in roles or roles_of(core) else re.sub("^d", "", core)
+    own = {key.lower().split("_")[0]: role for key, role in roles.items()} | roles
+    role = own.get(core) or own.get(core.lower())
+    if role in ("w", "b"):
+        return role
+    return (
+        "w"
+        if re.fullmatch(_SLOPE, core, re.I)
+        else "b"
+        if re.fullmatch(_INTERCEPT, core, re.I)
+        else None
+    )
+
+
+def returned_order(function: Function, roles: dict[str, str]) -> list[str]:
+    """What the names in the function's last `return` say that it gives, in order.
+
+    The bytecode is read, not the source, which a function typed at a prompt does not have.
+    """
+    code = code_of(function)
+    loaded: list[str] = []
+    last = loaded
+    for instruction in dis.get_instructions(code) if code else ():
+        name, value = instruction.opname, instruction.argval
+        if name == "RETURN_VALUE":
+            last = loaded
+        if name.startswith(("STORE_", "POP_", "RETURN_")):
+            loaded = [value[1]] if "LOAD_FAST" in name else []
+        elif name.startswith(("LOAD_FAST", "LOAD_DEREF")):
+            loaded = [*loaded, *(value if isinstance(value, tuple) else [value])]
+    said = [derivative_of(name, roles) for name in last if name not in roles]
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def dictionary_keys(function: Function) -> list[str]:
+    """The short strings in a function, which are the keys of its parameters if those are a dict."""
+    code = code_of(function)
+    constants = code.co_consts if code else ()
+    return [text for text in constants if isinstance(text, str) and text.isidentifier()]

@@ -22,6 +22,8 @@ SCHEDULES = {
 COSTS = {
     "squared": lambda theta, X, y: jnp.mean((X @ theta - y) ** 2) / 2,
     "logistic": lambda theta, X, y: optax.sigmoid_binary_cross_entropy(X @ theta, y).mean(),
+    "absolute": lambda theta, X, y: jnp.abs(X @ theta - y).mean(),
+    "objective": lambda theta, X, y: jnp.sqrt(1 + (X @ theta - y) ** 2).mean(),
     "huber": lambda theta, X, y: optax.huber_loss(X @ theta, y, delta=1.0).mean(),
 }
 

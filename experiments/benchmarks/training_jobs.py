@@ -27,25 +27,44 @@ def steady(costs):
     return np.reshape(costs, (-1, len(RATES)))[:, :4]
 
 
-def our_sweep(rows, columns, part=None):
-    imported()
+def labelled(rows, columns, loss):
     X, y = table(rows, columns)
+    if loss != "logistic":
+        return X, y
+    return X, 1.0 * (y + y.std() * np.random.default_rng(1).standard_normal(rows) > y.mean())
+
+
+def problem_for(X, y, loss):
+    if loss != "objective":
+        return dl.regression(X, y, loss=loss, huber_delta=1.0 if loss == "huber" else None)
+    import optax_peer
+
+    design = np.column_stack([np.ones(len(X)), (X - X.mean(0)) / X.std(0)])
+    cost = optax_peer.COSTS[loss]
+    return dl.objective(
+        lambda theta, rows: cost(theta, *rows), np.zeros(design.shape[1]), data=(design, y)
+    )
+
+
+def our_sweep(rows, columns, loss, steps, part):
+    imported()
+    X, y = labelled(rows, columns, loss)
 
     def sweep(steps):
-        grid = dl.sweep(dl.regression(X, y), OPTIMIZERS, SCHEDULES, RATES, steps)
+        grid = dl.sweep(problem_for(X, y, loss), OPTIMIZERS, SCHEDULES, RATES, steps)
         return steady(grid.table["final_cost"])
 
-    timing = timed(lambda: sweep(STEPS))
+    timing = timed(lambda: sweep(steps))
     return timing._replace(answer=sweep(part).ravel().tolist()) if part else timing
 
 
-def peer_sweep(rows, columns, part=None):
+def peer_sweep(rows, columns, loss, steps, part):
     imported(is_peer=True)
     import optax_peer
 
-    X, y = table(rows, columns)
+    X, y = labelled(rows, columns, loss)
     if not part:
-        return timed(lambda: steady(optax_peer.sweep(X, y, RATES, STEPS)["final_cost"]))
+        return timed(lambda: steady(optax_peer.sweep(X, y, RATES, steps, loss)["final_cost"]))
     # Compile and run a few steps, then scale the running alone up to the whole budget.
     design, fixed = optax_peer.design(X), timed(lambda: optax_peer.design(X).block_until_ready())
     seconds, answers = fixed.seconds, []
@@ -53,15 +72,17 @@ def peer_sweep(rows, columns, part=None):
         for schedule in SCHEDULES:
             run = partial(optax_peer.program(name, schedule, part), RATES, design, y)
             first, again = (timed(lambda run=run: np.asarray(run()[0])) for _ in range(2))
-            seconds += max(first.seconds - again.seconds, 0) + again.seconds * STEPS / (part + 0.5)
+            seconds += max(first.seconds - again.seconds, 0) + again.seconds * steps / (part + 0.5)
             answers += again.answer[:4]
     return Timing(seconds, answers, remark=f"scaled from {part} steps")
 
 
-def sweep_job(rows, columns, target, part=None):
-    sides = [partial(side, rows, columns, part) for side in (our_sweep, peer_sweep)]
-    name = f"first sweep, 6 × 3 × 32, {rows:,} × {columns:,}"
-    return Job(name, sides[0], "optax", sides[1], target)
+def sweep_job(rows, columns, target=None, loss="squared", steps=STEPS, part=None):
+    ours, peer = (
+        partial(side, rows, columns, loss, steps, part) for side in (our_sweep, peer_sweep)
+    )
+    name = f"first sweep, {loss}, {rows:,} × {columns:,}" + f", {steps} steps" * (steps != STEPS)
+    return Job(name, ours, "optax", peer, target)
 
 
 def our_train():
@@ -124,6 +145,16 @@ def peer_minibatches():
 JOBS = [
     sweep_job(1000, 8, target=10),
     sweep_job(100_000, 50, target=500, part=10),
+    sweep_job(200, 5000, target=1, steps=100),
+    sweep_job(700, 700, target=1, steps=200),
+    *(
+        sweep_job(1000, 8, target=2, loss=loss)
+        for loss in ("absolute", "huber", "logistic", "objective")
+    ),
+    *(
+        sweep_job(100_000, 50, 1, loss, steps=30)
+        for loss in ("absolute", "huber", "logistic", "objective")
+    ),
     Job("train again, 1,000 × 2", our_train, "lesson A's NumPy loop", numpy_train, 10),
     Job("minibatch sweep, compiled, 100,000 × 50", our_minibatches, "optax", peer_minibatches, 5),
 ]

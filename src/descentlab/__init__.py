@@ -25,12 +25,17 @@ if TYPE_CHECKING:
     from descentlab.api.grid import sweep as sweep
     from descentlab.api.learned import LearnedSchedule as LearnedSchedule
     from descentlab.api.learned import learn_schedule as learn_schedule
+    from descentlab.api.objectives import objective as objective
     from descentlab.api.problems import load as load
     from descentlab.api.problems import regression as regression
     from descentlab.api.race import Race as Race
     from descentlab.api.race import compare as compare
     from descentlab.api.run import Run as Run
     from descentlab.api.run import train as train
+    from descentlab.api.shrinkage import CoefficientPath as CoefficientPath
+    from descentlab.api.shrinkage import coefficient_path as coefficient_path
+    from descentlab.api.suites import Suite as Suite
+    from descentlab.api.suites import suite as suite
     from descentlab.support.progress import show_progress as show_progress
     from descentlab.training.entrants import tunable as tunable
 
@@ -41,9 +46,12 @@ _NAMES = {
     "api.gradient_check": ("GradientCheck", "assert_gradient", "check_gradient"),
     "api.grid": ("Grid", "sweep"),
     "api.learned": ("LearnedSchedule", "learn_schedule"),
+    "api.objectives": ("objective",),
     "api.problems": ("load", "regression"),
     "api.race": ("Race", "compare"),
     "api.run": ("Run", "train"),
+    "api.shrinkage": ("CoefficientPath", "coefficient_path"),
+    "api.suites": ("Suite", "suite"),
     "support.progress": ("show_progress",),
     "training.entrants": ("tunable",),
 }

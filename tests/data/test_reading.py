@@ -88,6 +88,19 @@ FORMS = {
     ),
     "pandas index": FRAME.to_csv(),
     "R row names": with_lines(*FRAME.set_axis(range(1, 9)).to_csv(sep="\t").lstrip().splitlines()),
+    "title with a comma": "Price report, 2024,,\n" + CLEAN,
+    "summary rows": CLEAN
+    + "Total sales,648.1,102490,15269.25\nAverage,81,12811,1908\nMax,118,45000,3100\n",
+    "subtotals": with_lines(
+        HEADER, "Total,648.1,102490,15269.25", *LINES[:4], "Subtotal,1,2,3", *LINES[4:]
+    ),
+    "joined files": with_lines(HEADER, *LINES[:4], HEADER, "# more, from, the, agent", *LINES[4:]),
+    "notes beside": with_lines(
+        *(
+            f"{line},,{note}"
+            for line, note in zip([HEADER, *LINES], ["", "slope", 2, *[""] * 6], strict=True)
+        )
+    ),
     "mixed case": CLEAN.replace("Paris,66", " paris ,66"),
     "decomposed accents": CLEAN.replace("Köln,72", "Ko\u0308ln,72"),
 }
@@ -102,7 +115,9 @@ def path(request, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_fit(form, path):
+def test_every_form_gives_the_same_fit(form, path, monkeypatch):
+    if form == "joined files":
+        monkeypatch.undo()  # in a large file, a repeated header is named as a stray cell
     assert fitted(path, FORMS[form]) == pytest.approx(least_squares(FRAME), rel=1e-9)
 
 
@@ -142,6 +157,42 @@ def test_a_header_among_other_text(text, tmp_path):
     assert fitted(tmp_path / "t.txt", text) == pytest.approx({"x": 2, "intercept": 1})
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("country,1990,2005,2020\na,0.3,0.5,0.1\na,0.2,0.1,0.9\na,1,2,3\n", ["1990", "2005"]),
+        ("400,450,y\n0.1,0.2,3\n0.3,0.1,4\n0.5,0.9,1\n", ["400", "450"]),
+        ("5 min,10 min\n1,2\n2,5\n3,6\n", ["5 min"]),
+        ("2000,2001\n2001,2003\n2002,2004\n", ["column1"]),
+        ("time (s) dist (m)\n1 2\n2 5\n3 6\n", ["time (s)"]),
+        ("Sample rate,100\nGain,2\nt,v\nseconds,volts\n1,2\n2,5\n3,6\n", ["t"]),
+        ("   x  y\n0  1  2\n1  3  5\n2  4  6\n", ["x"]),
+    ],
+)
+def test_headers_that_are_hard_to_see(text, names, tmp_path):
+    (tmp_path / "t.txt").write_text(text)
+    problem = dl.load(tmp_path / "t.txt")
+    assert (problem.encoding.names, problem.n_rows) == (names, 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1,1\n1,1\n2,2\n4,4\n8,8\n16,16\n",
+        "g,y\ngood,1\npoor,2\ngood,3\npoor,4\ngood,5\naverage,6\n",
+    ],
+)
+def test_a_last_row_that_only_looks_like_a_summary(text, tmp_path):
+    (tmp_path / "t.csv").write_text(text)
+    assert dl.load(tmp_path / "t.csv").n_rows == 6
+
+
+def test_real_numbers_are_never_read_as_thousands():
+    frame = pd.DataFrame({"a": [1.125, 2.125, 4.375], "b": ["1,5", "2,5", "2,0"]}, dtype=object)
+    problem = dl.load(frame.assign(lists=[[1], [2], [3]]), "b", ["a"], scale="none")
+    assert_allclose(np.column_stack(problem.rows)[:, 1:], [[1.125, 1.5], [2.125, 2.5], [4.375, 2]])
+
+
 def test_a_large_file_whose_surprises_come_late(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "BLOCK_BYTES", 2**14)
     monkeypatch.setattr(store, "MOST_IN_MEMORY", 2**16)
@@ -179,6 +230,10 @@ def test_a_large_file_whose_surprises_come_late(tmp_path, monkeypatch):
         ("x,y\n1,2\n2,inf\n3,6\n", "line 3, column 'y': 'inf'"),
         ("x,y\n1 kg,2\n2 kg,4\n300 g,6\n", "'300 g' is not a finite number in kg"),
         ("x;y\n950;2\n1.200;4\n3.400;7\n", "1.200 could be a decimal or"),
+        ("x\ty\n1\t800\n2\t950\n3\t1.100\n", "1.100 could be a decimal or"),
+        ("x,y\n1,$900000\n2,$1.2m\n3,$1.5m\n", r"'\$900000' is not"),
+        ("x,y\n1,100\n2,200\n3,300\n4,€600\n5,¥7000\n", "'¥7000' is not"),
+        ("x,y\n<5,1\n<5,2\n<5,3\n6,4\n", "line 2, column 'x': '<5'"),
         ("price\n1\n2\n", "only one column"),
     ],
 )

@@ -52,6 +52,30 @@ def test_predict_on_one_column_with_a_gap_and_decimal_commas(tmp_path):
     assert_allclose(fit.predict(tmp_path / "new.csv"), [3, np.nan, 5])
 
 
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("g,x\nm,\nf,2\n", 2),
+        ("id,x\na,1\nSmith J. Jr,\n", 2),
+        ("id,x\na,1\nTotal,1\n", 2),
+        ("id,x\n,\n", 1),
+    ],
+)
+def test_predict_takes_no_row_for_a_footer(text, count, tmp_path):
+    (tmp_path / "new.csv").write_text(text)
+    fit = dl.solve(dl.load(pd.DataFrame({"x": [0, 1], "y": [0, 2]})))
+    assert len(fit.predict(tmp_path / "new.csv")) == count
+
+
+def test_a_model_remembers_how_its_columns_were_written(command):
+    Path("old.csv").write_text("x;y\n1.500,5 kg;1\n2.500,5 kg;2\n3.500,5 kg;3\n")
+    command("fit", "old.csv", "--save", "m.json")
+    Path("new.csv").write_text("x\n2.500\n")
+    assert dl.load_model("m.json").predict("new.csv") == pytest.approx([1.9995])
+    Path("new.csv").write_text("x\n500 g\n")
+    assert "'500 g' is not a finite number in kg" in command("predict", "m.json", "new.csv").err
+
+
 def test_predict_names_a_column_that_is_absent(model, command):
     Path("new.csv").write_text("xx,g\n1,a\n")
     done = command("predict", model, "new.csv")

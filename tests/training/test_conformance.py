@@ -25,6 +25,7 @@ MINIMUM = np.linalg.lstsq(X, Y)[1][0] / (2 * len(Y))
 
 DIRECT = {
     "gd": optax.sgd,
+    "ista": optax.sgd,
     "momentum": partial(optax.sgd, momentum=0.9),
     "nesterov": partial(optax.sgd, momentum=0.9, nesterov=True),
     "noisy_sgd": partial(optax.noisy_sgd, key=0),
@@ -110,7 +111,8 @@ def test_the_tables_are_whole():
     assert len(SCHEDULES) == 10
 
 
-@pytest.mark.parametrize("name", OPTIMIZERS)
+# Optax has no FISTA; it is tested against its formula with the lasso.
+@pytest.mark.parametrize("name", [name for name in OPTIMIZERS if name != "fista"])
 def test_every_optimizer_follows_optax(name):
     rate = 1.0 if OPTIMIZERS[name].unit == "free" else 0.05
     # A line search that has converged decides by rounding.

@@ -6,6 +6,7 @@ import pandas as pd
 
 from descentlab.api.result import Result
 from descentlab.data.samples import SAMPLES
+from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.words import listed
 from descentlab.training.optimizers import DEFAULT_OPTIMIZERS, OPTIMIZERS
 from descentlab.training.schedules import DEFAULT_SCHEDULES, SCHEDULES
@@ -17,7 +18,8 @@ class Catalogue(Result):
         summaries: dict[str, dict[str, Any]] = {
             "optimizers": {name: entry.summary for name, entry in OPTIMIZERS.items()},
             "schedules": {name: entry.summary for name, entry in SCHEDULES.items()},
-            "problems": {name: sample.make.__doc__ for name, sample in SAMPLES.items()},
+            "problems": {name: sample.make.__doc__ for name, sample in SAMPLES.items()}
+            | {name: entry.cost.__doc__ for name, entry in LANDSCAPES.items()},
         }
         return {
             kind: pd.DataFrame(entries.items(), columns=["name", "summary"])

@@ -1,7 +1,7 @@
 """`describe`: a first look at a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -46,8 +46,15 @@ def describe(
     Whatever would stop a fit, such as a stray word among numbers, is a note here, not an error.
     """
     hints = {"missing": as_texts(missing), "categories": as_texts(categories)}
-    table, defaults = opened(data, options.get("seed", 0), sheet, decimal=decimal, **hints)
-    target = defaults.pop("target", None) if target is None else target
+    table, usual_target, usual = opened(
+        data,
+        options.get("seed", 0),
+        options.pop("condition", None),
+        sheet,
+        decimal=decimal,
+        **hints,
+    )
+    target, options = usual_target if target is None else target, usual | options
     names = None if features is None else list(as_texts(features))
     for name in (*as_texts(target), *(names or ())):
         table.index(name)
@@ -103,9 +110,7 @@ def _close_pairs(problem: Regression) -> list[tuple[str, str, float]]:
 
 def _condition_numbers(problem: Regression) -> dict[str, float]:
     return {
-        label: replace(
-            problem, settings=replace(problem.settings, scale=scale)
-        ).spectrum.condition_number
+        label: problem.with_settings(scale=scale).spectrum.condition_number
         for label, scale in (("unscaled", "none"), ("standardised", "standard"))
     }
 

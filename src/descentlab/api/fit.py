@@ -1,7 +1,7 @@
 """`solve`, and the fitted model that it, `train` and `load_model` give."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,16 +9,18 @@ import pandas as pd
 
 from descentlab.api import fit_report
 from descentlab.api.result import Result
+from descentlab.api.shrinkage import coefficient_path
 from descentlab.api.tables import as_texts
 from descentlab.data.arrays import from_arrays, rows_of
+from descentlab.maths.convex.program import Certificate
 from descentlab.maths.inference import standard_errors
 from descentlab.problems.regression import Model, Regression
 from descentlab.studies.assumptions import Check, Shown, can_check, check_assumptions
-from descentlab.studies.scores import linear_scores, scores
+from descentlab.studies.scores import predicted, scores
 from descentlab.support.code import script
 from descentlab.support.files import PathLike
 from descentlab.support.types import Floats
-from descentlab.views.document import Document, Section
+from descentlab.views.document import Document, Plot, Section
 
 if TYPE_CHECKING:
     from descentlab.api.predictions import Predictions
@@ -44,6 +46,15 @@ def load_model(path: PathLike) -> "Fit":
     from descentlab.problems.saving import restore
 
     return Fit(*restore(path))
+
+
+def _path_figure(problem: Regression, penalty: str) -> Any:
+    return coefficient_path(problem, penalty).plot()
+
+
+def _score(name: str) -> Any:
+    """A property for one of `Fit.scores`, which is NaN where it does not apply."""
+    return property(lambda fit: fit.scores.get(name, np.nan))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +88,7 @@ class Fit(Result):
 
     @cached_property
     def scores(self) -> dict[str, float]:
-        """r2, mse, rmse and mae on the training rows."""
+        """On the training rows: r2, mse, rmse and mae; or, for logistic, accuracy and log_loss."""
         return scores(self.problem, self._model)
 
     @cached_property
@@ -88,10 +99,19 @@ class Fit(Result):
             return None
         return {"rows": rows.count, **scores(self.problem, self._model, rows)}
 
-    r2 = property(lambda self: self.scores["r2"])
-    mse = property(lambda self: self.scores["mse"])
-    rmse = property(lambda self: self.scores["rmse"])
-    mae = property(lambda self: self.scores["mae"])
+    r2, mse, rmse, mae = map(_score, ("r2", "mse", "rmse", "mae"))
+    accuracy, log_loss = map(_score, ("accuracy", "log_loss"))
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """The evidence that an optimum with no closed form is one."""
+        problem = self.problem
+        is_solved = self.status == "exact" and (
+            problem.origin.rows or problem.settings.loss == "squared"
+        )
+        return (
+            problem.minimum.certificate if is_solved and not problem.settings.is_quadratic else None
+        )
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -99,7 +119,7 @@ class Fit(Result):
         problem = self.problem
         table = pd.DataFrame({"term": ["intercept", *problem.encoding.names]})
         table["coefficient"] = exact = np.append(self.intercept, self._model.weights)
-        if self.status != "exact" and problem.origin.rows:
+        if self.status != "exact" and problem.origin.rows and problem.optimum is not None:
             table["exact"] = exact = np.append(problem.best.intercept, problem.best.weights)
         if problem.settings.is_least_squares and (self.status == "exact" or "exact" in table):
             errors, reach = standard_errors(
@@ -128,6 +148,10 @@ class Fit(Result):
         problem, notes = self.problem, list(self.problem.notes)
         if not problem.encoding.intercept and "r2" in self.scores:
             notes.append("With no intercept, R² is uncentred: it compares with predicting zero.")
+        if certificate := self.certificate:
+            notes.append(
+                f"The optimum is certified by its {certificate.kind}: {certificate.value:.2g}."
+            )
         if not problem.settings.is_least_squares:
             notes.append("Standard errors and checks are given only for plain least squares.")
         elif problem.origin.rows and (reason := can_check(problem, problem.best)):
@@ -137,12 +161,17 @@ class Fit(Result):
     def predict(self, new: Any, **reading: Any) -> Floats:
         """A prediction for each row of an array, a DataFrame or a file; NaN where there is none.
 
+        For the logistic loss it is the probability of the positive class, the last in sorted order.
         A table's columns are matched by name. `predictions` also says why one is missing.
         """
+        if isinstance(new, pd.Series) and pd.api.types.is_string_dtype(new.index):
+            # One row by name, unless its labels are those of a lone column's rows.
+            names = {name for name, _ in self.problem.encoding.variables}
+            new = new.to_frame().T.infer_objects() if names & set(new.index) else new
         if self._is_table(new):
             return self.predictions(new, **reading).table["prediction"].to_numpy(copy=True)
         encoding = self.problem.encoding
-        return linear_scores(
+        return predicted(
             self.problem, self._model, encoding.expand(rows_of(new, encoding.variables))
         )
 
@@ -151,8 +180,10 @@ class Fit(Result):
         from descentlab.api.predictions import Predictions
         from descentlab.data.matching import table_for
 
-        marks = self.problem.origin.missing + as_texts(missing)
-        table = table_for(new, self.problem.encoding.variables, marks, **reading)
+        variables, habits = self.problem.encoding.variables, self.problem.origin.habits
+        table = table_for(
+            new, variables, habits, keeps_rows=True, missing=as_texts(missing), **reading
+        )
         return Predictions(self.problem, self._model, table)
 
     def update(self, new: Any, y: Any = None, missing: Any = (), **reading: Any) -> "Fit":
@@ -176,8 +207,8 @@ class Fit(Result):
         if isinstance(new, pd.DataFrame) and y is not None and self._is_table(new):
             new, y = new.assign(**{problem.target.name: np.asarray(y).ravel()}), None
         if y is None:
-            marks = problem.origin.missing + as_texts(missing)
-            rows = dataset_for(new, variables, problem.target, marks, **reading)
+            reading["missing"] = as_texts(missing)
+            rows = dataset_for(new, variables, problem.target, problem.origin.habits, **reading)
         else:
             rows = from_arrays(rows_of(new, variables), y)
         return solve(with_rows(problem, rows))
@@ -216,6 +247,7 @@ class Fit(Result):
             "intercept": self.intercept,
             "coefficients": self.coefficients,
             "cost": self.cost,
+            **dict.fromkeys(("r2", "mse", "rmse", "mae")),
             **self.scores,
             "rank": self.rank,
             "status": self.status,
@@ -227,13 +259,26 @@ class Fit(Result):
             fields["intervals"] = dict(
                 zip(terms.index, terms[["low", "high"]].to_numpy(), strict=True)
             )
+        if self.certificate:
+            fields["certificate"] = self.certificate._asdict()
+        if problem.target.levels:
+            fields["classes"] = problem.target.levels
         if self.test:
             fields["test"] = self.test
         checks = {name: check._asdict() for name, check in self.checks.items()}
         return fields | {"checks": checks, "notes": self.notes}
 
     def _details(self) -> list[Section]:
-        return fit_report.details(self.problem, self._model, self.status, *self._checked)
+        problem = self.problem
+        paths = {
+            f"{name}-path": Plot(
+                f"Each weight as the {name} grows.", partial(_path_figure, problem, name)
+            )
+            for name in ("lasso", "ridge")
+            if getattr(problem.settings, name) and problem.origin.rows and self.status == "exact"
+        }
+        sections = fit_report.details(problem, self._model, self.status, *self._checked)
+        return [*sections, Section("The penalty", plots=paths)]
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"coefficients": self.table}

@@ -7,14 +7,13 @@ import pandas as pd
 
 from descentlab.problems.regression import Model, Regression
 from descentlab.studies.assumptions import INFLUENTIAL, Check, Shown
-from descentlab.studies.scores import linear_scores
+from descentlab.studies.scores import predicted
 from descentlab.support.types import Floats
 from descentlab.support.words import counted
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import fits, residuals
 from descentlab.views.figures.canvas import Figure
 
-MOST_POINTS = 5000
 SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_loss": "log-loss"}
 
 
@@ -42,7 +41,8 @@ def summary(
     ]
     headline = (
         f"The {'exact' if status == 'exact' else 'trained'} fit of '{problem.target.name}' to "
-        f"{counted(problem.n_rows, 'row')}, with a {problem.settings.loss} cost of {cost:.12g}."
+        f"{counted(problem.n_rows, 'row')}, at a cost of {cost:.12g} "
+        f"({problem.settings.loss} loss)."
     )
     return Document(f"Fit on {problem.name}", headline, sections)
 
@@ -83,14 +83,18 @@ def details(
 
 
 def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Figure:
-    def predicted(by: Model, values: Floats) -> Floats:
-        return linear_scores(problem, by, problem.encoding.expand(values))
+    def at(values: Floats, by: Model = model) -> Floats:
+        return predicted(problem, by, problem.encoding.expand(values))
 
-    values, y = problem.dataset.sample(MOST_POINTS)
-    variables, target = problem.encoding.variables, problem.target.name
+    values, y = problem.sample()
+    variables, (target, classes) = problem.encoding.variables, problem.target
     if len(variables) != 1 or variables[0].levels:
-        return fits.actual_against_predicted(target, y, predicted(model, values))
+        if classes:
+            return fits.probabilities(classes, y, at(values))
+        return fits.actual_against_predicted(target, y, at(values))
     grid = np.linspace(values.min(), values.max(), 300)[:, None]
-    models = {"exact fit": model} if is_exact else {"this run": model, "exact fit": problem.best}
-    lines = {label: predicted(by, grid) for label, by in models.items()}
-    return fits.line_over_data((variables[0].name, target), values[:, 0], y, grid[:, 0], lines)
+    lines = {} if is_exact else {"this run": at(grid)}
+    if problem.optimum is not None:
+        lines["exact fit"] = at(grid, problem.best)
+    names = variables[0].name, f"probability of {classes[1]}" if classes else target
+    return fits.line_over_data(names, values[:, 0], y, grid[:, 0], lines)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from descentlab.data.matching import matched
 from descentlab.data.table import Table
 from descentlab.problems.regression import Model, Regression
-from descentlab.studies.scores import linear_scores
+from descentlab.studies.scores import predicted
 from descentlab.support.words import counted
 from descentlab.views.exports import csv_header, csv_lines
 
@@ -31,13 +31,18 @@ class Predictions:
         """A row for each one given, in order. Where `prediction` is missing, `note` says why."""
         parts = []
         for block in matched(self._source, self._problem.encoding.variables):
-            scores = linear_scores(
+            scores = predicted(
                 self._problem, self._model, self._problem.encoding.expand(block.values)
             )
             is_known = block.reasons == ""
             block.reasons[is_known & ~np.isfinite(scores)] = "the values are too large"
             scores[block.reasons != ""] = np.nan
-            parts.append(pd.DataFrame({"prediction": scores, "note": block.reasons}))
+            columns = {"prediction": scores}
+            if classes := self._problem.target.levels:
+                columns["class"] = np.where(
+                    np.isnan(scores), "", np.where(scores > 0.5, classes[1], classes[0])
+                )
+            parts.append(pd.DataFrame(columns | {"note": block.reasons}))
         return pd.concat(parts, ignore_index=True)
 
     @property

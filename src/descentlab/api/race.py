@@ -19,7 +19,7 @@ from descentlab.support.checks import whole
 from descentlab.support.code import call, script
 from descentlab.training.conditions import Conditions
 from descentlab.training.entrants import optimizers_from, schedules_from
-from descentlab.training.optimizers import DEFAULT_OPTIMIZERS
+from descentlab.training.optimizers import DEFAULT_OPTIMIZERS, PROXIMAL_OPTIMIZERS
 from descentlab.training.schedules import DEFAULT_SCHEDULES
 from descentlab.training.snippets import optax_lines
 from descentlab.views.document import Document, Section
@@ -55,10 +55,11 @@ def compare(
     The other arguments are as in `train`.
     """
     conditions = Conditions.checked(problem, steps, tolerance, batch_size, seed, start)
+    usual = DEFAULT_OPTIMIZERS + PROXIMAL_OPTIMIZERS * bool(problem.task.proximal)
     return Race(
         contest(
             conditions,
-            optimizers_from(DEFAULT_OPTIMIZERS if optimizers is None else optimizers),
+            optimizers_from(usual if optimizers is None else optimizers),
             schedules_from(DEFAULT_SCHEDULES if schedules is None else schedules),
             whole("trials", trials, least=FEWEST_TRIALS),
             whole("seeds", seeds),
@@ -196,10 +197,10 @@ class Race(Result):
     def _provenance(self) -> dict[str, str]:
         return {"Seed": str(self._contest.conditions.seed)} | super()._provenance()
 
-    def _code(self) -> str:
+    def _code(self, verb: str = "compare", problem: str = "") -> str:
         found = self._contest
         line = call(
-            "compare",
+            verb,
             "problem",
             optimizers=found.optimizers,
             schedules=found.schedules,
@@ -207,4 +208,4 @@ class Race(Result):
             trials=found.trials,
             seeds=found.seeds or None,
         )
-        return script(self.problem.source, f"race = {line}")
+        return script(problem or self.problem.source, f"race = {line}")

@@ -86,7 +86,7 @@ def _curve(standing: Standing, has_band: bool) -> curves.Curve:
 
 def _model_plot(contest: Contest) -> dict[str, Plot]:
     problem = contest.conditions.problem
-    if not isinstance(problem, Regression):
+    if not isinstance(problem, Regression) or problem.optimum is None:
         return {}
     return {
         "fit": Plot(

@@ -10,10 +10,9 @@ import pandas as pd
 from descentlab.api.fit import Fit
 from descentlab.api.paths import path_plots
 from descentlab.api.result import Result
-from descentlab.problems.problem import Problem
+from descentlab.problems.problem import Problem, flattened
 from descentlab.problems.regression import Regression
 from descentlab.studies.advice import advice
-from descentlab.studies.terrain import flattened
 from descentlab.studies.tuning import TRIALS, tune, tuning_seeds
 from descentlab.support.checks import positive
 from descentlab.support.code import call, script
@@ -89,7 +88,13 @@ def train(
     trial = Trials.under(shape.multipliers(conditions.steps), np.array([rate]), settings)
     with tracking("Training", conditions.steps + 1) as advance:
         outcomes = run_one(conditions, chosen, trial, advance)
-    return Run(conditions, chosen, shape, trial, outcomes, tuple(notes))
+    if outcomes.tolerance > conditions.tolerance:
+        notes.append(
+            f"The tolerance is {outcomes.tolerance:.2g}: the optimum is known no more finely."
+        )
+    if not isinstance(problem, Regression):
+        notes += outcomes.below(problem.task.minimum)
+    return Run(conditions, chosen, shape, trial, outcomes, tuple(dict.fromkeys(notes)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from descentlab.data.dataset import Dataset
+from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.checks import unknown, whole
 
 if TYPE_CHECKING:
@@ -19,24 +20,30 @@ def as_texts(values: Any) -> tuple[str, ...]:
     return tuple(map(str, values if is_several else [values]))
 
 
-def opened(data: Any, seed: int, sheet: str | None, **hints: Any) -> tuple["Table", dict[str, Any]]:
-    """The table in a file, a DataFrame or a built-in sample, and the options that go with it."""
+def opened(
+    data: Any, seed: int, condition: float | None, sheet: str | None, **hints: Any
+) -> tuple["Table", str | None, dict[str, Any]]:
+    """The table in a file, a DataFrame or a built-in sample, with a sample's target and options."""
+    from descentlab.data.reading.cells import Wanted
     from descentlab.data.reading.sources import from_frame, open_sheet
     from descentlab.data.samples import SAMPLES
     from descentlab.data.table import Hints, read_table
 
-    if not isinstance(data, str) or Path(data).expanduser().is_file():
-        return read_table(open_sheet(data, sheet), Hints(**hints)), {}
-    if data not in SAMPLES:
-        if Path(data).stem == data and not Path(data).exists():
-            raise FileNotFoundError(
-                f"There is no file '{data}'. {unknown('built-in problem', data, SAMPLES)}"
-            )
-        return read_table(open_sheet(data, sheet), Hints(**hints)), {}
-    sample = SAMPLES[data]
+    is_name = isinstance(data, str) and not Path(data).expanduser().is_file()
+    sample = SAMPLES.get(data) if is_name else None
+    if condition is not None and not (sample and sample.takes_condition):
+        raise ValueError("condition is only for the built-in 'quadratic' and 'ravine'.")
+    if sample is None:
+        if is_name and data in LANDSCAPES:
+            raise ValueError(f"'{data}' is a function, not a table.")
+        if is_name and Path(data).stem == data and not Path(data).exists():
+            hint = unknown("built-in problem", data, [*SAMPLES, *LANDSCAPES])
+            raise FileNotFoundError(f"There is no file '{data}'. {hint}")
+        return read_table(open_sheet(data, Wanted(sheet)), Hints(**hints)), None, {}
+    extra = () if condition is None else (condition,)
+    frame = sample.make(whole("seed", seed, least=0), *extra)
     name = f"{data} (synthetic)" if sample.is_synthetic else data
-    frame = sample.make(whole("seed", seed, least=0))
-    return read_table(from_frame(frame, name), Hints(**hints)), {"target": sample.target}
+    return read_table(from_frame(frame, name), Hints(**hints)), sample.target, dict(sample.options)
 
 
 def dataset_from(

@@ -5,6 +5,7 @@ Commands import the API only when they run, so that `--help` is instant.
 
 import gc
 import sys
+from contextlib import redirect_stdout
 
 import click
 
@@ -18,14 +19,27 @@ from descentlab.cli import (
     learn_schedule,
     list_names,
     predict,
+    suite,
     update,
 )
 from descentlab.support.progress import show_progress
+from descentlab.support.user_code import names_a_function
 from descentlab.support.words import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
-_COMMANDS = (check, compare, describe, explain, fit, learn_schedule, list_names, predict, update)
+_COMMANDS = (
+    check,
+    compare,
+    describe,
+    explain,
+    fit,
+    learn_schedule,
+    list_names,
+    predict,
+    suite,
+    update,
+)
 
 
 @click.group(
@@ -33,8 +47,12 @@ _COMMANDS = (check, compare, describe, explain, fit, learn_schedule, list_names,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="descentlab")
-def descentlab() -> None:
+@click.pass_context
+def descentlab(context: click.Context) -> None:
     """An optimiser playground on JAX and optax. Try: descentlab compare"""
+    if any(map(names_a_function, context.obj)) and not {"-h", "--help"} & set(context.obj):
+        # What a user's code prints is kept out of the result, which a program may be reading.
+        context.with_resource(redirect_stdout(sys.stderr))
 
 
 def run(arguments: list[str]) -> int:

@@ -13,7 +13,7 @@ from descentlab.cli.output import check_folder, present
 @options.tolerance
 @options.batch_size
 @click.option("--seeds", default=9, show_default=True, help="Fresh seeds that score minibatches.")
-@click.option("--trials", default=256, show_default=True, help="Settings tried per contestant.")
+@options.trials
 @options.output
 def command(
     optimizers: tuple[str, ...],
@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Tune optimisers alike, and rank them.
 
-    DATA is a table or a built-in problem; by default, the synthetic students.
+    DATA is a table, a built-in problem or FILE.py:FUNCTION; by default, the synthetic students.
     """
     check_folder(out)
     problem = options.problem_from(**data)

@@ -18,22 +18,15 @@ def _together(*decorators: Decorator) -> Decorator:
 seed = click.option("--seed", default=0, show_default=True, help="For everything random.")
 
 
-def _number_or_auto(_context: click.Context, option: click.Parameter, text: str) -> float | str:
+def _number_or_auto(text: str) -> float | str:
     try:
         return text if text == "auto" else int(text) if text.isdecimal() else float(text)
     except ValueError:
-        raise click.BadParameter(f"'{text}' is neither a number nor auto.", param=option) from None
+        raise ValueError(f"'{text}' is neither a number nor auto.") from None
 
 
-def _tunable(flag: str, default: str, what: str) -> Decorator:
-    return click.option(
-        flag,
-        metavar="N|auto",
-        default=default,
-        callback=_number_or_auto,
-        help=what,
-        show_default=True,
-    )
+def _tunable(flag: str, what: str) -> Decorator:
+    return click.option(flag, metavar="N|auto", type=_number_or_auto, help=what)
 
 
 reading = _together(
@@ -65,10 +58,16 @@ data = _together(
         help="Read this column as categories, even if it holds numbers; repeatable.",
     ),
     reading,
-    click.option("--scale", metavar="standard|none", default="standard", show_default=True),
+    click.option("--scale", metavar="standard|none", help="[default: standard]"),
     click.option("--no-intercept", is_flag=True, help="Fit a model through the origin."),
-    _tunable("--degree", "1", "Use powers of the numeric columns up to this."),
-    _tunable("--ridge", "0", "Add ridge/2·‖w‖² to the cost."),
+    _tunable("--degree", "Use powers of the numeric columns up to this.  [default: 1]"),
+    click.option(
+        "--loss", metavar="NAME", help="squared (the default), absolute, huber or logistic."
+    ),
+    click.option("--huber-delta", type=float, help="Where Huber's loss turns from square to line."),
+    _tunable("--ridge", "Add ridge/2·‖w‖² to the cost."),
+    _tunable("--lasso", "Add lasso·‖w‖₁ to the cost."),
+    click.option("--condition", type=float, help="That of the built-in quadratic or ravine."),
     seed,
 )
 
@@ -78,6 +77,7 @@ output = _together(
     as_json,
 )
 steps = click.option("--steps", default=1000, show_default=True, help="The budget of each run.")
+trials = click.option("--trials", default=256, show_default=True, help="Settings tried by each.")
 tolerance = click.option(
     "--tolerance", default=1e-10, show_default=True, help="The gap that counts as converged."
 )
@@ -114,8 +114,9 @@ contestants = _together(
 
 
 def data_keywords(features: tuple[str, ...], no_intercept: bool, **flags: Any) -> dict[str, Any]:
-    """The flags that go with DATA, as the keywords of `dl.load`."""
-    return flags | {"features": list(features) or None, "intercept": not no_intercept}
+    """The flags that were given with DATA, as the keywords of `dl.load`."""
+    flags |= {"features": list(features) or None, "intercept": False if no_intercept else None}
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def problem_from(**flags: Any) -> Any:

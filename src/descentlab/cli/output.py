@@ -16,16 +16,19 @@ def check_folder(out: str | None) -> None:
 
 
 def present(result: Any, as_json: bool, out: str | None = None) -> None:
+    content = result.to_dict() if as_json else result.summary()
+    context = click.get_current_context()
+    context.find_root().close()  # gives standard output back, if a user's code had lost it
     if as_json:
         from descentlab.views.exports import as_json as encode
 
-        click.echo(encode(result.to_dict(), indent=2))
+        click.echo(encode(content, indent=2))
     else:
         from descentlab.views.terminal import show
 
-        show(result.summary())
+        show(content)
     if out is not None:
-        command = shlex.join(["descentlab", *click.get_current_context().obj])
+        command = shlex.join(["descentlab", *context.obj])
         tell(f"Wrote {result.save_report(out, command)}")
 
 

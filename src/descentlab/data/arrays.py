@@ -29,8 +29,14 @@ def floats(name: str, values: Any) -> Floats:
         ) from error
 
 
-def from_arrays(X: Any, y: Any) -> Dataset:
-    features, target = floats("X", X), floats("y", y)
+def from_arrays(X: Any, y: Any, allows_labels: bool = False) -> Dataset:
+    labels, codes = None, y
+    if allows_labels and np.asarray(y).dtype.kind in "OUb":
+        if any(label is None or label != label for label in np.asarray(y, object).flat):
+            raise ValueError("y has missing values. Remove those rows, or use dl.load.")
+        found, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
+        labels = tuple(found.tolist())
+    features, target = floats("X", X), floats("y", codes)
     if features.ndim == 1:
         features = features[:, None]
     if target.ndim == 2 and target.shape[1] == 1:
@@ -50,7 +56,7 @@ def from_arrays(X: Any, y: Any) -> Dataset:
     return Dataset(
         name="arrays",
         variables=tuple(Variable(name) for name in _feature_names(X, features.shape[1])),
-        target=Variable(_name_of(y) or "y"),
+        target=Variable(_name_of(y) or "y", labels),
         count=len(target),
         blocks=lambda: [(features, target)],
     )

@@ -1,7 +1,7 @@
 """The complete rows that a model is fitted to."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from descentlab.support.words import counted
 
 #: Encoded blocks hold at most this many numbers, however many features a row expands to.
 BLOCK_SIZE = 2**22
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How a table was written, so that new rows for its model are read in the same way."""
+
+    #: The user's marks for a missing value.
+    missing: tuple[str, ...] = ()
+    #: (decimal mark, unit) for each column of numbers that showed either.
+    notations: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +35,7 @@ class Dataset:
     rows_dropped: int = 0
     #: A line for each decision made on the way from the source.
     notes: tuple[str, ...] = ()
+    habits: Habits = field(default_factory=Habits)
 
     def with_levels(self, variables: Sequence[Variable], target: Variable) -> "Dataset":
         """The same rows, with categories indexed by these levels. Any other becomes NaN."""
@@ -47,10 +58,12 @@ class Dataset:
         blocks = recoded if recodings else self.blocks
         return replace(self, variables=tuple(variables), target=target, blocks=blocks)
 
-    def with_own_levels(self) -> "Dataset":
+    def with_own_levels(self, of_target: bool = True) -> "Dataset":
         """The same rows, knowing only the levels that occur in them, in sorted order."""
         every = [*self.variables, self.target]
         seen: dict[int, set[int]] = {i: set() for i, (_, levels) in enumerate(every) if levels}
+        if not of_target:
+            seen.pop(len(self.variables), None)
         for values, y in self.blocks() if seen else ():
             for position, codes in seen.items():
                 column = y if position == len(self.variables) else values[:, position]
@@ -84,14 +97,12 @@ class Dataset:
                 "on. It is a share, between 0 and 1."
             )
         is_held = np.random.default_rng(seed).permutation(np.arange(self.count) < held)
-        training = self.subset(~is_held).with_own_levels()
+        training = self.subset(~is_held).with_own_levels(of_target=False)
         test = self.subset(is_held).with_levels(training.variables, training.target)
-        is_known = np.concatenate(
-            [~np.isnan(v).any(axis=1) & ~np.isnan(y) for v, y in test.blocks()]
-        )
+        is_known = np.concatenate([~np.isnan(values).any(axis=1) for values, _ in test.blocks()])
         notes = [f"Held out {counted(held, 'row')} for testing, chosen by the seed {seed}."]
         # Values that are not finite for any other reason are an error, found when they are used.
-        if not is_known.all() and any(levels for _, levels in (*self.variables, self.target)):
+        if not is_known.all() and any(levels for _, levels in self.variables):
             unknown = counted(int((~is_known).sum()), "held-out row")
             notes.append(f"Not scored: {unknown} with a category that no training row has.")
             test = test.subset(is_known)

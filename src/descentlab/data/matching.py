@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.data.dataset import Dataset
+from descentlab.data.dataset import Dataset, Habits
 from descentlab.data.encoding import Variable
+from descentlab.data.reading.cells import Wanted
 from descentlab.data.reading.columns import folded
 from descentlab.data.reading.sources import open_sheet
 from descentlab.data.selection import complete_rows
@@ -16,31 +17,33 @@ from descentlab.support.types import Floats
 
 
 def table_for(
-    source: Any, variables: Sequence[Variable], missing: tuple[str, ...], **reading: Any
+    source: Any,
+    variables: Sequence[Variable],
+    habits: Habits,
+    keeps_rows: bool,
+    missing: tuple[str, ...] = (),
+    decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Table:
     """The table in `source`, with the model's columns read as the kinds that it knows them as."""
-    sheet = open_sheet(source, reading.pop("sheet", None), [name for name, _ in variables])
     hints = Hints(
-        missing,
+        habits.missing + missing,
         categories=tuple(name for name, levels in variables if levels is not None),
         numbers=tuple(name for name, levels in variables if levels is None),
-        **reading,
+        decimal=decimal,
+        notations=habits.notations,
     )
-    return read_table(sheet, hints)
+    wanted = Wanted(sheet, [name for name, _ in variables], keeps_rows)
+    return read_table(open_sheet(source, wanted), hints)
 
 
 def dataset_for(
-    source: Any,
-    variables: Sequence[Variable],
-    target: Variable,
-    missing: tuple[str, ...],
-    **reading: Any,
+    source: Any, variables: Sequence[Variable], target: Variable, habits: Habits, **reading: Any
 ) -> Dataset:
     """The complete rows of `source`, in the model's columns and with their own levels."""
-    table = table_for(source, [*variables, target], missing, **reading)
-    return complete_rows(
-        table, [table.index(name) for name, _ in variables], table.index(target.name)
-    )
+    table = table_for(source, [*variables, target], habits, keeps_rows=False, **reading)
+    features = [table.index(name) for name, _ in variables]
+    return complete_rows(table, features, table.index(target.name))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,12 @@
 """The built-in tables."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from descentlab.support.checks import positive
 
 
 def six_points(_seed: int) -> pd.DataFrame:
@@ -55,14 +57,77 @@ def students(seed: int) -> pd.DataFrame:
     )
 
 
+def _table(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(X, columns=[f"x{number + 1}" for number in range(X.shape[1])]).assign(y=y)
+
+
+def quadratic(seed: int, condition: float = 100.0, features: int = 10) -> pd.DataFrame:
+    """A bowl in ten dimensions, of any condition number (100 by default)."""
+    if not positive("condition", condition) >= 1:
+        raise ValueError(f"A condition number is at least 1, not {condition!r}.")
+    rng, rows = np.random.default_rng(seed), 200
+    across, turn = (np.linalg.qr(rng.normal(size=(n, features)))[0] for n in (rows, features))
+    X = across * np.sqrt(rows * np.geomspace(1, 1 / condition, features)) @ turn
+    # The optimum is about as far along every axis of the bowl.
+    truth = rng.uniform(1, 3, features) @ turn
+    return _table(X, X @ truth + rng.normal(0, 0.1, rows))
+
+
+def ravine(seed: int, condition: float = 50.0) -> pd.DataFrame:
+    """A narrow bowl in two dimensions, of any condition number (50 by default)."""
+    return quadratic(seed, condition, features=2)
+
+
+def correlated(seed: int) -> pd.DataFrame:
+    """Eight features, each correlated 0.95 with the one before."""
+    rng = np.random.default_rng(seed)
+    covariance = 0.95 ** np.abs(np.subtract.outer(range(8), range(8)))
+    X = rng.normal(size=(300, 8)) @ np.linalg.cholesky(covariance).T
+    return _table(X, 1 + X @ rng.normal(size=8) + rng.normal(0, 0.5, len(X)))
+
+
+def outliers(seed: int) -> pd.DataFrame:
+    """The line y = 1 + 2x, with a tenth of its points far off; the Huber loss by default."""
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(0, 10, 60))
+    y = 1 + 2 * x + rng.normal(0, 1, len(x))
+    y[rng.choice(np.arange(40, 60), 6, replace=False)] -= rng.uniform(15, 30, 6)
+    return pd.DataFrame({"x": x, "y": y})
+
+
+def sparse(seed: int) -> pd.DataFrame:
+    """Thirty features of which only the first five matter; a lasso of 0.1 by default."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(100, 30)) + 0.7 * rng.normal(size=(100, 1))
+    return _table(X, X[:, :5] @ [3, -2.5, 2, -1.5, 1] + rng.normal(0, 0.5, len(X)))
+
+
+def logistic(seed: int) -> pd.DataFrame:
+    """Two overlapping classes, from four correlated features; the logistic loss by default."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 4)) + rng.normal(size=(200, 1))
+    return _table(X, 1.0 * (X @ [1.5, -1, 0.5, 0] + rng.logistic(size=len(X)) > 0.5))
+
+
 class Sample(NamedTuple):
     #: seed → table. Its docstring is the line that `descentlab list` shows.
-    make: Callable[[int], pd.DataFrame]
+    make: Callable[..., pd.DataFrame]
+    #: The options of `dl.load` that it comes with.
+    options: Mapping[str, Any] = {}
     target: str = "y"
     is_synthetic: bool = True
+    takes_condition: bool = False
 
+
+_AS_GIVEN = {"scale": "none", "intercept": False}
 
 SAMPLES = {
     "students": Sample(students, target="math score"),
     "six-points": Sample(six_points, is_synthetic=False),
+    "quadratic": Sample(quadratic, _AS_GIVEN, takes_condition=True),
+    "ravine": Sample(ravine, _AS_GIVEN, takes_condition=True),
+    "correlated": Sample(correlated),
+    "outliers": Sample(outliers, {"loss": "huber"}),
+    "sparse": Sample(sparse, {"lasso": 0.1}),
+    "logistic": Sample(logistic, {"loss": "logistic"}),
 }

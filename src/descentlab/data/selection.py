@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from descentlab.data.dataset import Dataset
+from descentlab.data.dataset import Dataset, Habits
 from descentlab.data.encoding import MOST_FEATURES, Variable
 from descentlab.data.reading.columns import Column
 from descentlab.data.table import Table
@@ -18,15 +18,24 @@ MOST_USUAL_LEVELS = 200
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|uuid))|.*[a-z](Id|ID)")
 _DATE = re.compile(r"(.*[ _])?(date|datum)([ _].*)?|.+[ _](on|at)", re.IGNORECASE)
+_THINGS = (
+    "student|subject|participant|patient|respondent|customer|person|user|order|record|case|row"
+    "|serial"
+)
+_NUMBERED = re.compile(rf"({_THINGS})[ _.]*(id|n[or]\.?|num(ber)?|#)|unnamed: ?\d+", re.IGNORECASE)
 _COUNTER = re.compile(
-    r"unnamed: ?\d+|index|idx|level_0|#|obs(ervation)?|key|(row|record|case|serial|sl|sr|s)[ _.]*"
-    r"(n[or]\.?|num(ber)?|names?)|row|record|case|serial|n[or]\.?",
+    rf"{_THINGS}|rownames|sample|index|idx|level_0|#|obs(ervation)?|key|(s[lr]?[ _.]*)?n[or]\.?",
     re.IGNORECASE,
 )
 
 
 def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
-    candidates = [index for index, column in enumerate(table.columns) if column.kind != "empty"]
+    # An unnamed column with a few cells holds notes beside the table.
+    candidates = [
+        index
+        for index, column in enumerate(table.columns)
+        if column.is_named or 2 * (table.n_rows - column.missing) > table.n_filled_rows
+    ]
     if not candidates:
         raise ValueError(f"{table.sheet.name} has a header but no rows of data.")
     index = candidates[-1] if name is None else table.index(name)
@@ -70,7 +79,10 @@ def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
             count = f"over {MOST_FEATURES:,}" if different > MOST_FEATURES else f"{different:,}"
             return f"its {count} different values look like names or free text"
         return ""
-    values = head[~np.isnan(head)]
+    if column.is_mixed and column.first_stray:
+        row, text = column.first_stray
+        return f"it mixes numbers with text such as '{text}' ({table.sheet.place(row)})"
+    values = head[np.isfinite(head)]
     if (values != np.round(values)).any():
         return ""
     if _DATE.fullmatch(column.name) and ((values > 15_000) & (values < 70_000)).all():
@@ -78,8 +90,16 @@ def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
     if _IDENTIFIER.fullmatch(column.name):
         return "it is an identifier"
     is_unnamed = table.sheet.has_header and not column.is_named
-    is_counter = (is_unnamed or _COUNTER.fullmatch(column.name)) and len(set(values)) == len(values)
-    return "it numbers the rows" if is_counter else ""
+    if is_unnamed:
+        return "it numbers the rows" * (len(set(values)) == len(values))
+    rises = np.diff(values)
+    is_counter = (
+        _COUNTER.fullmatch(column.name)
+        and (rises > 0).all()
+        and 2 * (rises == 1).sum() >= len(rises)
+    )
+    is_number = _NUMBERED.fullmatch(column.name) and len(set(values)) == len(values)
+    return "it numbers the rows" if is_counter else "it is an identifier" if is_number else ""
 
 
 def choose_features(
@@ -142,7 +162,7 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
     if not count:
         raise ValueError(
             f"No row of {table.sheet.name} is complete: values are missing in {listed(gaps)}. "
-            "Choose other columns with --feature."
+            "Fill them in, or do without those columns."
         )
     dropped, notes = table.n_filled_rows - count, list(table.notes)
     if dropped:
@@ -162,6 +182,10 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
         blocks,
         dropped,
         tuple(notes),
+        Habits(
+            columns[0].missing_marks,
+            {c.name: (c.decimal * c.has_marks, c.unit) for c in columns if c.has_marks or c.unit},
+        ),
     )
     return dataset.with_own_levels()
 

@@ -1,13 +1,15 @@
 """A table read once: every column typed, and every cell a float."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from descentlab.data.reading.cells import Cells, Sheet
 from descentlab.data.reading.columns import Column
-from descentlab.data.reading.notation import SAMPLE, Sample, decimal_mark
+from descentlab.data.reading.footers import TOTAL
+from descentlab.data.reading.kinds import decide
+from descentlab.data.reading.notation import Sample
 from descentlab.data.reading.tokens import tidy
 from descentlab.data.store import Store
 from descentlab.support.checks import one_of, unknown
@@ -28,6 +30,8 @@ class Hints:
     categories: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
     decimal: str | None = None
+    #: How a model's own columns were written when it was fitted: (decimal mark, unit).
+    notations: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -69,15 +73,27 @@ class Table:
                 f"In the column '{column.name}', {column.doubt} could be a decimal or a number of "
                 "thousands. Name the decimal mark: --decimal . or --decimal ,"
             )
+        if column.kind == "text" and not column.is_declared:
+            # Its numbers can come after the rows that settled its kind.
+            whole = Sample.of_texts(column.levels)
+            if len(whole.numbers) > 10 * len(whole.words) > 0:
+                return (
+                    f"{self.sheet.name}, column '{column.name}': '{whole.words[0]}' is not a number"
+                    f". Pass --missing '{whole.words[0]}' to drop such rows."
+                )
         if not column.first_stray:
             return ""
         row, text = column.first_stray
         like = f" in {column.unit}" * bool(column.unit)
         others = f" (one of {column.strays:,} such cells)" * (column.strays > 1)
+        fix = (
+            ""
+            if column.is_declared
+            else f", or --category '{column.name}' to read it as categories"
+        )
         return (
             f"{self.sheet.name}, {self.sheet.place(row)}, column '{column.name}': '{text}' is not "
-            f"a finite number{like}{others}. Correct it; or pass --missing '{text}' to drop such "
-            f"rows, or --category '{column.name}' to read the column as categories."
+            f"a finite number{like}{others}. Correct it, or pass --missing '{text}'{fix}."
         )
 
 
@@ -86,26 +102,30 @@ def read_table(sheet: Sheet, hints: Hints) -> Table:
     for name in (*hints.categories, *sheet.categorical):
         column = table.columns[table.index(name)]
         column.kind, column.is_declared = "text", True
-    numbers = {table.index(name) for name in hints.numbers}
+    numbers = {table.index(name): hints.notations.get(name) for name in hints.numbers}
     sums: Floats = np.zeros(len(table.columns))
     last: Floats = sums
     with tracking("Reading", sheet.expected_rows) as advance:
         for cells in read_ahead(sheet.blocks()):
-            _decide(table, cells, hints, numbers)
+            table.notes += decide(
+                table.columns, cells, table.n_rows, sheet.separator, hints.decimal, numbers
+            )
             block = _read(table, cells)
+            if not sheet.keeps_rows:
+                _blank_totals(table, block)
             is_missing = np.isnan(block)
             for column, missing in zip(table.columns, is_missing.sum(axis=1), strict=True):
                 column.missing += int(missing)
             with np.errstate(all="ignore"):
-                sums, last = sums + block.sum(axis=1, where=~is_missing), block[:, -1]
+                sums, last = sums + block.sum(axis=1, where=~is_missing), block[:, -2:]
             table._store.append(block)
             table.n_rows += block.shape[1]
             table.n_filled_rows += block.shape[1] - int(is_missing.all(axis=0).sum())
             advance(block.shape[1])
-    if not table.n_filled_rows:
+    if not (table.n_rows if sheet.keeps_rows else table.n_filled_rows):
         raise ValueError(f"{sheet.name} has a header but no rows of data.")
     table.notes[:0] = sheet.notes
-    if sheet.separator and _is_total(table, sums, last):
+    if sheet.separator and not sheet.keeps_rows and _is_total(table, sums, last):
         table.n_rows, table.n_filled_rows = table.n_rows - 1, table.n_filled_rows - 1
         table.notes.append("Left out the last row, which is the sum of the others.")
     return table
@@ -137,45 +157,27 @@ def _read(table: Table, cells: list[Cells]) -> Floats:
     return block
 
 
-def _decide(table: Table, cells: list[Cells], hints: Hints, numbers: set[int]) -> None:
-    """Settle the kind and notation of each column that has shown nothing so far."""
-    samples = {}
-    size = min(max(20_000 // len(cells), 20), SAMPLE)
-    for index, column in enumerate(table.columns):
-        if column.kind == "empty" and isinstance(cells[index], np.ndarray):
-            column.kind = "number"
-        elif column.kind == "empty":
-            samples[index] = Sample.of(cells[index], column.missing_marks, size)
-    kinds = {index: sample.kind for index, sample in samples.items()}
-    proven = {samples[i].proven_mark for i, kind in kinds.items() if kind == "number"} - {""}
-    commas, units = [], []
-    for index, sample in samples.items():
-        column = table.columns[index]
-        column.kind = "number" if index in numbers else kinds[index]
-        if column.kind != "number":
+def _blank_totals(table: Table, block: Floats) -> None:
+    """Empty the rows labelled as totals, unless they are so many as to be a category."""
+    for column, codes in zip(table.columns[:3], block, strict=False):
+        labels = [
+            level for level in column.levels if "tot" in level.lower() and TOTAL.fullmatch(level)
+        ]
+        if column.is_declared or not labels:
             continue
-        column.numbers_from = column.missing = table.n_rows
-        mark = hints.decimal or decimal_mark(sample, proven, table.sheet.separator)
-        column.decimal, column.unit = mark or ".", sample.unit if sample.numbers else ""
-        column.doubt = "" if mark else sample.doubtful[0]
-        commas += [column.name] * (mark == "," and bool(sample.proven_mark or sample.doubtful))
-        units += [f"'{column.name}' in {column.unit}"] * bool(column.unit)
-        if mark and not (hints.decimal or sample.proven_mark) and sample.doubtful:
-            example = sample.doubtful[0]
-            if mark not in example or (table.sheet.separator == ";" and not proven):
-                reading = "a decimal" if mark in example else "thousands"
-                table.notes.append(
-                    f"In '{column.name}', {example} is read as {reading}; --decimal changes that."
-                )
-    if commas:
-        table.notes.append(f"Read decimal commas in {listed(map(quoted, commas))}.")
-    if units:
-        table.notes.append(f"Read as numbers: {listed(units)}.")
+        is_total = np.isin(codes, [column.levels[label] for label in labels])
+        if 0 < is_total.sum() <= max(len(codes) / 4, 1):
+            block[:, is_total] = np.nan
+            note = f"Left out the rows labelled {listed(map(quoted, labels))}, which sum up others."
+            table.notes += [note] * (note not in table.notes)
 
 
 def _is_total(table: Table, sums: Floats, last: Floats) -> bool:
+    before, last = last[:, 0], last[:, -1]
     is_summed = [column.kind == "number" for column in table.columns] & np.isfinite(last)
     is_summed &= last != 0
     if table.n_rows < FEWEST_FOR_A_TOTAL or is_summed.sum() < 2:
         return False
+    if np.allclose(2 * before[is_summed], last[is_summed]):
+        return False  # values that double are each the sum of those before
     return bool(np.allclose(sums[is_summed], 2 * last[is_summed], rtol=1e-6, atol=0))

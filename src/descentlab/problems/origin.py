@@ -1,9 +1,9 @@
 """Where a regression's rows came from, and what was decided on the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from descentlab.data.dataset import Dataset
+from descentlab.data.dataset import Dataset, Habits
 from descentlab.support.types import Floats
 
 
@@ -29,8 +29,7 @@ class Origin:
     test: Dataset | None = None
     rows_dropped: int = 0
     notes: tuple[str, ...] = ()
-    #: The user's marks for a missing value, which apply to new rows too.
-    missing: tuple[str, ...] = ()
+    habits: Habits = field(default_factory=Habits)
     validations: tuple[Validation, ...] = ()
     #: The call that made the problem: the function, its first arguments as text, its keywords.
     call: tuple[str, tuple[str, ...], dict[str, Any]] | None = None

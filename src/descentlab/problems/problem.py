@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from descentlab.support.types import Array, Floats, Tree
 
 
@@ -13,6 +15,14 @@ class Data(NamedTuple):
     rows: Tree
     #: Anything else that the cost or the measure reads.
     fixed: Tree = None
+
+
+class Proximal(NamedTuple):
+    """A cost as a smooth part, and a penalty that is better stepped on directly."""
+
+    smooth: Callable[[Tree, Data], Array]
+    #: (params, rate, data) → params after the penalty's proximal step
+    shrink: Callable[[Tree, Array, Data], Tree]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +45,14 @@ class Task:
     uncertainty: float = 0.0
     #: About how many multiplications one evaluation of the cost takes.
     work: float = 1.0
+    proximal: Proximal | None = None
+
+
+def flattened(params: Tree) -> Floats:
+    """All the parameters in one vector, in the order of `Problem.parameter_names`."""
+    import jax
+
+    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(params)])
 
 
 class Scales(NamedTuple):

@@ -1,7 +1,7 @@
 """A linear model on a table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,14 +10,17 @@ import numpy as np
 from descentlab.data.arrays import floats
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
+from descentlab.maths.convex.program import Minimum, Program
 from descentlab.maths.factor import Factor, factorise
 from descentlab.maths.inference import mean_squared_error
 from descentlab.maths.least_squares import Solution, least_squares
+from descentlab.maths.losses import LOSSES
 from descentlab.maths.refinement import refined
 from descentlab.maths.theory import Method
-from descentlab.problems.costs import Constants, Costs
+from descentlab.problems.costs import task_of
+from descentlab.problems.optimum import minimum_of, program_of, separation_note
 from descentlab.problems.origin import Origin
-from descentlab.problems.problem import Data, Problem, Scales, Task
+from descentlab.problems.problem import Problem, Scales, Task
 from descentlab.problems.scaling import Scaling
 from descentlab.problems.settings import Settings
 from descentlab.problems.spectrum import Spectrum
@@ -25,8 +28,6 @@ from descentlab.problems.structure import structure_notes
 from descentlab.support.code import call
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
-
-EPSILON = float(np.finfo(float).eps)
 
 
 class Model(NamedTuple):
@@ -77,6 +78,12 @@ class Regression(Problem):
         structure = structure_notes(
             self.solution.structure, self.encoding, self.n_rows, self.settings
         )
+        if (
+            self.settings.loss == "logistic"
+            and self.origin.rows
+            and self.minimum.escape is not None
+        ):
+            structure.append(separation_note(self, self.minimum.escape))
         return (*self.origin.notes, *self.encoding.notes(), *structure)
 
     @property
@@ -112,6 +119,10 @@ class Regression(Problem):
             )
         return self.origin.rows
 
+    def sample(self, most: int = 5000) -> tuple[Floats, Floats]:
+        """Up to about `most` training rows for drawing, as (columns in their own units, target)."""
+        return self.dataset.sample(most)
+
     def blocks(self) -> Iterator[tuple[Floats, Floats]]:
         """(features in their own units, target), a block of rows at a time."""
         return self.dataset.encoded(self.encoding)
@@ -141,7 +152,21 @@ class Regression(Problem):
         return refined(solution, self.factor, self.blocks, intercept)
 
     @cached_property
+    def program(self) -> Program:
+        return program_of(self)
+
+    @cached_property
+    def minimum(self) -> Minimum:
+        """That of a cost which is no quadratic, with its certificate."""
+        return minimum_of(self)
+
+    @cached_property
     def best(self) -> Model:
+        if not self.settings.is_quadratic:
+            theta, _, escape = self.minimum
+            if escape is not None:
+                raise ValueError(separation_note(self, escape))
+            return self.model(theta, self.program.cost(theta))
         intercept, weights = self.solution.intercept, self.solution.weights
         mean = self.factor.mean
         level = float(mean[-1] if self.encoding.intercept else mean[:-1] @ weights)
@@ -151,9 +176,15 @@ class Regression(Problem):
         return Model(intercept, weights, level, cost)
 
     @cached_property
-    def optimum(self) -> Floats:
-        """θ*, as trained."""
-        return self.trained(self.best)
+    def optimum(self) -> Floats | None:
+        """θ*, as trained; None if the classes are separable."""
+        if self.settings.is_quadratic:
+            return self.trained(self.best)
+        return self.minimum.theta if self.minimum.escape is None else None
+
+    def with_settings(self, **changes: Any) -> "Regression":
+        """The same rows with another scale or penalty."""
+        return replace(self, settings=replace(self.settings, **changes))
 
     def trained(self, model: Model) -> Floats:
         """A model's parameters, as trained."""
@@ -176,24 +207,7 @@ class Regression(Problem):
 
     @cached_property
     def task(self) -> Task:
-        X, y = self.reduced
-        costs = Costs(bool(self.settings.ridge))
-        ridge = self.settings.ridge * self.is_penalised
-        data = Data((X, y), Constants(ridge, self.optimum, X @ self.optimum))
-        constant = (1 - self.is_penalised) * self.factor.mean[-1]
-        baseline = float(costs.excess(constant, data))
-        terms = np.abs(X) @ np.abs(self.optimum) + np.abs(y)
-        rounding = float(np.mean((EPSILON * terms) ** 2))
-        return Task(
-            costs.cost,
-            costs.excess,
-            data,
-            identity=repr(costs),
-            minimum=self.best.cost,
-            baseline=baseline if baseline > 100 * rounding else None,
-            rounding=rounding,
-            work=X.size,
-        )
+        return task_of(self)
 
     def spectrum_from(self, start: Floats) -> Spectrum:
         """That of the squared error and the ridge penalty, for a run from `start`."""
@@ -218,23 +232,36 @@ class Regression(Problem):
 
     def scales(self, start: Floats) -> Scales:
         X, _ = self.reduced
-        gram = X @ X.T if len(X) < X.shape[1] else X.T @ X
-        curvature = np.linalg.eigvalsh(gram / len(X))[-1] + self.settings.ridge
-        return Scales(curvature or 1.0, np.abs(self.optimum - start).max(initial=0) or 1.0)
+        curvature = np.linalg.eigvalsh((X @ X.T if len(X) < X.shape[1] else X.T @ X) / len(X))[-1]
+        if self.settings.loss == "logistic":
+            curvature /= 4
+        elif self.settings.loss == "absolute":
+            # It has no curvature; this is that of the parabola that touches it at the start.
+            curvature /= self.program.cost(start) or 1.0
+        distance = 1.0 if self.optimum is None else np.abs(self.optimum - start).max(initial=0)
+        return Scales((curvature + self.settings.ridge) or 1.0, distance or 1.0)
 
     def facts(self) -> dict[str, str]:
         facts = {
             "Rows": f"{self.n_rows:,}",
             "Parameters": f"{self.start.size:,}",
             "Scaling": self.settings.scale,
-            "Lowest cost": f"{self.task.minimum:.10g}",
+            "Loss": self.settings.loss,
+            "Lowest cost": "none" if self.optimum is None else f"{self.best.cost:.10g}",
+            "Condition number": f"{self.spectrum.condition_number:,.6g}",
         }
-        if len(self.curvatures):
-            facts["Condition number"] = f"{self.spectrum.condition_number:,.6g}"
+        if self.settings.is_quadratic and self.rank:
             facts["Largest stable rate for gd"] = (
                 f"{Method().largest_stable_rate(self.curvatures[0]):.6g}"
             )
         return facts
 
     def cost_at(self, points: Floats) -> Floats:
-        return np.array([self.task.cost(theta, self.task.data) for theta in points])
+        program, loss = self.program, LOSSES[self.settings.loss]
+        some = np.array_split(points, len(points) * len(program.y) // 2**18 + 1)
+        costs = [
+            loss.value(part @ program.X.T, program.y, program.delta).mean(axis=1) for part in some
+        ]
+        return (
+            np.concatenate(costs) + points**2 @ program.ridge / 2 + np.abs(points) @ program.lasso
+        )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from descentlab.data.dataset import Habits
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.maths.factor import Factor, triangle
 from descentlab.problems.origin import Origin
@@ -34,7 +35,7 @@ def save(path: PathLike, problem: Regression, model: Model, status: str) -> None
         "columns": [variable._asdict() for variable in encoding.variables],
         "degree": encoding.degree,
         "has_intercept": encoding.intercept,
-        "missing": problem.origin.missing,
+        **asdict(problem.origin.habits),
         "settings": asdict(problem.settings),
         "intercept": model.intercept,
         "coefficients": dict(zip(encoding.names, model.weights.tolist(), strict=True)),
@@ -108,9 +109,12 @@ def _parsed(record: dict[str, Any]) -> tuple[Regression, Model, str]:
         numbers("mean", (width,)),
         numbers("factor", (len(record["factor"]), width)),
     )
+    notations = {name: (str(mark), str(unit)) for name, (mark, unit) in record["notations"].items()}
     dropped = whole("rows_dropped", record["rows_dropped"], least=0)
     origin = Origin(
-        str(record["data"]), rows_dropped=dropped, missing=tuple(map(str, record["missing"]))
+        str(record["data"]),
+        rows_dropped=dropped,
+        habits=Habits(tuple(map(str, record["missing"])), notations),
     )
     problem = Regression(
         origin, _variable(record["target"]), encoding, Settings(**record["settings"]), factor

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from descentlab.maths.losses import LOSSES
 from descentlab.problems.scaling import SCALES
 from descentlab.support.checks import one_of, positive
 
@@ -16,6 +17,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         one_of("scale", self.scale, SCALES)
+        one_of("loss", self.loss, LOSSES)
+        if self.huber_delta is not None:
+            object.__setattr__(self, "huber_delta", positive("huber_delta", self.huber_delta))
+            if self.loss != "huber":
+                raise ValueError("huber_delta is only for the Huber loss: add loss='huber'.")
         for name in ("ridge", "lasso"):
             object.__setattr__(self, name, positive(name, getattr(self, name), or_zero=True))
 

@@ -28,6 +28,11 @@ def structure_notes(
         )
     if len(structure.dependent) > MOST_NAMED:
         notes.append(f"{len(structure.dependent) - MOST_NAMED:,} more features are collinear too.")
+    if encoding.degree > 1 and any("^" in names[index] for index in structure.dependent):
+        notes.append(
+            "Powers are collinear if a column has few values, or is far from zero as years are. In "
+            "the second case, subtract a round number from it first."
+        )
     if structure.is_wide:
         outcome = "the penalty decides" if is_penalised else "the exact fit is the smallest of them"
         notes.append(

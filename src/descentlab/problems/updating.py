@@ -30,7 +30,7 @@ def with_rows(problem: Regression, new: Dataset) -> Regression:
     factor = _reencoded(problem.factor, problem.encoding, encoding).merged(factor_of(new, encoding))
     notes.append(f"Added {counted(new.count, 'row')} to the {problem.n_rows:,} already fitted.")
     dropped = problem.origin.rows_dropped + new.rows_dropped
-    origin = Origin(problem.name, None, None, dropped, tuple(notes), problem.origin.missing)
+    origin = Origin(problem.name, None, None, dropped, tuple(notes), problem.origin.habits)
     return replace(problem, origin=origin, encoding=encoding, factor=factor)
 
 

@@ -1,6 +1,6 @@
 """What theory expects of a run on a quadratic cost, from its spectrum alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -47,7 +47,7 @@ class Forecast:
     @cached_property
     def errors(self) -> Floats:
         """The start's distance from the optimum along each direction."""
-        return self.spectrum.directions @ (self.start - self.problem.optimum)
+        return self.spectrum.directions @ (self.start - self.problem.trained(self.problem.best))
 
     @property
     def unit(self) -> float:
@@ -92,5 +92,5 @@ class Forecast:
         """The same from zero on standardised features, if they are not already."""
         if self.problem.settings.scale == "standard":
             return None
-        scaled = replace(self.problem, settings=replace(self.problem.settings, scale="standard"))
+        scaled = self.problem.with_settings(scale="standard")
         return Forecast(scaled, scaled.start, self.tolerance)

@@ -1,11 +1,11 @@
 """How well a model predicts some rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from descentlab.data.dataset import Dataset
+from descentlab.maths.factor import Factor
 from descentlab.maths.inference import mean_squared_error
+from descentlab.maths.losses import LOSSES, RowFunction, sigmoid
 from descentlab.problems.regression import Model, Regression, factor_of
 from descentlab.support.types import Floats
 
@@ -16,25 +16,47 @@ def linear_scores(problem: Regression, model: Model, features: Floats) -> Floats
         return (features - problem.factor.mean[:-1]) @ model.weights + model.level
 
 
-def scored_blocks(
-    problem: Regression, model: Model, rows: Dataset
-) -> Iterator[tuple[Floats, Floats]]:
-    for features, y in rows.encoded(problem.encoding):
-        yield linear_scores(problem, model, features), y
+def predicted(problem: Regression, model: Model, features: Floats) -> Floats:
+    """The prediction: for the logistic loss, the probability of the positive class."""
+    scored = linear_scores(problem, model, features)
+    return sigmoid(scored) if problem.settings.loss == "logistic" else scored
+
+
+def _squared_error(problem: Regression, model: Model, factor: Factor) -> float:
+    with np.errstate(all="ignore"):
+        level = model.level + (factor.mean - problem.factor.mean)[:-1] @ model.weights
+    return mean_squared_error(factor, float(level), model.weights)
+
+
+def _mean(problem: Regression, model: Model, rows: Dataset | None, measure: RowFunction) -> float:
+    if rows is None:
+        return np.nan
+    with np.errstate(all="ignore"):
+        blocks, delta = rows.encoded(problem.encoding), problem.settings.huber_delta
+        return float(
+            sum(measure(linear_scores(problem, model, X), y, delta).sum() for X, y in blocks)
+            / rows.count
+        )
+
+
+def prediction_error(problem: Regression, model: Model, other: Regression) -> float:
+    """On `other`'s rows: the mean squared error or, for another loss, the mean of that."""
+    if problem.settings.loss == "squared":
+        return _squared_error(problem, model, other.factor)
+    return _mean(problem, model, other.dataset, LOSSES[problem.settings.loss].value)
 
 
 def scores(problem: Regression, model: Model, test: Dataset | None = None) -> dict[str, float]:
     """On the training rows, or on `test`. What needs rows that are gone is NaN."""
     rows = test or problem.origin.rows
+    if problem.settings.loss == "logistic":
+        return {
+            "accuracy": _mean(problem, model, rows, lambda s, y, _: (s > 0) == y),
+            "log_loss": _mean(problem, model, rows, LOSSES["logistic"].value),
+        }
     factor = factor_of(test, problem.encoding) if test else problem.factor
-    with np.errstate(all="ignore"):
-        level = model.level + (factor.mean - problem.factor.mean)[:-1] @ model.weights
-        mse = mean_squared_error(factor, float(level), model.weights)
-        # With no intercept, the prediction to beat is zero, not the mean.
-        total = (factor.spread if problem.encoding.intercept else factor.magnitude)[-1] ** 2
-        mae = np.nan
-        if rows:
-            blocks = scored_blocks(problem, model, rows)
-            mae = sum(np.abs(scored - y).sum() for scored, y in blocks) / rows.count
-        r2 = 1 - mse / total if total else np.nan
-        return {"r2": float(r2), "mse": mse, "rmse": mse**0.5, "mae": float(mae)}
+    mse = _squared_error(problem, model, factor)
+    # With no intercept, the prediction to beat is zero, not the mean.
+    total = float((factor.spread if problem.encoding.intercept else factor.magnitude)[-1] ** 2)
+    mae = _mean(problem, model, rows, lambda s, y, _: np.abs(s - y))
+    return {"r2": 1 - mse / total if total else np.nan, "mse": mse, "rmse": mse**0.5, "mae": mae}

@@ -4,16 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from descentlab.problems.problem import Problem
+from descentlab.problems.problem import Problem, flattened
 from descentlab.support.types import Floats, Tree
 
 GRID = 90
-
-
-def flattened(params: Tree) -> Floats:
-    import jax
-
-    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(params)])
 
 
 def frame(points: Floats, margin: float = 0.25) -> tuple[Floats, Floats]:

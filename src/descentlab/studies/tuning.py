@@ -37,7 +37,7 @@ class Tuned:
 
     @property
     def notes(self) -> list[str]:
-        name, notes = self.optimizer.name, []
+        name, notes = self.optimizer.name, self.outcomes.below(self.conditions.problem.task.minimum)
         if self.outcomes.error:
             return [f"{name} raised {self.outcomes.error}"]
         if self.is_start_moved:

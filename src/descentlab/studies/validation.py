@@ -9,10 +9,11 @@ import numpy as np
 
 from descentlab.data.encoding import Encoding
 from descentlab.maths.factor import Factor
-from descentlab.maths.inference import mean_squared_error
 from descentlab.maths.least_squares import ridge_path
 from descentlab.problems.origin import Origin, Validation
-from descentlab.problems.regression import Regression, factor_of
+from descentlab.problems.regression import Model, Regression, factor_of
+from descentlab.studies.penalty_path import penalties
+from descentlab.studies.scores import prediction_error
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
 
@@ -36,9 +37,13 @@ def validated(problem: Regression, automatic: list[str], seed: int) -> Regressio
     folds = min(FOLDS if is_quick and is_small else FEWER_FOLDS, problem.n_rows)
     grids: dict[str, list[float]] = {
         "degree": _degrees(problem, folds) if "degree" in automatic else [problem.encoding.degree],
-        "lasso": [problem.settings.lasso],
-        "ridge": _ridges(problem, is_quick) if "ridge" in automatic else [problem.settings.ridge],
     }
+    for name, count in {
+        "lasso": 25 if len(automatic) == 1 else 10,
+        "ridge": 53 if is_quick else 12,
+    }.items():
+        given = [getattr(problem.settings, name)]
+        grids[name] = penalties(problem, name, count).tolist() if name in automatic else given
     # (degree, lasso, ridge, fold, training or validation)
     errors = np.zeros((*map(len, grids.values()), folds, 2))
     widest = replace(problem.encoding, degree=int(max(grids["degree"])))
@@ -49,18 +54,18 @@ def validated(problem: Regression, automatic: list[str], seed: int) -> Regressio
                 errors[place, :, :, fold] = _errors(training, held, grids["lasso"], grids["ridge"])
                 advance(1)
 
-    held_out = np.nan_to_num(errors[..., 1], nan=1e150).clip(max=1e150)
+    errors = errors.clip(max=1e100)
+    held_out = np.nan_to_num(errors[..., 1], nan=1e100)
     best = _chosen(held_out, floor=1e-20 * problem.factor.magnitude[-1] ** 2)
-    records = []
+    records, loss = [], problem.settings.loss
+    measure = "mean squared error" if loss == "squared" else f"mean {loss} loss"
     for axis, (name, values) in enumerate(grids.items()):
         if name in automatic:
             line = tuple(slice(None) if other == axis else at for other, at in enumerate(best))
             spread = held_out[line].std(axis=1, ddof=1) / np.sqrt(folds)
             means = errors[line][..., 0].mean(axis=1), held_out[line].mean(axis=1)
             chosen = float(values[best[axis]])
-            records.append(
-                Validation(name, np.array(values), *means, spread, chosen, "mean squared error")
-            )
+            records.append(Validation(name, np.array(values), *means, spread, chosen, measure))
     degree, lasso, ridge = (values[at] for values, at in zip(grids.values(), best, strict=True))
     encoding = replace(problem.encoding, degree=int(degree))
     notes = [f"Chose {r.setting} {r.chosen:.4g} by {folds}-fold cross-validation." for r in records]
@@ -94,14 +99,6 @@ def _degrees(problem: Regression, folds: int) -> list[float]:
     # The powers, and their squares, must stay within float64.
     digits = np.abs(np.log10(problem.factor.magnitude[:-1].clip(1e-300))).max(initial=0) + 3
     return list(range(1, max(min(highest, HIGHEST_DEGREE, int(150 / digits)), 1) + 1))
-
-
-def _ridges(problem: Regression, is_quick: bool) -> list[float]:
-    """From next to nothing up to where the weights are next to nothing."""
-    variances = (problem.factor.spread[:-1] * problem.scaling.gain) ** 2
-    live = variances[variances > 0]
-    low, high = (live.min(), live.max()) if len(live) else (1.0, 1.0)
-    return np.geomspace(1e-10 * low, 1e3 * high, 53 if is_quick else 14).tolist()
 
 
 def _folds(
@@ -138,14 +135,18 @@ def _errors(
     training: Regression, held: Regression, lassos: list[float], ridges: list[float]
 ) -> Floats:
     """(lasso, ridge, training or validation)"""
-    errors = np.zeros((len(lassos), len(ridges), 2))
+    errors = np.full((len(lassos), len(ridges), 2), np.inf)
     mean, has_intercept = training.factor.mean, training.encoding.intercept
-    if len(ridges) > 1:
+    path = None
+    if training.settings.loss == "squared" and lassos == [0] and len(ridges) > 1:
         path = ridge_path(training.factor, has_intercept, training.scaling.gain, np.array(ridges))
-    for (row, _), (column, _) in product(enumerate(lassos), enumerate(ridges)):
-        weights = path[column] if len(ridges) > 1 else training.best.weights
-        level = mean[-1] if has_intercept else mean[:-1] @ weights
-        for side, factor in enumerate((training.factor, held.factor)):
-            there = level + (factor.mean - mean)[:-1] @ weights
-            errors[row, column, side] = mean_squared_error(factor, float(there), weights)
+    for (row, lasso), (column, ridge) in product(enumerate(lassos), enumerate(ridges)):
+        if path is not None:
+            level = mean[-1] if has_intercept else mean[:-1] @ path[column]
+            model = Model(np.nan, path[column], float(level), np.nan)
+        elif (fitted := training.with_settings(lasso=lasso, ridge=ridge)).optimum is not None:
+            model = fitted.best
+        else:
+            continue  # separable classes
+        errors[row, column] = [prediction_error(training, model, rows) for rows in (training, held)]
     return errors

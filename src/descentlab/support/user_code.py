@@ -5,7 +5,6 @@ import sysconfig
 import traceback
 import types
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -32,30 +31,33 @@ def load_module(file: str) -> types.ModuleType:
     # As when it is run as a script, the file can import its neighbours.
     sys.path.append(str(path.resolve().parent))
     try:
-        # What it prints is kept out of output that a program may be reading.
-        with jax.enable_x64(True), redirect_stdout(sys.stderr):
+        with jax.enable_x64(True):
             exec(compile(path.read_bytes(), module.__file__, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise ValueError(f"Importing {file} raised {describe_error(error)}") from error
     return module
 
 
-def load_function(reference: str) -> Callable[..., Any]:
-    """The function that 'FILE.py:FUNCTION' names."""
+def load_object(reference: str) -> tuple[Any, types.ModuleType]:
+    """What 'FILE.py:NAME' names, and the module that it is in."""
     file, _, name = reference.rpartition(":")
     if not (file.endswith(".py") and name):
         raise ValueError(f"Name a function as FILE.py:FUNCTION, not '{reference}'.")
     module = load_module(file)
-    function = getattr(module, name, None)
-    if not callable(function):
+    if not hasattr(module, name):
         own = [
             key
             for key, value in vars(module).items()
             if callable(value) and getattr(value, "__module__", None) == module.__name__
         ]
-        if function is not None:
-            raise ValueError(f"'{name}' in {file} is a {type(function).__name__}, not a function.")
         raise unknown(f"function in {file}:", name, own)
+    return getattr(module, name), module
+
+
+def load_function(reference: str) -> Callable[..., Any]:
+    function, _ = load_object(reference)
+    if not callable(function):
+        raise ValueError(f"{reference} is a {type(function).__name__}, not a function.")
     return function
 
 

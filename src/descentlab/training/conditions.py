@@ -42,7 +42,10 @@ class Conditions:
         if batch_size is not None:
             batch_size = whole("batch_size", batch_size)
             if not problem.n_rows:
-                raise ValueError("batch_size needs data to draw from: dl.objective(..., data=...).")
+                raise ValueError(
+                    "batch_size needs rows to draw from: dl.objective(..., data=arrays "
+                    "of one length)."
+                )
             if batch_size >= problem.n_rows:
                 batch_size = None
         return cls(

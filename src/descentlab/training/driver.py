@@ -75,7 +75,7 @@ def drive(
             # The call returns at once, so the next chunk is made ready while this one runs.
             chunk = prepared(done + length, wanted)
             trace = Trace(*(None if part is None else np.asarray(part)[:length] for part in traced))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise OptimizerError(describe_error(error)) from error
         wanted = length * CHUNK_SECONDS / (time.perf_counter() - began)
         recorder.add(done, trace)

@@ -29,8 +29,8 @@ def tunable(**ranges: tuple[float, float]) -> Callable[[Factory], Factory]:
     ... def mine(learning_rate, momentum=0.9):
     ...     return optax.chain(optax.clip(1.0), optax.sgd(learning_rate, momentum))
 
-    A range within [0, 1) that reaches 0.9 is searched evenly in log(1 − value), another that spans
-    a factor of 100 in log(value), and any other evenly.
+    A range within [0, 1) that reaches 0.9 is searched as a momentum is, another that spans a
+    factor of 100 on a log scale, and any other evenly.
     """
     for name, ends in ranges.items():
         if not (np.shape(ends) == (2,) and all(map(is_number, ends)) and ends[0] < ends[1]):
@@ -124,6 +124,8 @@ def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[
             accepted = optimizer.recipe.accepted() if optimizer.recipe else []
             if name not in accepted:
                 known = dict.fromkeys([*optimizer.ranges, *accepted])
+                if not known:
+                    raise ValueError(f"{optimizer.name} takes no '{name}': only a learning rate.")
                 raise unknown(f"{optimizer.name} hyperparameter", name, known)
         is_decay = name in optimizer.ranges and optimizer.ranges[name].spacing == "memory"
         if is_decay and not (is_number(value) and 0 <= value < 1):

@@ -114,6 +114,11 @@ class Loop:
         oracle = Oracle(
             lambda params: self.task.cost(params, data), shared.lower_bound, shared.seed
         )
+        if proximal := self.task.proximal:
+            oracle = oracle._replace(
+                smooth=lambda params: proximal.smooth(params, data),
+                shrink=lambda params, rate: proximal.shrink(params, rate, data),
+            )
         return self.rule(rate, oracle, **self.static, **settings)
 
     def _measured(self, point: Tree, data: Data, is_wanted: Array | None) -> Array:

@@ -45,6 +45,10 @@ _TABLE = [
            name="momentum"),
     _optax("sgd", "curvature", MOMENTUM, "Momentum that looks one step ahead.",
            name="nesterov", presets={"nesterov": True}),
+    Optimizer("ista", "Proximal gradient descent: gd that gives a lasso exact zeros.",
+              rules.proximal_descent, "ista", "curvature"),
+    Optimizer("fista", "Proximal gradient descent with Nesterov's acceleration.",
+              rules.fista, "fista", "curvature"),
     _optax("optimistic_gradient_descent", "curvature", {"beta": Range(0, 2, 1, "linear")},
            "Adds the latest change in the gradient to each step."),
     _optax(Recipe("noisy_sgd", recipes.seeded), "curvature", {"eta": _log(1e-12, 1e-2, 0.01, 2, 2)},
@@ -155,3 +159,5 @@ _TABLE = [
 
 OPTIMIZERS = {optimizer.name: optimizer for optimizer in _TABLE}
 DEFAULT_OPTIMIZERS = ("gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam")
+#: These join the default race where there is a lasso penalty.
+PROXIMAL_OPTIMIZERS = ("ista", "fista")

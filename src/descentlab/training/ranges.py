@@ -15,7 +15,7 @@ class Range:
     low: float
     high: float
     default: float
-    #: "memory" suits a momentum or a beta: it is even in log(1 − value).
+    #: "memory" suits a momentum or a beta: it spreads out values near 1, and near 0.
     spacing: Literal["linear", "log", "memory"] = "memory"
     #: How far the search may go past `high`, if the best trial is there.
     limit: float | None = None
@@ -34,7 +34,9 @@ class Range:
         low, high = self._warp(self.low), self._warp(self.high)
         warped = low + position * (high - low)
         if self.spacing != "linear":
-            warped = np.exp(warped) if self.spacing == "log" else -np.expm1(warped)
+            warped = np.exp(warped)
+        if self.spacing == "memory":
+            warped = ((warped - 0.1) / (warped + 1)).round(15)
         return np.clip(warped, self.low, self.limit or self.high) + 0.0
 
     def position(self, value: float) -> float:
@@ -44,7 +46,7 @@ class Range:
     def _warp(self, value: float) -> Array:
         if self.spacing == "linear":
             return value
-        return np.log(value) if self.spacing == "log" else np.log1p(-value)
+        return np.log(value if self.spacing == "log" else (value + 0.1) / (1 - value))
 
 
 def first_moment(default: float = 0.9, low: float = 0.0) -> Range:

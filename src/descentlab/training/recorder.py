@@ -45,7 +45,7 @@ class Recorder:
         if trace.path is not None:
             self._path.append(trace.path[_within(self._path_steps, first, length), 0])
 
-        is_above = ~(measure <= self._tolerance * self._unit)
+        is_above = ~(np.abs(measure) <= self._tolerance * self._unit)
         if not self._measures_all:
             is_above &= self.is_measured(first, length)[:, None]
         latest = first + length - 1 - is_above[::-1].argmax(axis=0)
@@ -67,7 +67,7 @@ class Recorder:
         if not self._measures_all:
             reached = self.kept[np.searchsorted(self.kept, reached)]
         with np.errstate(over="ignore"):
-            gaps = np.maximum(measures, 0) / self._unit
+            gaps = np.abs(measures) / self._unit
         if minimum is not None and measures[0, 0] <= self._task.rounding:
             gaps[measures <= self._task.rounding] = 0
         costs = measures + (minimum or 0.0)

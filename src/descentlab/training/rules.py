@@ -16,6 +16,9 @@ class Oracle(NamedTuple):
     cost: Callable[[Tree], Array]
     lower_bound: Array
     seed: Array
+    #: With a lasso penalty: the cost without it, and (params, rate) → its proximal step.
+    smooth: Callable[[Tree], Array] | None = None
+    shrink: Callable[[Tree, Array], Tree] = lambda params, _rate: params
 
 
 class Rule(NamedTuple):
@@ -34,6 +37,28 @@ def gradient_descent(rate: Array, oracle: Oracle) -> Rule:
         return jax.tree.map(lambda p, slope: descent_step(p, slope, rate), params, slopes), state
 
     return Rule(lambda _params: (), step)
+
+
+def proximal_descent(rate: Array, oracle: Oracle) -> Rule:
+    """θ ← shrink(θ − α∇f): descend on the smooth part, then move each weight α·lasso towards 0."""
+    descend = gradient_descent(rate, oracle._replace(cost=oracle.smooth or oracle.cost)).step
+    return Rule(
+        lambda _params: (),
+        lambda params, state: (oracle.shrink(descend(params, ())[0], rate), state),
+    )
+
+
+def fista(rate: Array, oracle: Oracle) -> Rule:
+    """Beck and Teboulle's method: each proximal step starts from a point beyond the last."""
+
+    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+        ahead, t = state
+        moved, _ = proximal_descent(rate, oracle).step(ahead, ())
+        t_next = (1 + jnp.sqrt(1 + 4 * t**2)) / 2
+        ahead = jax.tree.map(lambda new, old: new + (t - 1) / t_next * (new - old), moved, params)
+        return moved, (ahead, t_next)
+
+    return Rule(lambda params: (params, 1.0), step)
 
 
 def through_optax(transformation: Any, oracle: Oracle, extras: Collection[str] = ()) -> Rule:

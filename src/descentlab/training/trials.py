@@ -77,5 +77,12 @@ class Outcomes:
         status = np.full(count, "error", dtype=object)
         return cls(status, nothing[0], nothing[0], steps, nothing, nothing, tolerance, error)
 
+    def below(self, minimum: float | None) -> list[str]:
+        """A note if the cost went clearly under what was given as its minimum."""
+        is_under = (self.costs < (minimum or 0.0)) & (self.gaps > 10 * self.tolerance)
+        is_under &= np.isfinite(self.costs)
+        note = "The cost went below the minimum that was given, so the gaps are wrong: correct it."
+        return [note] if is_under.any() else []
+
     def take(self, chosen: Any) -> "Outcomes":
         return replace(self, **{name: getattr(self, name)[..., chosen] for name in self.PER_TRIAL})

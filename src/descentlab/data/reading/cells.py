@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 #: One column of one block: Arrow strings, or NumPy floats where the source has real numbers.
 Cells = Any
+
+
+class Wanted(NamedTuple):
+    """What the caller knows of a table before it is opened."""
+
+    sheet: str | None = None
+    #: Names that the header is thought to hold, which settles doubtful layouts.
+    names: Sequence[str] = ()
+    #: Whether every row counts, as when predicting: then totals and empty rows are kept.
+    keeps_rows: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +34,7 @@ class Sheet:
     expected_rows: float = 0
     #: Columns that the source itself declares to be categories.
     categorical: frozenset[str] = frozenset()
+    keeps_rows: bool = False
     notes: list[str] = field(default_factory=list)
 
 

@@ -14,9 +14,9 @@ from descentlab.data.encoding import MOST_FEATURES
 from descentlab.data.reading.cells import Cells
 from descentlab.data.reading.tokens import (
     BLANKS,
-    CURRENCY,
     NOT_NUMBERS,
     digits_pattern,
+    is_currency,
     number_in,
     spelled,
     tidy,
@@ -40,8 +40,12 @@ class Column:
     #: 'number', 'text', 'date' or, until a cell shows which, 'empty'.
     kind: str = "empty"
     is_declared: bool = False
+    #: Numbers among many different words, as in a column of ticket codes.
+    is_mixed: bool = False
     decimal: str = "."
     unit: str = ""
+    #: Whether any cell showed a decimal mark or a thousands separator.
+    has_marks: bool = False
     #: A number, such as 1,234, whose decimal mark could not be found out.
     doubt: str = ""
     #: The first row of the block in which the column turned out to hold numbers.
@@ -100,10 +104,11 @@ class Column:
         return value if value == 0 or self._accepts(number.unit) else np.inf
 
     def _accepts(self, unit: str) -> bool:
-        """A unit may be left off some cells, unless they could then be in another: 0.5 or 50%."""
-        if not unit:
-            return self.unit != "%"
-        return unit == self.unit or (not self.unit and bool(re.fullmatch(CURRENCY, unit)))
+        """Every cell has the same unit, since 900 beside 1.2 m could mean anything. Only a
+        currency sign may be left off some."""
+        if not self.unit and is_currency(unit):
+            self.unit = unit
+        return unit == self.unit or (not unit and is_currency(self.unit))
 
     def _indices(self, cells: Cells) -> Floats:
         if isinstance(cells, np.ndarray):
@@ -116,6 +121,7 @@ class Column:
         spellings = zip(encoded.dictionary.to_pylist(), np.bincount(positions), strict=True)
         for position, (spelling, count) in enumerate(spellings):
             text = tidy(spelling)
+            text = text[1:-1] if re.fullmatch('"[^"]*"', text) else text
             if text in BLANKS or text in self.missing_marks:
                 indices[position] = np.nan
             elif len(self.levels) <= MOST_FEATURES:
@@ -132,5 +138,8 @@ class Column:
 
 
 def folded(level: str) -> str:
-    """Male and male are one category, but short codes such as AA and Aa are not."""
-    return level.casefold() if len(level) > 2 or level.casefold() == "no" else level
+    """Male and male are one category, as are 1 and 1.0; short codes such as AA and Aa are two."""
+    if whole := re.fullmatch(r"(-?\d+)\.0", level):
+        return whole[1]
+    is_word = len(level) > 2 or level.casefold() in ("no", "y", "n", "m", "f")
+    return level.casefold() if is_word else level

@@ -16,6 +16,7 @@ LONGEST_PREAMBLE = 60
 
 _UNITS = re.compile(
     rf"[(\[].*[)\]]|:?[-=]+:?|{UNIT}|{CURRENCY}|\w+/\w+|units?|years?|days?|hours?|count|points?"
+    r"|(milli|kilo|centi)?(seconds?|met(re|er)s?|grams?|lit(re|er)s?)|minutes?|deg\w*|bar|[VAKN]|volts?|euros?|dollars?"
 )
 _DETAIL = re.compile(
     r".*:|# .*|title|author|source|(exported|generated|created)( (by|on|at))?", re.IGNORECASE
@@ -102,11 +103,18 @@ def _are_details(above: list[list[str]], row: Row, is_set_apart: bool) -> bool:
         return False
     if all(_DETAIL.fullmatch(earlier[0]) for earlier in above):
         return True
+    if all(map(_is_name, filled(row))) and all(map(_is_setting, above)):
+        return True
     names, names_above = len(set(filled(row))), len(set(filled(above[0])))
     if is_set_apart:
         return names >= names_above and all(map(_is_name, filled(row))) and len(above) < 4
     is_grouping = len(above) == 1 and names > names_above and all(map(_is_name, filled(row)))
     return is_grouping and not _is_units(row)
+
+
+def _is_setting(row: Row) -> bool:
+    """Such as "Sample rate,100", or the title "Sales report, 2024"."""
+    return len(filled(row)) == 2 and _is_name(row[0]) and not _is_name(filled(row)[1])
 
 
 def _is_name(cell: str) -> bool:
@@ -119,16 +127,6 @@ def _is_units(row: Row) -> bool:
     return is_worded and 2 * sum(map(bool, map(_UNITS.fullmatch, cells))) > len(cells)
 
 
-def _counts_up(row: Row) -> bool:
-    """Whether the row's numbers are 0, 1, 2, as pandas names columns, or years in a row."""
-    cells = [cell for cell in row if number_in(cell)]
-    if len(cells) < 2 or not all(cell.isdecimal() for cell in cells):
-        return False
-    numbers = list(map(int, cells))
-    is_run = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    return is_run and (1900 < numbers[0] < 2100 or numbers[0] == 0)
-
-
 class _Body:
     """What most rows are like, so that the others can be told from them."""
 
@@ -139,8 +137,10 @@ class _Body:
         self._n_used, self._numeric = 0, []
         for index, column in enumerate(zip(*self._rows, strict=True)):
             numbers = sum(number_in(cell) is not None or is_date(cell) for cell in column)
-            self._n_used += any(column)
-            if numbers and numbers >= sum(map(_is_name, column)):
+            # Notes beside the table fill only a few rows.
+            is_used = 2 * len(filled(column)) > len(column) or len(column) < 3
+            self._n_used += is_used and any(column)
+            if is_used and numbers and numbers >= sum(map(_is_name, column)):
                 self._numeric.append(index)
 
     def is_full(self, row: Row) -> bool:
@@ -151,18 +151,33 @@ class _Body:
     def is_header(self, row: Row) -> bool:
         if not filled(row) or not self.is_full(row):
             return False
-        cells = filled([row[index] for index in self._numeric if index < len(row)])
+        cells = self._among_numbers(row)
         names = sum(map(_is_name, cells))
         return not self._numeric or 0 < 2 * names >= len(cells) or self._is_numbered_header(row)
 
+    def _among_numbers(self, row: Row) -> list[str]:
+        return filled([row[index] for index in self._numeric if index < len(row)])
+
     def _is_numbered_header(self, row: Row) -> bool:
-        if row != self._rows[0] or not _counts_up(row) or any(map(_counts_up, self._rows[1:])):
+        """Names that are rising numbers, unlike the data: years, wavelengths, or 0, 1, 2."""
+        cells, below = self._among_numbers(row), self._rows[1:]
+        numbers = [number for number in map(number_in, cells) if number]
+        if (
+            row != self._rows[0]
+            or len(numbers) < 2
+            or not all(n.digits.isdecimal() for n in numbers)
+        ):
             return False
-        # Data can begin with 0, 1 too, but then it goes on in whole numbers.
-        zero = row.index("0") if "0" in row else None
-        return zero is None or (
-            len(row) > 2 and not any(r[zero].isdecimal() for r in self._rows[1:])
-        )
+        values = [int(number.digits) for number in numbers]
+        if values != sorted(set(values)) or not below:
+            return False
+        data = [n for other in below for n in map(number_in, self._among_numbers(other)) if n]
+        if any(map(_is_name, cells)) or (numbers[0].unit and not any(n.unit for n in data)):
+            return True
+        if values[0] > 1900 and values[-1] < 2100:
+            return sum(1900 < (n.value(n.marks[0]) or 0) < 2100 for n in data) < len(data) / 4
+        has_fractions = not any(other[self._numeric[0]].isdecimal() for other in below)
+        return values == list(range(len(values))) and len(values) > 2 and has_fractions
 
     def is_title(self, row: Row) -> bool:
         cells = filled(row)
@@ -172,4 +187,4 @@ class _Body:
         return _is_name(cells[0]) and (is_apart or bool(_DETAIL.fullmatch(cells[0])))
 
     def is_units(self, row: Row) -> bool:
-        return bool(self._numeric) and _is_units(row)
+        return any(map(_is_name, self._among_numbers(row))) and _is_units(row)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from descentlab.data.reading.cells import Cells
@@ -26,9 +26,17 @@ class Sample:
         import pyarrow.compute as pc
 
         spread = cells[:: max(len(cells) // size, 1)].to_pylist()
-        if len(cells) > size and sum(cell.lower() not in NOT_NUMBERS for cell in spread) < size / 4:
-            spread += pc.unique(cells)[:size].to_pylist()
-        texts = [text for text in map(tidy, spread) if text.lower() not in NOT_NUMBERS]
+        if len(cells) > 2 * size:
+            # What a column has only here and there: any value at all, or a decimal mark.
+            if sum(cell.lower() not in NOT_NUMBERS for cell in spread) < size / 4:
+                spread += pc.unique(cells)[:size].to_pylist()
+            elif not re.search("[.,]", "".join(spread)):
+                spread += cells.filter(pc.match_substring_regex(cells, "[.,]"))[:20].to_pylist()
+        return cls.of_texts(spread, missing)
+
+    @classmethod
+    def of_texts(cls, cells: Iterable[str], missing: Collection[str] = ()) -> "Sample":
+        texts = [text for text in map(tidy, cells) if text.lower() not in NOT_NUMBERS]
         read = [(text, number_in(text)) for text in texts if text not in missing]
         return cls([n for _, n in read if n], [text for text, number in read if not number])
 
@@ -40,18 +48,22 @@ class Sample:
             return "empty"
         if sum(map(is_date, self.words)) > 0.8 * total:
             return "date"
-        different = len(set(self.words))
-        if different > MOST_SLIPS and len(self.words) > total / 10:
-            return "text"
         # Such as "1 year", "2 years": labels that happen to begin with a digit.
-        if len({number.unit for number in self.numbers if len(number.unit) > 3}) > 1:
+        if not self.numbers or len({n.unit for n in self.numbers if len(n.unit) > 3}) > 1:
             return "text"
-        is_numeric = 2 * len(self.numbers) >= total or len(set(self.numbers)) > different + 1
+        # "<5" and "~3" are attempts at numbers.
+        words = [word for word in self.words if not number_in(word.lstrip("<>=≤≥~≈ "))]
+        is_numeric = 2 * len(words) <= total or len(set(self.numbers)) > len(set(words)) + 1
         return "number" if is_numeric else "text"
 
     @property
+    def is_mixed(self) -> bool:
+        return len(set(self.words)) > MOST_SLIPS and len(self.words) > len(self.numbers) / 9
+
+    @property
     def unit(self) -> str:
-        return Counter(number.unit for number in self.numbers).most_common(1)[0][0]
+        units = Counter(number.unit for number in self.numbers)
+        return units.most_common(1)[0][0] if units else ""
 
     @property
     def proven_mark(self) -> str:
@@ -67,16 +79,24 @@ class Sample:
 
 def decimal_mark(sample: Sample, proven_elsewhere: set[str], separator: str) -> str | None:
     """The column's decimal mark, or None if it cannot be known."""
+    doubtful = sample.doubtful
+    mark = "," if doubtful and "," in doubtful[0] else "."
+    if separator in ("cell", ""):
+        # A workbook's or a DataFrame's real numbers come with a point, whatever text is near them.
+        return "." if doubtful and mark == "." else sample.proven_mark or "."
     if sample.proven_mark:
         return sample.proven_mark
-    if len(proven_elsewhere) == 1 and separator != "cell":
+    if len(proven_elsewhere) == 1:
         return next(iter(proven_elsewhere))
-    if not sample.doubtful:
+    if not doubtful or separator == ",":
         return "," if separator == ";" else "."
-    mark = "," if "," in sample.doubtful[0] else "."
-    # Decimals to three places are written so in every cell, and seldom all end in a zero.
-    is_grouped = len(sample.doubtful) < len(sample.numbers)
-    is_grouped |= all(digits.endswith("0") for digits in sample.doubtful)
+    whole = [n.value(".") or 0 for n in sample.numbers if n.digits.isdecimal()]
+    ends_in_zero = [digits.endswith("0") for digits in doubtful]
+    if mark == ("," if separator == ";" else "."):
+        # The usual mark here. But 950 beside 1.200 is not how decimals are written.
+        is_odd = any(ends_in_zero) or min(whole, default=0) >= 100
+        return None if whole and is_odd else mark
+    is_grouped = bool(whole) or all(ends_in_zero)
     if separator == ";":
-        return "," if mark == "," else None if is_grouped else "."
-    return "." if mark == "." or is_grouped or separator in (",", "cell") else None
+        return None if is_grouped else "."
+    return "." if is_grouped else None

@@ -12,6 +12,7 @@ from descentlab.data.reading.cells import Cells, as_columns
 from descentlab.data.reading.footers import TAIL_ROWS, count_trailing
 from descentlab.data.reading.layout import Row, filled
 from descentlab.data.reading.separators import NOTHING, split
+from descentlab.data.reading.tokens import is_word, tidy
 from descentlab.support.words import counted
 
 BLOCK_BYTES = 2**22
@@ -31,6 +32,8 @@ class Records:
     width: int
     #: The fields in a row, trailing empty ones included; 0 if Arrow is not to be used.
     fields_for_arrow: int
+    header: list[str]
+    keeps_rows: bool
     notes: list[str] = field(default_factory=list)
 
     def place(self, row: int) -> str:
@@ -118,6 +121,11 @@ class Records:
 
     def _is_row(self, row: Row) -> bool:
         """With one column, an empty line is a missing value; with more, it is nothing."""
+        if row and not self.fields_for_arrow:
+            is_comment = row[0].startswith("# ") and all(map(is_word, map(tidy, filled(row))))
+            # Files that were joined end to end repeat their header.
+            if is_comment or [cell.lstrip("\ufeff") for cell in row] == self.header:
+                return False
         if (
             len(row) == self.width
             or len(row) == self.fields_for_arrow > 0
@@ -139,6 +147,6 @@ class Records:
         )
 
     def _count_trailing(self, rows: Sequence[Row]) -> int:
-        count, notes = count_trailing(rows, self.width)
+        count, notes = count_trailing(rows, self.width, self.keeps_rows)
         self.notes.extend(note for note in notes if note not in self.notes)
         return count

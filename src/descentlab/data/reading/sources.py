@@ -1,6 +1,7 @@
 """Opening whatever holds a table: a text file, a workbook or a DataFrame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from descentlab.data.reading import layout as layouts
-from descentlab.data.reading.cells import Cells, Sheet, as_columns
+from descentlab.data.reading.cells import Cells, Sheet, Wanted, as_columns
 from descentlab.data.reading.delimited import read_text
 from descentlab.data.reading.footers import TAIL_ROWS, count_trailing
 from descentlab.data.reading.tokens import number_in, spelled, tidy
@@ -21,10 +22,9 @@ from descentlab.support.words import listed, quoted
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_sheet(source: Any, sheet: str | None = None, expected: Sequence[str] = ()) -> Sheet:
-    """`expected` are names that the header is thought to hold, which settles doubtful layouts."""
+def open_sheet(source: Any, wanted: Wanted) -> Sheet:
     if isinstance(source, pd.DataFrame):
-        return from_frame(source)
+        return replace(from_frame(source), keeps_rows=wanted.keeps_rows)
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
         raise ValueError(
             f"Expected a path or a DataFrame, not {type(source).__name__}. For arrays, use "
@@ -42,10 +42,10 @@ def open_sheet(source: Any, sheet: str | None = None, expected: Sequence[str] = 
     with path.open("rb") as file:
         is_workbook = file.read(4) in WORKBOOK_SIGNATURES
     if is_workbook:
-        return _from_workbook(path, sheet, expected)
-    if sheet is not None:
+        return _from_workbook(path, wanted)
+    if wanted.sheet is not None:
         raise ValueError(f"{path.name} is a text file, so it has no sheets to choose from.")
-    return read_text(path, expected)
+    return read_text(path, wanted)
 
 
 def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
@@ -53,7 +53,9 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
         kind = column.dtype
         if pd.api.types.is_any_real_numeric_dtype(kind):
             return column.to_numpy(float, na_value=np.nan)
-        codes, values = pd.factorize(column)
+        codes, values = pd.factorize(
+            column.map(spelled, na_action="ignore") if kind == "object" else column
+        )
         return pa.array([*map(spelled, values), ""], pa.string()).take(codes % (len(values) + 1))
 
     def blocks() -> Iterator[list[Cells]]:
@@ -71,13 +73,17 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
     )
 
 
-def _from_workbook(path: Path, wanted: str | None, expected: Sequence[str]) -> Sheet:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _from_workbook(path: Path, wanted: Wanted) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names if wanted is None else [one_of("sheet", wanted, book.sheet_names)]
+        names = [
+            one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible
+        ]
+        if wanted.sheet is not None:
+            names = [one_of("sheet", wanted.sheet, book.sheet_names)]
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                 skip_empty_area=False
@@ -97,9 +103,9 @@ def _from_workbook(path: Path, wanted: str | None, expected: Sequence[str]) -> S
     chosen = max(tables, key=lambda name: min(_rows_of_numbers(tables[name]), 3))
     rows = tables[chosen]
     head = rows[: layouts.HEAD_ROWS]
-    layout = layouts.find_layout(head, expected)
+    layout = layouts.find_layout(head, wanted.names)
     width = sum(any(column) for column in zip(*head, strict=True))
-    trailing, notes = count_trailing(rows[layout.first :][-TAIL_ROWS:], width)
+    trailing, notes = count_trailing(rows[layout.first :][-TAIL_ROWS:], width, wanted.keeps_rows)
     notes = layout.notes(head) + notes
     if len(tables) > 1:
         others = listed(quoted(name) for name in tables if name != chosen)
@@ -112,6 +118,7 @@ def _from_workbook(path: Path, wanted: str | None, expected: Sequence[str]) -> S
         lambda row: f"sheet '{chosen}', row {layout.first + row + 1:,}",
         has_header=layout.header is not None,
         separator="cell",
+        keeps_rows=wanted.keeps_rows,
         notes=notes,
     )
 

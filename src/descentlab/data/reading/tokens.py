@@ -15,21 +15,22 @@ NOT_NUMBERS = frozenset(
 )
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)(?![A-Za-z]))"
 UNIT = (
-    r"%|°[CF]?|[kcmµμn]?m[23²³]?|[kmµμ]?g|[mµμn]?s|m?[lL]|[kM]?Wh?|[kMG]?Hz|[kMGT]B|k?Pa|k?J|m?[VA]"
-    r"|lbs?|oz|ft[2²]?|in|mi|mph|mpg|km/h|m/s|min|hrs?|h|yrs?|kcal|ppm|dB|K|N|sq ?ft"
+    r"%|°[CF]?|[kcmµμn]?m[23²³]?|[kmµμ]?g|[mµμn]?s|m?[lL]|[kM]?Wh?|[kMG]?Hz|[kMGT]B|k?Pa|k?J|m[VA]"
+    r"|lbs?|oz|ft[2²]?|in|mi|mph|mpg|km/h|m/s|min|hrs?|h|yrs?|kcal|ppm|dB|sq ?ft"
 )
 
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<sign2>[-+(])?"
-    r"(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d{3}))*)(?P<power>[eE][-+]?\d+)?(?P<after>-)?"
+    r"(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d{3}))*)(?P<power>[eE][-+]?\d+|D[-+]\d+)?(?P<after>-)?"
     rf"(?: ?(?P<unit>{UNIT}|{CURRENCY})| (?P<word>[^\W\d][\w/²³.]{{0,11}}))?(?P<close>\))?"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({CURRENCY}) ?-|- ?({CURRENCY})")
 _TYPOGRAPHY = str.maketrans("−–－＋．，’０１２３４５６７８９", "---+.,'0123456789")
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d)|\d{4}-(?:0\d|1[012])"
     rf"|(?:\w+, )?(?:\d\d?\.?[ -]{_MONTH}|{_MONTH} \d\d?),?[ -]\d{{2,4}}|\d\d?:\d\d(?::[\d.]+)?)"
-    r"(?:[ T,].*)?",
+    r"(?:[ T,].*)?|\d+ days? \d\d:.*",
     re.IGNORECASE,
 )
 
@@ -71,15 +72,24 @@ def tidy(cell: str) -> str:
 @lru_cache(maxsize=2**14)
 def number_in(cell: str) -> Number | None:
     """The number in a tidy cell: 1.234,5 or (12) or 12- or $5 or 3 kg."""
-    match = _NUMBER.fullmatch(cell.translate(_TYPOGRAPHY))
+    cell = cell.translate(_TYPOGRAPHY)
+    if zero := _ACCOUNTING_ZERO.fullmatch(cell):
+        return Number(False, "0", "", zero[1] or zero[2], ".,")
+    match = _NUMBER.fullmatch(cell)
     if not match or bool(match["open"] or match["sign2"] == "(") != bool(match["close"]):
         return None
     is_negative = bool(match["close"]) or "-" in match.group("sign", "sign2", "after")
-    unit = match["before"] or match["unit"] or match["word"] or ""
+    unit = (match["before"] or "") + (match["unit"] or match["word"] or "")
     marks = "".join(mark for mark, form in _DIGITS.items() if form.fullmatch(match["digits"]))
     return (
-        Number(is_negative, match["digits"], match["power"] or "", unit, marks) if marks else None
+        Number(is_negative, match["digits"], (match["power"] or "").replace("D", "e"), unit, marks)
+        if marks
+        else None
     )
+
+
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(CURRENCY, unit))
 
 
 def is_date(cell: str) -> bool:

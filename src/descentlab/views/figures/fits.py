@@ -1,13 +1,13 @@
 """Figures of a fitted model over its data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from descentlab.support.types import Floats
 from descentlab.views.figures import canvas
-from descentlab.views.figures.canvas import BLUE, GREY, ORANGE, Axes, Figure
+from descentlab.views.figures.canvas import BLUE, COLOURS, DASHES, GREY, ORANGE, Axes, Figure
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, label: str = "rows") -> list[Any]:
@@ -84,4 +84,34 @@ def distributions(columns: Mapping[str, Floats]) -> Figure:
         axes.locator_params(nbins=4)
         axes.tick_params(labelsize=8)
     figure.supylabel("rows", fontsize=10)
+    return figure
+
+
+def coefficient_path(
+    penalty: str, values: Floats, weights: Floats, names: Sequence[str], chosen: float | None
+) -> Figure:
+    figure, axes = canvas.single(f"The {penalty} path", penalty, "weight, as trained")
+    handles = []
+    for place, index in enumerate(np.argsort(-np.abs(weights).max(axis=0))):
+        if place < len(COLOURS):
+            style = {"color": COLOURS[place], "ls": DASHES[place // 4], "label": names[index]}
+            handles += axes.plot(values, weights[:, index], **style)
+        elif place < 200:
+            axes.plot(values, weights[:, index], color=GREY, linewidth=0.6, zorder=1)
+    if chosen:
+        handles.append(axes.axvline(chosen, color="black", ls=":", label=f"this fit: {chosen:.3g}"))
+    axes.set_xscale("log")
+    canvas.legend(figure, handles)
+    return figure
+
+
+def probabilities(classes: Sequence[str], y: Floats, predicted: Floats) -> Figure:
+    figure, axes = canvas.single(
+        "Predictions for each class", f"probability of {classes[1]}", "rows"
+    )
+    handles = []
+    for code, (name, colour) in enumerate(zip(classes, (BLUE, ORANGE), strict=True)):
+        counts, edges = np.histogram(predicted[y == code], 20, (0, 1))
+        handles.append(axes.stairs(counts, edges, color=colour, lw=2, ls=DASHES[code], label=name))
+    canvas.legend(figure, handles, "actual")
     return figure

@@ -1,0 +1,78 @@
+"""A primal–dual interior-point method for the absolute loss, with any penalties.
+
+A lasso term is one more absolute residual, so the program is Σ|Aθ − b| + Σ ridge·θ²/2. Each
+residual is split as p − n with p, n ≥ 0, and has a dual variable u between −1 and 1.
+"""
+
+import numpy as np
+
+from descentlab.maths.convex.program import Certificate, Minimum, Program
+from descentlab.support.types import Floats
+
+MOST_ITERATIONS = 100
+#: Each step goes this share of the way to the boundary.
+REACH = 0.9995
+
+
+def minimise(program: Program, theta: Floats) -> Minimum:
+    m, is_sparse = len(program.y), program.lasso > 0
+    A = np.vstack([program.X, np.diag(m * program.lasso)[is_sparse]])
+    b, ridge = np.append(program.y, np.zeros(is_sparse.sum())), m * program.ridge
+    residuals = A @ theta - b
+    margin = np.abs(residuals).mean() + 1e-300
+    # Rows 0 and 1 hold p and n, and the room that u has left: 1 − u and 1 + u.
+    parts, room = np.maximum([residuals, -residuals], 0) + margin, np.ones((2, len(b)))
+    noise = np.finfo(float).eps * np.abs(b).sum()
+    for _ in range(MOST_ITERATIONS):
+        gap = (parts * room).sum()
+        if gap <= 1e-14 * parts.sum() + noise:
+            break
+        weights = 1 / (parts / room).sum(axis=0)
+        root = A * np.sqrt(weights)[:, None]
+        system = root.T @ root + np.diag(ridge)
+        system[np.diag_indices_from(system)] *= 1 + 1e-15
+        unmet = A.T @ (room[1] - room[0]) / 2 + ridge * theta, A @ theta - b - parts[0] + parts[1]
+        # Mehrotra's predictor shows how far the gap can fall, and the corrector aims there.
+        _, by, closer = _direction(A, system, weights, parts, room, unmet, -parts * room)
+        share = _longest(parts, by, room, closer)
+        aim = (((parts + share * by) * (room + share * closer)).sum() / gap) ** 3 * gap / parts.size
+        move, by, closer = _direction(
+            A, system, weights, parts, room, unmet, aim - parts * room - by * closer
+        )
+        share = REACH * _longest(parts, by, room, closer)
+        theta, parts, room = theta + share * move, parts + share * by, room + share * closer
+
+    # A residual is zero at the optimum if its dual variable stays clear of the bounds.
+    is_zero = (
+        parts.max(axis=0) / np.abs(A).max(axis=1).clip(1e-300)
+        < room.min(axis=0) * 1e-7 * np.abs(theta).max()
+    )
+    dual = (room[1] - room[0]) / 2
+    exact = theta.copy()
+    exact[np.flatnonzero(is_sparse)[is_zero[m:]]] = 0
+    theta = exact if program.cost(exact) <= program.cost(theta) * (1 + 1e-11) else theta
+    # The dual variables are feasible to rounding, so the Lagrangian bounds the minimum from below.
+    lagrangian = dual @ (A @ theta - b) + ridge @ theta**2 / 2
+    gap = max(program.cost(theta) - lagrangian / m, 0.0)
+    return Minimum(theta, Certificate("duality gap", gap, gap))
+
+
+def _direction(
+    A: Floats,
+    system: Floats,
+    weights: Floats,
+    parts: Floats,
+    room: Floats,
+    unmet: tuple[Floats, Floats],
+    wanted: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Newton's step in (θ, parts, room) that changes parts·room by `wanted`."""
+    pull = unmet[1] - wanted[0] / room[0] + wanted[1] / room[1]
+    move = -np.linalg.solve(system, unmet[0] + A.T @ (weights * pull))
+    closer = np.array([[-1], [1]]) * (weights * (A @ move + pull))
+    return move, (wanted - parts * closer) / room, closer
+
+
+def _longest(parts: Floats, by: Floats, room: Floats, closer: Floats) -> float:
+    """The largest share of a step, up to 1, that keeps everything positive."""
+    return 1 / max(1, (-by / parts).max(), (-closer / room).max())

@@ -1,0 +1,91 @@
+"""Proximal Newton's method, for the squared, Huber and logistic losses with any penalties."""
+
+import numpy as np
+
+from descentlab.maths.convex.program import Certificate, Minimum, Program
+from descentlab.maths.losses import LOSSES, soft_threshold
+from descentlab.support.types import Floats
+
+MOST_ITERATIONS = 500
+EPSILON = float(np.finfo(float).eps)
+
+
+def minimise(program: Program, theta: Floats) -> Minimum:
+    X, y, lasso = program.X, program.y, program.lasso
+    can_escape = program.loss == "logistic" and not (program.ridge.any() or lasso.any())
+    cost, damping, finishing = program.cost(theta), 1.0, 2
+    for _ in range(MOST_ITERATIONS):
+        scores = X @ theta
+        if can_escape and (scores * (2 * y - 1) > 0).all():
+            return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), escape=theta)
+        weights = LOSSES[program.loss].curvature(scores, y, program.delta)
+        if program.delta is not None:
+            # Rows beyond δ have no curvature, which could leave a step unbounded. They get some of
+            # their weight in reweighted least squares, and less each time that a full step works.
+            beyond = program.delta / np.maximum(np.abs(scores - y), program.delta)
+            weights = np.maximum(weights, damping * beyond)
+        root = X * np.sqrt(weights / len(y))[:, None]
+        hessian = root.T @ root
+        hessian[np.diag_indices_from(hessian)] += program.ridge
+        slope = program.smooth_gradient(theta)
+        target = _quadratic_minimum(hessian, slope, lasso, theta)
+        step = target - theta
+        promised = max(-(slope @ step + lasso @ (np.abs(target) - np.abs(theta))), 0.0)
+        if promised <= 16 * EPSILON * cost or not step.any():
+            # The cost can no longer tell steps apart, but the gradient still can.
+            is_sound = program.cost(target) <= cost * (1 + 1e-13)
+            theta, damping, finishing = target if is_sound else theta, damping / 1e3, finishing - 1
+            if finishing:
+                continue
+            break
+        share = 1.0
+        while (
+            share > 1e-12
+            and not program.cost(theta + share * step) <= cost - 1e-4 * share * promised
+        ):
+            share /= 2
+        if share <= 1e-12:
+            break
+        theta = target if share == 1 else theta + share * step
+        cost, damping = program.cost(theta), min(damping * (0.1 if share == 1 else 4), 1)
+
+    slope = program.smooth_gradient(theta)
+    unmet = np.where(theta == 0, soft_threshold(slope, lasso), slope + lasso * np.sign(theta))
+    kind = "optimality conditions" if lasso.any() else "gradient norm"
+    certificate = Certificate(kind, float(np.linalg.norm(unmet)), promised)
+    # At a true minimum Newton's steps shrink to nothing. On the way to infinity they never do.
+    has_escaped = can_escape and np.abs(X @ step).max() > 0.05
+    return Minimum(theta, certificate, step if has_escaped else None)
+
+
+def _quadratic_minimum(hessian: Floats, slope: Floats, lasso: Floats, centre: Floats) -> Floats:
+    """Minimise slope·d + dᵀHd/2 + Σ lasso·|θ| over θ = centre + d, by an active set.
+
+    With the signs of the nonzero parameters fixed, this is a linear system. Parameters join when
+    their gradient outweighs their penalty, and leave, as exact zeros, when a step would flip them.
+    """
+    theta, is_free = centre.copy(), lasso == 0
+    signs, is_active = np.sign(theta), is_free | (theta != 0)
+    for _ in range(100 + 20 * len(theta)):
+        active = np.flatnonzero(is_active)
+        system = hessian[np.ix_(active, active)]
+        # Along a flat direction this gives a long step, which ends where a parameter reaches zero.
+        system[np.diag_indices_from(system)] *= 1 + 8 * EPSILON * len(active)
+        system[np.diag_indices_from(system)] += 1e-300
+        move = np.zeros(len(theta))
+        move[active] = -np.linalg.solve(system, (slope + lasso * signs)[active])
+        flips = ~is_free & (move * signs < 0) & (np.abs(move) >= np.abs(theta))
+        shares = np.divide(-theta, move, out=np.ones(len(theta)), where=flips)
+        share = shares.min()
+        theta, slope = theta + share * move, slope + (share * move[active]) @ hessian[active]
+        if flips.any():
+            stopped = flips & (shares == share)
+            theta[stopped], is_active[stopped] = 0, False
+            continue
+        excess = np.where(is_active, 0, np.abs(slope) - lasso * (1 + 1e-11))
+        if not excess.max(initial=0) > 0:
+            break
+        joining = np.argsort(-excess)[: 1 + len(active) // 8]
+        joining = joining[excess[joining] > 0]
+        is_active[joining], signs[joining] = True, -np.sign(slope[joining])
+    return theta

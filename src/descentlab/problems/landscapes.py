@@ -1,0 +1,74 @@
+"""The built-in problems that are no regression."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from descentlab.support.types import Array, Tree
+
+
+def rosenbrock(p: Tree) -> Array:
+    """Rosenbrock's narrow, curved valley."""
+    return (1 - p["x"]) ** 2 + 100 * (p["y"] - p["x"] ** 2) ** 2
+
+
+def beale(p: Tree) -> Array:
+    """Beale's flat basin, with steep walls at its corners."""
+    x, y = p["x"], p["y"]
+    return sum(
+        (level - x + x * y**power) ** 2 for power, level in [(1, 1.5), (2, 2.25), (3, 2.625)]
+    )
+
+
+def himmelblau(p: Tree) -> Array:
+    """Himmelblau's four equally good minima."""
+    return (p["x"] ** 2 + p["y"] - 11) ** 2 + (p["x"] + p["y"] ** 2 - 7) ** 2
+
+
+def saddle(p: Tree) -> Array:
+    """A saddle to escape from, with a minimum on either side."""
+    return p["x"] ** 2 + (p["y"] ** 2 - 1) ** 2 / 4
+
+
+def network(p: Tree, data: Tree) -> Array:
+    """A small neural network on a noisy sine wave. Its minimum is unknown."""
+    x, y = data
+    hidden = x.__array_namespace__().tanh(x[:, None] * p["in"] + p["bias"])
+    return ((hidden @ p["out"] - y) ** 2).mean() / 2
+
+
+def _network_setting(seed: int) -> dict[str, Any]:
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-3, 3, 64)
+    start = {name: rng.normal(0, size, 8) for name, size in [("in", 1), ("bias", 1), ("out", 0.3)]}
+    return {"start": start, "data": (x, np.sin(2 * x) + rng.normal(0, 0.1, len(x)))}
+
+
+def _plane(
+    start: tuple[float, float], optimum: tuple[float, float] | None
+) -> Callable[[int], dict[str, Any]]:
+    def point(values: tuple[float, float]) -> Tree:
+        return {"x": np.array(float(values[0])), "y": np.array(float(values[1]))}
+
+    return lambda _seed: {
+        "start": point(start),
+        "minimum": 0.0,
+        "optimum": optimum and point(optimum),
+    }
+
+
+class Landscape(NamedTuple):
+    #: Its docstring is the line that `descentlab list` shows.
+    cost: Callable[..., Array]
+    #: seed → its start, and whichever of data, minimum and optimum it has
+    setting: Callable[[int], dict[str, Any]]
+
+
+LANDSCAPES = {
+    "rosenbrock": Landscape(rosenbrock, _plane((-1.2, 1), (1, 1))),
+    "beale": Landscape(beale, _plane((1, 1), (3, 0.5))),
+    "himmelblau": Landscape(himmelblau, _plane((0, 0), (3, 2))),
+    "saddle": Landscape(saddle, _plane((1, 1e-4), (0, 1))),
+    "network": Landscape(network, _network_setting),
+}

@@ -180,6 +180,17 @@ def test_awkward_tables(loss, kind):
     assert kind not in ("exact", "wide") or fit.cost < 1e-12
 
 
+@pytest.mark.parametrize("loss", ["absolute", "huber", "logistic"])
+def test_many_rows_train_as_plain_descent_does(loss):
+    features, y = data_for(loss, rows=5000)
+    X, theta = standardised(features), np.zeros(4)
+    for _ in range(10):
+        theta = theta - 0.3 * LOSSES[loss].gradient(theta, X, y, 0.4)
+    run = dl.train(problem_for(loss, features, y), "gd", 0.3, 10)
+    assert_allclose(run.params, theta, rtol=1e-10)
+    assert run.cost == pytest.approx(FORMULAS[loss](X @ theta, y).mean(), rel=1e-12)
+
+
 def test_hubers_default_delta():
     X, y = data_for("huber")
     residuals = y - with_ones(X) @ np.linalg.lstsq(with_ones(X), y)[0]

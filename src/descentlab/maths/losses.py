@@ -24,7 +24,7 @@ class Loss(NamedTuple):
 
     def gradient(self, theta: Array, X: Array, y: Array, delta: Array = None) -> Array:
         """∇J = Xᵀ slope(Xθ, y) / m"""
-        return X.T @ self.slope(X @ theta, y, delta) / len(y)
+        return self.slope(X @ theta, y, delta) @ X / len(y)
 
 
 def sign(x: Array) -> Array:

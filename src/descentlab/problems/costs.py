@@ -22,8 +22,6 @@ class Constants(NamedTuple):
     ridge: Array
     lasso: Array
     delta: Array
-    #: J*, or zero if there is none.
-    minimum: Array
     #: For the squared loss: θ*, Xθ*, and the smooth part's gradient there.
     optimum: Array = None
     fitted: Array = None
@@ -45,17 +43,19 @@ class Costs:
         X, y = data.rows
         if self.loss == "squared":
             return linear.cost(theta, X, y) + self._ridge(theta, data)
-        return LOSSES[self.loss].cost(theta, X, y, data.fixed.delta) + self._ridge(theta, data)
+        from descentlab.problems.blocked import blocked_cost  # only training imports JAX
+
+        return blocked_cost(LOSSES[self.loss], theta, X, y, data.fixed.delta) + self._ridge(
+            theta, data
+        )
 
     def shrink(self, theta: Array, rate: Array, data: Data) -> Array:
         return soft_threshold(theta, rate * data.fixed.lasso)
 
     def excess(self, theta: Array, data: Data) -> Array:
-        """J − J*. For the squared loss it is ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms
-        that are never negative, and keep the digits that subtracting two costs would lose."""
+        """The squared loss's J − J*, as ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms that
+        are never negative, and keep the digits that subtracting two costs would lose."""
         fixed = data.fixed
-        if self.loss != "squared":
-            return self.cost(theta, data) - fixed.minimum
         excess = linear.cost(theta, data.rows[0], fixed.fitted) + self._ridge(
             theta - fixed.optimum, data
         )
@@ -72,13 +72,12 @@ def task_of(problem: "Regression") -> Task:
     costs = Costs(settings.loss, bool(settings.ridge), bool(settings.lasso))
     X, y, lasso = program.X, program.y, program.lasso
     minimum = None if optimum is None else problem.best.cost
-    fixed = Constants(
-        program.ridge, lasso, np.array(program.delta or 0.0), np.array(minimum or 0.0)
-    )
+    fixed = Constants(program.ridge, lasso, np.array(program.delta or 0.0))
     baseline, rounding, uncertainty = None, 0.0, 0.0
     if optimum is not None:
         terms = np.abs(X) @ np.abs(optimum) + np.abs(y)
         rounding = float(np.mean((EPSILON * terms) ** 2))
+        constant = best_constant(problem, program)
         if settings.loss == "squared":
             slope = np.where(
                 optimum,
@@ -86,15 +85,16 @@ def task_of(problem: "Regression") -> Task:
                 program.smooth_gradient(optimum).clip(-lasso, lasso),
             )
             fixed = fixed._replace(optimum=optimum, fitted=X @ optimum, slope=slope)
+            baseline = float(costs.excess(constant, Data((X, y), fixed)))
         else:
             slopes = np.abs(LOSSES[settings.loss].slope(X @ optimum, y, program.delta))
             rounding += EPSILON * (16 * problem.best.cost + float(np.mean(terms * slopes)))
+            baseline = program.cost(constant) - problem.best.cost
         if not settings.is_quadratic:
             uncertainty = 2 * problem.minimum.certificate.uncertainty
-        baseline = float(costs.excess(best_constant(problem, program), Data((X, y), fixed)))
     return Task(
         costs.cost,
-        costs.excess,
+        costs.excess if settings.loss == "squared" else None,
         Data((X, y), fixed),
         identity=repr(costs),
         minimum=minimum,

@@ -90,8 +90,8 @@ class Objective(Problem):
         minimum = self.definition.minimum
         return Task(
             self._cost,
-            lambda params, data: self._cost(params, data) - data.fixed,
-            Data(self.rows, np.array(minimum or 0.0)),
+            None,
+            Data(self.rows),
             self.definition.identity,
             minimum,
             rounding=16 * np.finfo(float).eps * abs(minimum or 0.0),

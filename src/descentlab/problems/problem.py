@@ -30,8 +30,8 @@ class Task:
     """A problem as pure functions of (params, data), and what is known of its minimum."""
 
     cost: Callable[[Tree, Data], Array]
-    #: J − J* on the whole data, or J where the minimum is unknown.
-    measure: Callable[[Tree, Data], Array]
+    #: J − J*, where there is a better way to it than subtracting `minimum` from the cost.
+    measure: Callable[[Tree, Data], Array] | None
     data: Data
     #: Equal for tasks whose functions are the same. A string also holds between processes.
     identity: Hashable

@@ -25,7 +25,11 @@ FLOOR = 1e-30
 @jax.value_and_grad
 def _log_final_excess(log_rates: Array, curvatures: Array, errors: Array) -> Array:
     """Gradient descent, run along the Hessian's own axes so that a step costs O(n)."""
-    oracle = Oracle(lambda error: curvatures @ error**2 / 2, 0.0, 0)
+
+    def cost(error: Array) -> Array:
+        return curvatures @ error**2 / 2
+
+    oracle = Oracle(cost, jax.value_and_grad(cost), 0.0, 0)
 
     def step(error: Array, rate: Array) -> tuple[Array, None]:
         return gradient_descent(rate, oracle).step(error, ())[0], None

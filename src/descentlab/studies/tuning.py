@@ -46,7 +46,7 @@ class Tuned:
                 "hundredth of the distance to go, in a seeded direction."
             )
         if self.optimizer.recipe and self.optimizer.recipe.extras == ("value",):
-            bound = float(self.conditions.shared.lower_bound)
+            bound = self.conditions.lower_bound
             notes.append(f"{name} is told a lower bound on the cost, {bound:.6g}.")
         return notes
 

@@ -67,6 +67,11 @@ class Conditions:
         return thinned(self.steps, is_noisy=self.batch_size is not None)
 
     @property
+    def lower_bound(self) -> float:
+        """For methods that step by the cost's height. A minibatch's can be under the minimum."""
+        return 0.0 if self.batch_size else self.problem.task.minimum or 0.0
+
+    @property
     def measures_every_step(self) -> bool:
         return self.batch_size is None or self.steps * self.problem.task.work <= CHEAP_MEASURING
 
@@ -74,12 +79,11 @@ class Conditions:
     def shared(self) -> Shared:
         """The loop's inputs. Large ones move to the device once, not with every chunk."""
         task = self.problem.task
-        # A minibatch's cost can be lower than the minimum of the whole.
-        lower_bound = (task.minimum or 0.0) if self.batch_size is None else 0.0
         data = jax.tree.map(
             lambda leaf: jax.device_put(leaf) if leaf.size > 2**12 else leaf, task.data
         )
-        return Shared(self.start, data, np.array(lower_bound), np.array(self.seed % 2**32))
+        numbers = task.minimum or 0.0, self.lower_bound, self.seed % 2**32
+        return Shared(self.start, data, *map(np.array, numbers))
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give these conditions; None stands for the default."""

@@ -18,9 +18,10 @@ from descentlab.training.recorder import Recorder
 from descentlab.training.trials import Trials
 
 LONGEST_CHUNK = 1024
-CHUNK_SECONDS = 0.1
+#: Short enough for Ctrl-C, and long enough to be worth setting up large working arrays for.
+CHUNK_SECONDS = 0.5
 #: A cautious guess at multiplications a second, for the length of the first chunk.
-ASSUMED_SPEED = 2e9
+ASSUMED_SPEED = 1e9
 
 
 class OptimizerError(Exception):

@@ -14,7 +14,7 @@ from jax import lax
 
 from descentlab.problems.problem import Data, Task
 from descentlab.support.types import Array, Tree
-from descentlab.training.rules import Oracle, Rule
+from descentlab.training.rules import Oracle, Rule, remembering
 
 
 class Shared(NamedTuple):
@@ -22,6 +22,8 @@ class Shared(NamedTuple):
 
     start: Tree
     data: Data
+    #: J*, or zero where it is unknown.
+    minimum: Array
     lower_bound: Array
     seed: Array
 
@@ -59,7 +61,8 @@ class Loop:
         """Each trial's (params, state, reported point) before the first step."""
 
         def one(rate: Array, own: dict[str, Array]) -> Tree:
-            state = self._rule(shared, shared.data, rate, own).init(shared.start)
+            oracle = self._oracle(shared, shared.data)
+            state = self.rule(rate, oracle, **self.static, **own).init(shared.start)
             return shared.start, jax.tree.map(_widened, state), shared.start
 
         return _each_trial(one, rates, settings)
@@ -80,11 +83,12 @@ class Loop:
 
             def one(rate: Array, own: dict[str, Array], trial: Tree) -> tuple[Tree, Trace]:
                 params, state, _ = trial
+                oracle = self._oracle(shared, data)
                 # Rebuilt from this step's rate: scaling a finished update is not always the same.
-                rule = self._rule(shared, data, rate, own)
+                rule = self.rule(rate, oracle, **self.static, **own)
                 point = rule.point(params, state)
                 trace = Trace(
-                    self._measured(point, shared.data, is_measured),
+                    self._measured(point, shared, oracle, is_measured),
                     rule.searched(state),
                     _flat(point) if self.records_path else None,
                 )
@@ -110,21 +114,31 @@ class Loop:
         blank = jax.tree.map(lambda s: lax.full((len(chunk.rates), *s.shape), 0, s.dtype), shapes)
         return lax.fori_loop(lax.full_like(chunk.length, 0), chunk.length, body, (trials, blank))
 
-    def _rule(self, shared: Shared, data: Data, rate: Array, settings: dict[str, Array]) -> Rule:
-        oracle = Oracle(
-            lambda params: self.task.cost(params, data), shared.lower_bound, shared.seed
-        )
+    def _oracle(self, shared: Shared, data: Data) -> Oracle:
+        def cost(params: Tree) -> Array:
+            return self.task.cost(params, data)
+
+        oracle = Oracle(cost, remembering(cost), shared.lower_bound, shared.seed)
         if proximal := self.task.proximal:
-            oracle = oracle._replace(
+            return oracle._replace(
                 smooth=lambda params: proximal.smooth(params, data),
                 shrink=lambda params, rate: proximal.shrink(params, rate, data),
             )
-        return self.rule(rate, oracle, **self.static, **settings)
+        return oracle
 
-    def _measured(self, point: Tree, data: Data, is_wanted: Array | None) -> Array:
-        if is_wanted is None:
-            return self.task.measure(point, data)
-        return lax.cond(is_wanted, lambda: self.task.measure(point, data), lambda: jnp.nan)
+    def _measured(
+        self, point: Tree, shared: Shared, oracle: Oracle, is_wanted: Array | None
+    ) -> Array:
+        """J − J* on the whole data; or J, where the minimum is unknown."""
+
+        def measure() -> Array:
+            if self.task.measure:
+                return self.task.measure(point, shared.data)
+            is_whole = is_wanted is None
+            cost = oracle.evaluate(point)[0] if is_whole else self.task.cost(point, shared.data)
+            return cost - shared.minimum
+
+        return measure() if is_wanted is None else lax.cond(is_wanted, measure, lambda: jnp.nan)
 
 
 def _each_trial(function: Callable[..., Tree], rates: Array, *others: Tree) -> Tree:

@@ -14,11 +14,25 @@ class Oracle(NamedTuple):
     """What a rule may know of the problem at this step."""
 
     cost: Callable[[Tree], Array]
+    #: params → (cost, gradient)
+    evaluate: Callable[[Tree], tuple[Array, Tree]]
     lower_bound: Array
     seed: Array
     #: With a lasso penalty: the cost without it, and (params, rate) → its proximal step.
     smooth: Callable[[Tree], Array] | None = None
     shrink: Callable[[Tree, Array], Tree] = lambda params, _rate: params
+
+
+def remembering(cost: Callable[[Tree], Array]) -> Callable[[Tree], tuple[Array, Tree]]:
+    """`jax.value_and_grad`, traced once for one point: measuring and stepping share the work."""
+    seen: list[tuple[Tree, tuple[Array, Tree]]] = []
+
+    def evaluate(params: Tree) -> tuple[Array, Tree]:
+        if not seen or seen[-1][0] is not params:
+            seen.append((params, jax.value_and_grad(cost)(params)))
+        return seen[-1][1]
+
+    return evaluate
 
 
 class Rule(NamedTuple):
@@ -33,7 +47,7 @@ class Rule(NamedTuple):
 
 def gradient_descent(rate: Array, oracle: Oracle) -> Rule:
     def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
-        slopes = jax.grad(oracle.cost)(params)
+        _, slopes = oracle.evaluate(params)
         return jax.tree.map(lambda p, slope: descent_step(p, slope, rate), params, slopes), state
 
     return Rule(lambda _params: (), step)
@@ -41,7 +55,8 @@ def gradient_descent(rate: Array, oracle: Oracle) -> Rule:
 
 def proximal_descent(rate: Array, oracle: Oracle) -> Rule:
     """θ ← shrink(θ − α∇f): descend on the smooth part, then move each weight α·lasso towards 0."""
-    descend = gradient_descent(rate, oracle._replace(cost=oracle.smooth or oracle.cost)).step
+    smooth = oracle._replace(evaluate=remembering(oracle.smooth)) if oracle.smooth else oracle
+    descend = gradient_descent(rate, smooth).step
     return Rule(
         lambda _params: (),
         lambda params, state: (oracle.shrink(descend(params, ())[0], rate), state),
@@ -66,7 +81,7 @@ def through_optax(transformation: Any, oracle: Oracle, extras: Collection[str] =
     import optax
 
     def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
-        value, slopes = jax.value_and_grad(oracle.cost)(params)
+        value, slopes = oracle.evaluate(params)
         offered = {
             "value": value,
             "grad": slopes,
@@ -92,7 +107,7 @@ def waiting_while_idle(rule: Rule, rate: Array, oracle: Oracle) -> Rule:
     """`rule`, skipping any step with a zero rate or gradient, where it would divide 0 by 0."""
 
     def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
-        slopes = jax.tree.leaves(jax.grad(oracle.cost)(params))
+        slopes = jax.tree.leaves(oracle.evaluate(params)[1])
         is_idle = (rate == 0) | (sum((slope**2).sum() for slope in slopes) == 0)
         return jax.tree.map(
             lambda old, new: jnp.where(is_idle, old, new), (params, state), rule.step(params, state)

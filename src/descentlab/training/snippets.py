@@ -6,7 +6,7 @@ from descentlab.training import recipes
 from descentlab.training.conditions import Conditions
 from descentlab.training.optimizer import Optimizer
 from descentlab.training.optimizers import OPTIMIZERS
-from descentlab.training.rules import Oracle
+from descentlab.training.rules import Oracle, remembering
 from descentlab.training.schedules import Schedule
 
 _USAGE = {
@@ -40,7 +40,7 @@ def optax_lines(
     recipe = OPTIMIZERS["sgd"].recipe if optimizer.identity == "gd" else optimizer.recipe
     if recipe is None:
         return f"# {optimizer.identity} is written by hand, in descentlab.training.rules."
-    known = Oracle(float, float(conditions.shared.lower_bound), conditions.seed)
+    known = Oracle(float, remembering(float), conditions.lower_bound, conditions.seed)
     call = repr(recipe.call(recipe.path, _Name("learning_rate"), known, **settings))
     if recipe.needs_injection and shape != "peak":
         call = f"optax.inject_hyperparams(lambda learning_rate: {call})(learning_rate)"

@@ -12,6 +12,7 @@ from descentlab import cli
 
 os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(prefix="descentlab-test-cache-")
 os.environ["MPLBACKEND"] = "agg"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes may share a GPU
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 

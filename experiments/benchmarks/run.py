@@ -7,13 +7,16 @@ from pathlib import Path
 
 import command_jobs
 import fitting_jobs
+import playground_jobs
 import training_jobs
 from harness import report_line
 
 import descentlab
 
 JOBS = {
-    job.name: job for module in (training_jobs, fitting_jobs, command_jobs) for job in module.JOBS
+    job.name: job
+    for module in (training_jobs, fitting_jobs, command_jobs, playground_jobs)
+    for job in module.JOBS
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

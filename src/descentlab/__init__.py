@@ -34,8 +34,10 @@ if TYPE_CHECKING:
     from descentlab.api.run import train as train
     from descentlab.api.shrinkage import CoefficientPath as CoefficientPath
     from descentlab.api.shrinkage import coefficient_path as coefficient_path
+    from descentlab.api.space import search_space as search_space
     from descentlab.api.suites import Suite as Suite
     from descentlab.api.suites import suite as suite
+    from descentlab.studies.terrain import plane as plane
     from descentlab.support.progress import show_progress as show_progress
     from descentlab.training.entrants import tunable as tunable
 
@@ -51,7 +53,9 @@ _NAMES = {
     "api.race": ("Race", "compare"),
     "api.run": ("Run", "train"),
     "api.shrinkage": ("CoefficientPath", "coefficient_path"),
+    "api.space": ("search_space",),
     "api.suites": ("Suite", "suite"),
+    "studies.terrain": ("plane",),
     "support.progress": ("show_progress",),
     "training.entrants": ("tunable",),
 }

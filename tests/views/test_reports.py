@@ -1,8 +1,10 @@
 import csv
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 from tables import uncentred
 
 import descentlab as dl
@@ -64,3 +66,14 @@ def test_only_our_own_files_are_replaced(tmp_path):
     with pytest.raises(ValueError, match=r"trials\.csv"):
         dl.sweep(dl.load("six-points"), "adam", steps=5).save_report(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_animation(race, command):
+    with Image.open(race.animate("names.gif")) as film:
+        assert film.n_frames > 1
+    quick = ("compare", "ravine", "--trials", 16, "--optimizer", "gd", "--animate")
+    assert command(*quick, "--out", "out").status == command(*quick, "--out", "out").status == 0
+    with Image.open("out/race.gif") as film:
+        assert film.n_frames > 20
+    Path("race.gif").write_text("mine")
+    assert (command(*quick).status, Path("race.gif").read_text()) == (2, "mine")

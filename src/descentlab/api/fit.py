@@ -16,7 +16,7 @@ from descentlab.maths.convex.program import Certificate
 from descentlab.maths.inference import standard_errors
 from descentlab.problems.regression import Model, Regression
 from descentlab.studies.assumptions import Check, Shown, can_check, check_assumptions
-from descentlab.studies.scores import predicted, scores
+from descentlab.studies.scores import scores
 from descentlab.support.code import script
 from descentlab.support.files import PathLike
 from descentlab.support.types import Floats
@@ -170,10 +170,7 @@ class Fit(Result):
             new = new.to_frame().T.infer_objects() if names & set(new.index) else new
         if self._is_table(new):
             return self.predictions(new, **reading).table["prediction"].to_numpy(copy=True)
-        encoding = self.problem.encoding
-        return predicted(
-            self.problem, self._model, encoding.expand(rows_of(new, encoding.variables))
-        )
+        return self.problem.predict(self._model, rows_of(new, self.problem.encoding.variables))
 
     def predictions(self, new: Any, missing: Any = (), **reading: Any) -> "Predictions":
         """The predictions for a DataFrame or a file, with the reason for each that is missing."""

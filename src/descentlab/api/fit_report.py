@@ -7,8 +7,6 @@ import pandas as pd
 
 from descentlab.problems.regression import Model, Regression
 from descentlab.studies.assumptions import INFLUENTIAL, Check, Shown
-from descentlab.studies.scores import predicted
-from descentlab.support.types import Floats
 from descentlab.support.words import counted
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import fits, residuals
@@ -83,9 +81,7 @@ def details(
 
 
 def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Figure:
-    def at(values: Floats, by: Model = model) -> Floats:
-        return predicted(problem, by, problem.encoding.expand(values))
-
+    at = partial(problem.predict, model)
     values, y = problem.sample()
     variables, (target, classes) = problem.encoding.variables, problem.target
     if len(variables) != 1 or variables[0].levels:
@@ -95,6 +91,6 @@ def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Fi
     grid = np.linspace(values.min(), values.max(), 300)[:, None]
     lines = {} if is_exact else {"this run": at(grid)}
     if problem.optimum is not None:
-        lines["exact fit"] = at(grid, problem.best)
+        lines["exact fit"] = problem.predict(problem.best, grid)
     names = variables[0].name, f"probability of {classes[1]}" if classes else target
     return fits.line_over_data(names, values[:, 0], y, grid[:, 0], lines)

@@ -20,10 +20,12 @@ from descentlab.training.entrants import checked_settings, optimizers_from, sche
 from descentlab.training.optimizer import Optimizer
 from descentlab.training.optimizers import DEFAULT_OPTIMIZERS
 from descentlab.training.pairing import pairings
-from descentlab.training.runner import BLOCK, refuse_if_too_large, run_many
+from descentlab.training.runner import refuse_if_too_large, run_many
 from descentlab.training.trials import Outcomes, Trials
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import curves
+
+USUAL_RATES = 32
 
 
 def sweep(
@@ -58,7 +60,7 @@ def sweep(
     pairs, notes = pairings(entered, shapes)
     given = None if learning_rates is None else _checked_rates(learning_rates)
     refuse_if_too_large(
-        conditions, len(pairs) * (BLOCK if given is None else len(given)), len(shapes)
+        conditions, len(pairs) * (USUAL_RATES if given is None else len(given)), len(shapes)
     )
     multipliers = np.column_stack([shape.multipliers(conditions.steps) for shape in shapes])
     entries = []
@@ -119,7 +121,7 @@ def _checked_rates(learning_rates: Any) -> Floats:
 
 
 def _default_rates(conditions: Conditions, optimizer: Optimizer) -> Floats:
-    return np.unique(np.logspace(*optimizer.rate_range(conditions.scales), BLOCK))
+    return np.unique(np.logspace(*optimizer.rate_range(conditions.scales), USUAL_RATES))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,7 +13,6 @@ import pyarrow as pa
 from descentlab.data.matching import matched
 from descentlab.data.table import Table
 from descentlab.problems.regression import Model, Regression
-from descentlab.studies.scores import predicted
 from descentlab.support.words import counted
 from descentlab.views.exports import csv_header, csv_lines
 
@@ -31,9 +30,7 @@ class Predictions:
         """A row for each one given, in order. Where `prediction` is missing, `note` says why."""
         parts = []
         for block in matched(self._source, self._problem.encoding.variables):
-            scores = predicted(
-                self._problem, self._model, self._problem.encoding.expand(block.values)
-            )
+            scores = self._problem.predict(self._model, block.values)
             is_known = block.reasons == ""
             block.reasons[is_known & ~np.isfinite(scores)] = "the values are too large"
             scores[block.reasons != ""] = np.nan

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from descentlab.api.grid import trial_table
-from descentlab.api.race_report import race_sections
+from descentlab.api.paths import scene
+from descentlab.api.race_report import race_sections, travellers
 from descentlab.api.result import Result
 from descentlab.problems.problem import Problem
 from descentlab.studies.contest import SCORING_SEEDS, Contest, contest
@@ -17,12 +19,14 @@ from descentlab.studies.tuning import TRIALS, TUNING_SEEDS
 from descentlab.studies.verdict import noise_floor, verdict
 from descentlab.support.checks import whole
 from descentlab.support.code import call, script
+from descentlab.support.files import PathLike, write_atomically
 from descentlab.training.conditions import Conditions
 from descentlab.training.entrants import optimizers_from, schedules_from
 from descentlab.training.optimizers import DEFAULT_OPTIMIZERS, PROXIMAL_OPTIMIZERS
 from descentlab.training.schedules import DEFAULT_SCHEDULES
 from descentlab.training.snippets import optax_lines
 from descentlab.views.document import Document, Section
+from descentlab.views.figures.animation import check_gif_path, race_gif
 
 FEWEST_TRIALS = 8
 
@@ -128,6 +132,20 @@ class Race(Result):
         tuned = self._contest.standings[0].tuned
         settings = tuned.best_trial().settings
         return optax_lines(tuned.conditions, tuned.optimizer, tuned.schedule, tuned.rate, settings)
+
+    def animate(self, path: PathLike = "race.gif") -> Path:
+        """Write the race as a GIF: the leading optimisers' paths, beside their gaps."""
+        file = Path(path).expanduser()
+        check_gif_path(file)
+        runs, winner = travellers(self._contest), self._contest.standings[0]
+        if not runs:
+            raise ValueError("Every contestant raised an error, so there is no race to draw.")
+        terrain, paths, costs = scene(self._contest.conditions, runs)
+        steps = runs[0][-1].path_steps
+        heights = [run.gaps[steps, 0] for *_, run in runs] if winner.knows_gap else costs
+        tolerance = winner.scored.tolerance if winner.knows_gap else None
+        write_atomically(file, race_gif(terrain, paths, steps, heights, tolerance))
+        return file
 
     def _row(self, standing: Standing) -> dict[str, Any]:
         tuned, middling = standing.tuned, standing.middling

@@ -4,6 +4,7 @@ Commands import the API only when they run, so that `--help` is instant.
 """
 
 import gc
+import os
 import sys
 from contextlib import redirect_stdout
 
@@ -18,6 +19,7 @@ from descentlab.cli import (
     fit,
     learn_schedule,
     list_names,
+    play,
     predict,
     suite,
     update,
@@ -36,6 +38,7 @@ _COMMANDS = (
     fit,
     learn_schedule,
     list_names,
+    play,
     predict,
     suite,
     update,
@@ -81,6 +84,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character still gets the rest of the line.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # By default JAX would take three quarters of a GPU's memory, for a few kilobytes of work.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Imports make a million objects that live to the end; looking them over again and again, and
     # once more on the way out, would take a tenth of a short command's time.
     gc.set_threshold(200_000, 50, 100)

@@ -1,9 +1,10 @@
+from pathlib import Path
 from typing import Any
 
 import click
 
 from descentlab.cli import options
-from descentlab.cli.output import check_folder, present
+from descentlab.cli.output import check_folder, present, tell
 
 
 @click.command("compare")
@@ -14,6 +15,13 @@ from descentlab.cli.output import check_folder, present
 @options.batch_size
 @click.option("--seeds", default=9, show_default=True, help="Fresh seeds that score minibatches.")
 @options.trials
+@click.option(
+    "--animate",
+    metavar="[FILE.gif]",
+    is_flag=False,
+    flag_value="",
+    help="Write the race as an animation.  [default: race.gif, in --out if given]",
+)
 @options.output
 def command(
     optimizers: tuple[str, ...],
@@ -23,6 +31,7 @@ def command(
     batch_size: int | None,
     seeds: int,
     trials: int,
+    animate: str | None,
     out: str | None,
     as_json: bool,
     **data: Any,
@@ -32,6 +41,11 @@ def command(
     DATA is a table, a built-in problem or FILE.py:FUNCTION; by default, the synthetic students.
     """
     check_folder(out)
+    gif = None if animate is None else Path(animate or Path(out or ".", "race.gif"))
+    if gif:
+        from descentlab.views.figures.animation import check_gif_path
+
+        check_gif_path(gif)
     problem = options.problem_from(**data)
     options.keep_programs()
     from descentlab import compare
@@ -48,3 +62,5 @@ def command(
         trials=trials,
     )
     present(race, as_json, out)
+    if gif:
+        tell(f"Wrote {race.animate(gif)}")

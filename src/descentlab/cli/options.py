@@ -116,7 +116,7 @@ contestants = _together(
 def data_keywords(features: tuple[str, ...], no_intercept: bool, **flags: Any) -> dict[str, Any]:
     """The flags that were given with DATA, as the keywords of `dl.load`."""
     flags |= {"features": list(features) or None, "intercept": False if no_intercept else None}
-    return {name: value for name, value in flags.items() if value is not None}
+    return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def problem_from(**flags: Any) -> Any:

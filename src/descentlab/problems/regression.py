@@ -14,7 +14,7 @@ from descentlab.maths.convex.program import Minimum, Program
 from descentlab.maths.factor import Factor, factorise
 from descentlab.maths.inference import mean_squared_error
 from descentlab.maths.least_squares import Solution, least_squares
-from descentlab.maths.losses import LOSSES
+from descentlab.maths.losses import LOSSES, sigmoid
 from descentlab.maths.refinement import refined
 from descentlab.maths.theory import Method
 from descentlab.problems.costs import task_of
@@ -28,6 +28,8 @@ from descentlab.problems.structure import structure_notes
 from descentlab.support.code import call
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
+
+MOST_ROWS_DRAWN = 5000
 
 
 class Model(NamedTuple):
@@ -119,7 +121,7 @@ class Regression(Problem):
             )
         return self.origin.rows
 
-    def sample(self, most: int = 5000) -> tuple[Floats, Floats]:
+    def sample(self, most: int = MOST_ROWS_DRAWN) -> tuple[Floats, Floats]:
         """Up to about `most` training rows for drawing, as (columns in their own units, target)."""
         return self.dataset.sample(most)
 
@@ -200,6 +202,17 @@ class Regression(Problem):
             level = first + (self.factor.mean[:-1] - scaling.centre) @ weights
             return Model(float(first - scaling.centre @ weights), weights, float(level), cost)
 
+    def scores_of(self, model: Model, features: Floats) -> Floats:
+        """Xθ for features in their own units, measured from their mean to keep the digits."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return (features - self.factor.mean[:-1]) @ model.weights + model.level
+
+    def predict(self, model: Model | Floats, columns: Floats) -> Floats:
+        """The predictions of a model, or of parameters as trained, for rows like `sample`'s."""
+        model = model if isinstance(model, Model) else self.model(np.asarray(model), np.nan)
+        scores = self.scores_of(model, self.encoding.expand(columns))
+        return sigmoid(scores) if self.settings.loss == "logistic" else scores
+
     @property
     def is_penalised(self) -> Floats:
         """1 for each weight, and 0 for the intercept."""
@@ -258,10 +271,11 @@ class Regression(Problem):
 
     def cost_at(self, points: Floats) -> Floats:
         program, loss = self.program, LOSSES[self.settings.loss]
-        some = np.array_split(points, len(points) * len(program.y) // 2**18 + 1)
-        costs = [
-            loss.value(part @ program.X.T, program.y, program.delta).mean(axis=1) for part in some
-        ]
+        # For a picture, some of the rows will do; but reduced rows only work all together.
+        every = 1 if self.settings.loss == "squared" else len(program.y) // MOST_ROWS_DRAWN + 1
+        X, y = program.X[::every], program.y[::every]
+        some = np.array_split(points, len(points) * len(y) // 2**18 + 1)
+        costs = [loss.value(part @ X.T, y, program.delta).mean(axis=1) for part in some]
         return (
             np.concatenate(costs) + points**2 @ program.ridge / 2 + np.abs(points) @ program.lasso
         )

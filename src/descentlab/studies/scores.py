@@ -5,21 +5,8 @@ import numpy as np
 from descentlab.data.dataset import Dataset
 from descentlab.maths.factor import Factor
 from descentlab.maths.inference import mean_squared_error
-from descentlab.maths.losses import LOSSES, RowFunction, sigmoid
+from descentlab.maths.losses import LOSSES, RowFunction
 from descentlab.problems.regression import Model, Regression, factor_of
-from descentlab.support.types import Floats
-
-
-def linear_scores(problem: Regression, model: Model, features: Floats) -> Floats:
-    """Xθ for features in their own units, measured from their mean to keep the digits."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return (features - problem.factor.mean[:-1]) @ model.weights + model.level
-
-
-def predicted(problem: Regression, model: Model, features: Floats) -> Floats:
-    """The prediction: for the logistic loss, the probability of the positive class."""
-    scored = linear_scores(problem, model, features)
-    return sigmoid(scored) if problem.settings.loss == "logistic" else scored
 
 
 def _squared_error(problem: Regression, model: Model, factor: Factor) -> float:
@@ -34,7 +21,7 @@ def _mean(problem: Regression, model: Model, rows: Dataset | None, measure: RowF
     with np.errstate(all="ignore"):
         blocks, delta = rows.encoded(problem.encoding), problem.settings.huber_delta
         return float(
-            sum(measure(linear_scores(problem, model, X), y, delta).sum() for X, y in blocks)
+            sum(measure(problem.scores_of(model, X), y, delta).sum() for X, y in blocks)
             / rows.count
         )
 

@@ -1,35 +1,83 @@
-"""The cost over a grid of two parameters, framed around some paths."""
+"""A plane through the space of parameters, and the cost over it, for drawing."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from descentlab.problems.problem import Problem, flattened
-from descentlab.support.types import Floats, Tree
+from descentlab.problems.regression import Regression
+from descentlab.support.checks import one_of
+from descentlab.support.types import Floats
 
 GRID = 90
 
 
-def frame(points: Floats, margin: float = 0.25) -> tuple[Floats, Floats]:
-    """Grid lines along both axes of a box around `points`."""
-    points = points[np.isfinite(points).all(axis=1)]
-    low, high = points.min(axis=0), points.max(axis=0)
-    span = np.maximum(high - low, 0.25 * (high - low).max() or 1.0)
-    middle, reach = (low + high) / 2, span * (0.5 + margin)
-    x, y = np.linspace(middle - reach, middle + reach, GRID).T
-    return x, y
+def plane(problem: Problem, pair: Sequence[str] | None = None) -> "Plane":
+    """The plane in which to draw a problem's paths.
+
+    >>> dl.plane(dl.load("six-points")).names
+    ('intercept', 'x')
+
+    It is that of the two parameters named by `pair`; or, by default, that of the steepest and the
+    flattest directions of a regression with more than two. It passes through the optimum, or the
+    start if that is unknown.
+    """
+    names = problem.parameter_names
+    anchor = flattened(problem.start if problem.optimum is None else problem.optimum)
+    if pair is None and len(names) > 2 and isinstance(problem, Regression) and problem.rank > 1:
+        axes = problem.spectrum.directions[[-1, 0]]
+        # An eigenvector's sign is arbitrary; keep the start on one side.
+        axes = axes * np.where(axes @ anchor < 0, -1, 1)[:, None]
+        return Plane(problem, ("flattest direction", "steepest direction"), axes, anchor)
+    chosen = names[:2] if pair is None else [one_of("parameter", name, names) for name in pair]
+    if pair is not None and (len(pair) != 2 or pair[0] == pair[1]):
+        raise ValueError("A plane needs two different parameters.")
+    axes = np.zeros((2, len(names)))
+    axes[range(len(chosen)), [names.index(name) for name in chosen]] = 1
+    return Plane(problem, (chosen[0], chosen[1] if len(chosen) > 1 else "(nothing)"), axes, anchor)
 
 
-def terrain(
-    problem: Problem, steady_paths: Sequence[Floats], start: Tree
-) -> tuple[Floats, Floats, Floats, Floats | None]:
-    """(x, y, cost, optimum), in a frame that holds the start, the optimum and the paths."""
-    optimum = None if problem.optimum is None else flattened(problem.optimum)
-    anchors = np.array([flattened(start)] + ([] if optimum is None else [optimum]))
-    points = np.vstack([anchors, *steady_paths])
-    if optimum is not None and (reach := 1.2 * np.abs(anchors[0] - optimum).max()):
-        # A wild first few steps should not shrink the rest to a dot.
-        points = points.clip(optimum - reach, optimum + reach)
-    x, y = frame(points, margin=0.15)
-    grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    return x, y, problem.cost_at(grid).reshape(GRID, GRID), optimum
+@dataclass(frozen=True, eq=False)
+class Plane:
+    problem: Problem
+    names: tuple[str, str]
+    #: Two orthonormal rows.
+    axes: Floats
+    anchor: Floats
+
+    @property
+    def optimum(self) -> Floats | None:
+        return None if self.problem.optimum is None else self.axes @ self.anchor
+
+    def project(self, params: Floats) -> Floats:
+        """Where flattened parameters, or rows of them, fall in the plane."""
+        with np.errstate(all="ignore"):
+            return np.asarray(params) @ self.axes.T
+
+    def moved(self, params: Floats, to: Sequence[float]) -> Floats:
+        """`params`, moved parallel to the plane until they fall on a given point of it."""
+        return params + (np.asarray(to) - self.project(params)) @ self.axes
+
+    def frame(self, start: Floats, paths: Sequence[Floats] = ()) -> tuple[Floats, Floats]:
+        """Grid lines along both axes of a box that holds the start, the optimum and the paths."""
+        centre, first = self.project(self.anchor), self.project(start)
+        reach = np.abs(first - centre).max()
+        points = np.vstack([first, centre + 0.6 * (centre - first), *map(self.project, paths)])
+        points = points[np.isfinite(points).all(axis=1)]
+        if reach:
+            # A wild first few steps should not shrink the rest to a dot.
+            points = points.clip(centre - 1.2 * reach, centre + 1.2 * reach)
+        low, high = points.min(axis=0), points.max(axis=0)
+        is_narrow = (
+            isinstance(self.problem, Regression) and self.problem.spectrum.condition_number > 1e4
+        )
+        span = np.maximum(high - low, (0.15 if is_narrow else 0.8) * (high - low).max() or 4.0)
+        x, y = np.linspace((low + high) / 2 - 0.62 * span, (low + high) / 2 + 0.62 * span, GRID).T
+        return x, y
+
+    def costs(self, x: Floats, y: Floats) -> Floats:
+        """The cost on a grid in the plane, with a row for each y."""
+        grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+        points = self.anchor + (grid - self.project(self.anchor)) @ self.axes
+        return self.problem.cost_at(points).reshape(len(y), len(x))

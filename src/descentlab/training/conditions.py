@@ -1,15 +1,18 @@
 """The conditions that all the trials of one call share."""
 
-from dataclasses import dataclass, replace
+import threading
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from descentlab.problems.problem import Problem, Scales
 from descentlab.support.checks import affordable, positive, whole
 from descentlab.support.types import Integers, Tree
+from descentlab.training.devices import placed
 from descentlab.training.loop import Shared
 
 #: How many of a run's last steps are all kept, to tell growth from an oscillation.
@@ -27,6 +30,8 @@ class Conditions:
     batch_size: int | None
     seed: int
     start: Tree
+    _placed: dict[Mesh | None, Shared] = field(default_factory=dict, init=False)
+    _lock: ClassVar[threading.Lock] = threading.Lock()
 
     @classmethod
     def checked(
@@ -75,15 +80,16 @@ class Conditions:
     def measures_every_step(self) -> bool:
         return self.batch_size is None or self.steps * self.problem.task.work <= CHEAP_MEASURING
 
-    @cached_property
-    def shared(self) -> Shared:
-        """The loop's inputs. Large ones move to the device once, not with every chunk."""
-        task = self.problem.task
-        data = jax.tree.map(
-            lambda leaf: jax.device_put(leaf) if leaf.size > 2**12 else leaf, task.data
-        )
-        numbers = task.minimum or 0.0, self.lower_bound, self.seed % 2**32
-        return Shared(self.start, data, *map(np.array, numbers))
+    def shared(self, mesh: Mesh | None) -> Shared:
+        """The loop's inputs. Large ones move to the devices once, not with every chunk."""
+        with self._lock:
+            if mesh not in self._placed:
+                task = self.problem.task
+                numbers = task.minimum or 0.0, self.lower_bound, self.seed % 2**32
+                self._placed[mesh] = Shared(
+                    self.start, placed(task.data, mesh), *map(np.array, numbers)
+                )
+            return self._placed[mesh]
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give these conditions; None stands for the default."""
@@ -99,8 +105,7 @@ class Conditions:
 
     def prepare(self) -> None:
         """Work out what all trials share before threads start, each of which would repeat it."""
-        with jax.enable_x64(True):
-            _ = self.shared, self.batch_size and self.problem.rows
+        _ = self.problem.task, self.batch_size and self.problem.rows
 
     @cached_property
     def scales(self) -> Scales:

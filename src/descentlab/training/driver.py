@@ -11,6 +11,7 @@ from descentlab.support.types import Array
 from descentlab.support.user_code import describe_error
 from descentlab.training.batches import Batches
 from descentlab.training.conditions import Conditions
+from descentlab.training.devices import mesh_for
 from descentlab.training.loop import Chunk, Loop, Trace
 from descentlab.training.optimizer import Optimizer
 from descentlab.training.programs import program_for
@@ -46,6 +47,8 @@ def drive(
     }
     static = {name: value for name, value in trials.settings.items() if name not in settings}
     loop = Loop(task, optimizer.rule, static, recorder.records_path)
+    mesh = mesh_for(len(trials))
+    shared = conditions.shared(mesh)
     batches = batch_size and Batches(conditions.problem.rows, batch_size, seed, LONGEST_CHUNK)
     longest = batches.steps_per_chunk if batches else LONGEST_CHUNK
 
@@ -68,9 +71,9 @@ def drive(
     program, carry, done = None, None, 0
     while chunk:
         checkpoint()
-        length, inputs = int(chunk.length), (conditions.shared, settings, chunk)
+        length, inputs = int(chunk.length), (shared, settings, chunk)
         try:
-            program = program or program_for(loop, optimizer.identity, inputs)
+            program = program or program_for(loop, optimizer.identity, inputs, mesh)
             began = time.perf_counter()
             carry, point, traced = program.run(carry or program.blank, jax.tree.leaves(inputs))
             # The call returns at once, so the next chunk is made ready while this one runs.

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import lax
+from jax.sharding import Mesh
 
 from descentlab.support.types import Array, Tree
 from descentlab.training import disk_cache
+from descentlab.training.devices import BY_FIRST, BY_SECOND, WHOLE
 from descentlab.training.loop import Chunk, Loop, Shared
 
 #: With less arithmetic than this in a step, compiling matters more than running.
@@ -40,7 +42,10 @@ _slots_lock = threading.Lock()
 
 
 def program_for(
-    loop: Loop, optimizer_identity: Hashable, inputs: tuple[Shared, dict[str, Array], Chunk]
+    loop: Loop,
+    optimizer_identity: Hashable,
+    inputs: tuple[Shared, dict[str, Array], Chunk],
+    mesh: Mesh | None,
 ) -> Program:
     """The compiled loop for inputs of these shapes. Call this, and the result, in float64."""
     leaves, structure = jax.tree.flatten(inputs)
@@ -54,13 +59,17 @@ def program_for(
         if slot.program is None:
             is_ours = all(isinstance(identity, str) for identity in identities)
             name = repr(key) if is_ours else None
-            compiled = disk_cache.remembered(name, lambda: _compiled(loop, leaves, structure))
+            compiled = disk_cache.remembered(name, lambda: _compiled(loop, inputs, mesh))
             blank = [np.zeros(leaf.shape, leaf.dtype) for leaf in compiled.args_info[0][0]]
             slot.program = Program(compiled, blank)
         return slot.program
 
 
-def _compiled(loop: Loop, leaves: list[Array], structure: Any) -> jax.stages.Compiled:
+def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> jax.stages.Compiled:
+    """The loop as a function of plain lists of arrays, which can be kept on disk without optax."""
+    structure: Any
+    leaves, structure = jax.tree.flatten(inputs)
+
     @jax.jit
     def begin(leaves: list[Array]) -> Tree:
         shared, settings, chunk = structure.unflatten(leaves)
@@ -88,7 +97,16 @@ def _compiled(loop: Loop, leaves: list[Array], structure: Any) -> jax.stages.Com
         for shape, key in zip(shapes, is_key, strict=True)
     ]
     carry = [jax.ShapeDtypeStruct(shape.shape, shape.dtype) for shape in carry]
-    return jax.jit(run).lower(carry, leaves).compile(_options(loop.task.work))
+    program = run
+    if mesh is not None:
+        shared, settings, chunk = jax.tree.map(lambda _: WHOLE, inputs)
+        splits = (shared, dict.fromkeys(settings, BY_FIRST), chunk._replace(rates=BY_SECOND))
+        specs = {
+            "in_specs": (BY_FIRST, jax.tree.leaves(splits)),
+            "out_specs": (BY_FIRST, BY_FIRST, BY_SECOND),
+        }
+        program = jax.shard_map(run, mesh=mesh, check_vma=False, **specs)
+    return jax.jit(program).lower(carry, leaves).compile(_options(loop.task.work))
 
 
 def _options(work: float) -> dict[str, Any]:

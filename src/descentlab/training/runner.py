@@ -7,13 +7,12 @@ from descentlab.support.checks import affordable
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import Advance, ignore
 from descentlab.training.conditions import Conditions
+from descentlab.training.devices import shareable, usual_width
 from descentlab.training.driver import OptimizerError, drive
 from descentlab.training.optimizer import Optimizer
 from descentlab.training.recorder import Recorder
 from descentlab.training.trials import Outcomes, Trials
 
-#: Trials run side by side in blocks of this many, so that any number reuses one program.
-BLOCK = 32
 #: A block's working arrays stay under about this many numbers.
 BLOCK_SIZE = 2**26
 
@@ -54,13 +53,14 @@ def run_many(
 
 
 def block_width(conditions: Conditions, count: int) -> int:
+    """Trials run side by side in blocks of one width, so that any number reuses one program."""
     task = conditions.problem.task
     numbers = 10 * conditions.n_parameters + 4 * task.work / max(conditions.n_parameters, 1)
-    width = BLOCK
+    width = usual_width()
     # Padding a block is cheaper than compiling another, unless each step is heavy.
     while width > 1 and (width * numbers > BLOCK_SIZE or (task.work > 2e4 and width >= 2 * count)):
         width //= 2
-    return width
+    return shareable(width)
 
 
 def refuse_if_too_large(conditions: Conditions, n_trials: int, n_schedules: int) -> None:

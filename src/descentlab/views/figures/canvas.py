@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from descentlab.support.words import printable
@@ -61,10 +62,16 @@ def literal(text: object, most: int = 60) -> str:
     return (line if len(line) <= most else f"{line[: most - 1]}…").replace("$", r"\$")
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """A name in a script that the font lacks is drawn as boxes; the report has it as text."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
 def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is drawn as boxes; the page has it as text.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with quietly():
         figure.savefig(buffer, format="png", metadata={"Software": None})
     return buffer.getvalue()

@@ -48,16 +48,16 @@ def progress(
     """Gap, or cost, against step. `levels` are named horizontal lines, such as the tolerance."""
     name = GAP_LABEL if is_gap else "cost"
     figure, axes = canvas.single(f"{name.split()[0].title()} against step", "step", name)
-    low, high = _frame(axes, curves, is_gap, levels)
+    low, high = frame_curves(axes, curves, is_gap, levels)
     handles, unnamed = [], []
     for place, (curve, style) in enumerate(zip(curves, styles(curves), strict=True)):
-        y = _drawable(curve.y, low, high)
+        y = drawable(curve.y, low, high)
         if style is None:
             unnamed += axes.plot(curve.x, y, color=GREY, linewidth=0.5, alpha=0.4, zorder=1)
             continue
         handles += axes.plot(curve.x, y, linewidth=1.6, zorder=3 - place / 100, **style)
         if curve.band:
-            lower, upper = (_drawable(edge, low, high) for edge in curve.band)
+            lower, upper = (drawable(edge, low, high) for edge in curve.band)
             axes.fill_between(curve.x, lower, upper, color=style["color"], alpha=0.12, linewidth=0)
     if unnamed:
         unnamed[0].set_label(f"{len(unnamed)} more")
@@ -75,7 +75,7 @@ def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance
     figure, axes = canvas.single("The run over its prediction", "step", GAP_LABEL)
     has_diverged = not measured[-1] <= measured[0]
     run = Curve("", "", "", steps, measured, has_diverged=has_diverged)
-    ends = _frame(axes, [run], True, {"tolerance": tolerance})
+    ends = frame_curves(axes, [run], True, {"tolerance": tolerance})
     wide: dict[str, Any] = {
         "color": COLOURS[4],
         "linewidth": 6,
@@ -83,15 +83,15 @@ def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance
         "solid_capstyle": "butt",
     }
     handles = axes.plot(
-        steps, _drawable(predicted, ends[0] / 1e3, ends[1]), label="predicted", **wide
+        steps, drawable(predicted, ends[0] / 1e3, ends[1]), label="predicted", **wide
     )
-    handles += axes.plot(steps, _drawable(measured, *ends), color=COLOURS[0], label="measured")
+    handles += axes.plot(steps, drawable(measured, *ends), color=COLOURS[0], label="measured")
     handles.append(axes.axhline(tolerance, color="#444", linewidth=1, ls=":", label="tolerance"))
     canvas.legend(figure, handles)
     return figure
 
 
-def _frame(
+def frame_curves(
     axes: Axes, curves: Sequence[Curve], is_gap: bool, levels: Mapping[str, float]
 ) -> tuple[float, float]:
     """Fit the axis to the runs that did not diverge, so that the others leave the frame."""
@@ -114,7 +114,7 @@ def _frame(
     return low, start + 10 * span
 
 
-def _drawable(y: Floats, low: float, high: float) -> Floats:
+def drawable(y: Floats, low: float, high: float) -> Floats:
     return np.where(np.isnan(y), np.nan, np.clip(y, low, high))
 
 

@@ -1,0 +1,38 @@
+import signal
+import threading
+import webbrowser
+from contextlib import suppress
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from descentlab.cli import options
+from descentlab.cli.output import tell
+
+
+@click.command("play")
+@options.data
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+def command(data: str, port: int, no_browser: bool, **flags: Any) -> None:
+    """Open a page on which to drag the rate and watch."""
+    from descentlab.playground.server import serve
+    from descentlab.playground.shelf import Shelf
+
+    context = click.get_current_context()
+    is_given = context.get_parameter_source("data") != ParameterSource.DEFAULT
+    shelf = Shelf(data if is_given else None, options.data_keywords(**flags))
+    options.keep_programs()
+    context.find_root().close()
+
+    def announce(address: str) -> None:
+        click.echo(f"The playground is at {address}")
+        tell("Press Ctrl-C to stop it.")
+        if not no_browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve(shelf, port, announce)

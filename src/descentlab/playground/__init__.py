@@ -1,0 +1,1 @@
+"""The live page. Every number on it comes from the public API."""

@@ -1,0 +1,81 @@
+"""The playground's server, which only this machine's own pages may talk to."""
+
+import asyncio
+import errno
+import logging
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from bokeh.application import Application
+from bokeh.application.handlers import FunctionHandler
+from bokeh.server.server import BaseServer
+from bokeh.server.tornado import BokehTornado
+from tornado import httpserver, ioloop, netutil, web
+
+from descentlab.playground.page import Page
+from descentlab.playground.shelf import Shelf
+
+LOOPBACK = "127.0.0.1"
+
+
+class _Guarded(BokehTornado):
+    """Bokeh checks the origin of its websocket alone. This checks every request's origin, and its
+    host name, which gives away another site that has pointed its own name at this machine."""
+
+    hosts: list[str]
+
+    def find_handler(self, request: Any, **options: Any) -> Any:
+        headers = request.headers
+        is_ours = headers.get("Host") in self.hosts
+        is_ours &= headers.get("Origin") in (None, *(f"http://{host}" for host in self.hosts))
+        # A link from elsewhere may open the page, but another site may not embed it.
+        is_ours &= headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin") or headers.get(
+            "Sec-Fetch-Dest"
+        ) in ("document", "websocket")
+        if not is_ours:
+            return self.get_handler_delegate(request, web.ErrorHandler, {"status_code": 403})
+        return super().find_handler(request, **options)
+
+
+def serve(shelf: Shelf, port: int, when_ready: Callable[[str], None]) -> None:
+    """Serve until interrupted. Port 0 stands for any that is free."""
+    try:
+        sockets = netutil.bind_sockets(port, LOOPBACK)
+    except OSError as error:
+        cause = (
+            "is already in use"
+            if error.errno == errno.EADDRINUSE
+            else f"cannot be used ({error.strerror})"
+        )
+        raise OSError(
+            f"Port {port} {cause}. Choose another with --port, or leave it out."
+        ) from error
+    port = sockets[0].getsockname()[1]
+    hosts = [f"{name}:{port}" for name in ("localhost", LOOPBACK)]
+    logging.getLogger("tornado.access").setLevel(logging.ERROR)
+
+    def open_page(document: Any) -> None:
+        Page(document, shelf)
+
+    async def run() -> None:
+        application = _Guarded(
+            {"/": Application(FunctionHandler(open_page))},
+            extra_websocket_origins=hosts,
+            secret_key=secrets.token_bytes(32),
+            sign_sessions=True,
+            # Nothing of the browser's other sites on localhost is any of our business.
+            include_headers=[],
+            include_cookies=[],
+        )
+        application.hosts = hosts
+        listener = httpserver.HTTPServer(application)
+        listener.add_sockets(sockets)
+        BaseServer(ioloop.IOLoop.current(), application, listener).start()
+        when_ready(f"http://{LOOPBACK}:{port}/")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            listener.stop()
+
+    asyncio.run(run())

@@ -1,0 +1,213 @@
+"""From settings to the numbers on show, working out again only what a change touches."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+import descentlab as dl
+from descentlab.playground.settings import Entry, Settings
+from descentlab.playground.shelf import Shelf
+from descentlab.problems.problem import flattened
+from descentlab.problems.regression import Regression
+from descentlab.support.code import call, script
+from descentlab.support.types import Floats
+
+Made = TypeVar("Made")
+
+MOST_ROWS_SHOWN = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """The cost over the plane."""
+
+    plane: Any
+    x: Floats
+    y: Floats
+    costs: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A part that has not changed is the same object as in the frame before."""
+
+    #: With every default filled in.
+    settings: Settings
+    problem: Any
+    ground: Ground
+    start: Floats
+    #: Some rows, as (columns, target); None for a problem that is no regression.
+    rows: tuple[Floats, Floats] | None
+    #: For each slot that is in use, its `dl.explain` and its `dl.search_space`.
+    explanations: dict[int, Any]
+    spaces: dict[int, Any]
+    sentence: str
+
+    @property
+    def step(self) -> int:
+        return (
+            self.settings.steps
+            if self.settings.step is None
+            else min(self.settings.step, self.settings.steps)
+        )
+
+    @property
+    def has_one_feature(self) -> bool:
+        return self.rows is not None and [v.levels for v in self.problem.encoding.variables] == [
+            None
+        ]
+
+
+class Stage:
+    """One tab's own."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._last: dict[Hashable, tuple[Any, Any]] = {}
+
+    def _kept(self, name: Hashable, inputs: Any, make: Callable[[], Made]) -> Made:
+        if name not in self._last or self._last[name][0] != inputs:
+            self._last[name] = inputs, make()
+        return self._last[name][1]
+
+    def frame(self, settings: Settings) -> Frame:
+        unedited = self._shelf.problem(settings.problem, settings.scale, settings.loss)
+        problem = self._kept(
+            "problem", (unedited, settings.points), lambda: _edited(unedited, settings)
+        )
+        plane = self._kept(
+            "plane", (problem, settings.pair), lambda: dl.plane(problem, settings.pair)
+        )
+        # The axes stay put while the start, the rates or the points move.
+        x, y = self._kept(
+            "axes",
+            (unedited, settings.pair),
+            lambda: dl.plane(unedited, settings.pair).frame(flattened(unedited.start)),
+        )
+        ground = self._kept("ground", plane, lambda: Ground(plane, x, y, plane.costs(x, y)))
+        rows = self._kept("rows", problem, lambda: _rows(problem, settings))
+        options = {
+            "batch_size": settings.batch_size if problem.n_rows else None,
+            "start": settings.start,
+        }
+        spaces, explanations, entries = {}, {}, list(settings.entries)
+        for slot, entry in enumerate(settings.entries):
+            if entry is None:
+                continue
+            spaces[slot] = self._space(slot, unedited, entry.optimizer)
+            entries[slot] = entry = replace(
+                entry, rate=entry.rate or float(f"{spaces[slot].cautious_rate:.2g}")
+            )
+            explanations[slot] = self._explained(slot, problem, entry, settings, options)
+        focus = settings.focus if settings.focus in explanations else next(iter(explanations), 0)
+        sentence = "Choose an optimiser."
+        if why := explanations.get(focus):
+            sentence = self._kept("sentence", why, lambda: f"{why.run.optimizer}: {why.sentence}")
+        start = flattened(problem.start) if settings.start is None else np.array(settings.start)
+        settled = replace(settings, entries=tuple(entries), focus=focus)
+        return Frame(settled, problem, ground, start, rows, explanations, spaces, sentence)
+
+    def _space(self, slot: int, problem: Any, optimizer: str) -> Any:
+        return self._kept(
+            ("space", slot), (problem, optimizer), lambda: dl.search_space(problem, optimizer)
+        )
+
+    def _explained(
+        self, slot: int, problem: Any, entry: Entry, settings: Settings, options: dict[str, Any]
+    ) -> Any:
+        def explain() -> Any:
+            why = dl.explain(
+                problem,
+                entry.optimizer,
+                entry.rate,
+                settings.steps,
+                settings.schedule,
+                **options,
+                **entry.hyperparameters,
+            )
+            if why.run.path is None:
+                raise ValueError("The playground draws problems with up to 1,024 parameters.")
+            _ = why.history  # worked out here, off the server's own thread
+            return why
+
+        return self._kept(
+            ("run", slot), (problem, entry, settings.steps, settings.schedule, options), explain
+        )
+
+    def tuned(self, settings: Settings) -> Settings:
+        """Every contestant at its best setting."""
+        problem = self.frame(settings).problem
+        names = {entry.optimizer for entry in settings.entries if entry}
+        batch_size = settings.batch_size if problem.n_rows else None
+        race = dl.compare(
+            problem,
+            sorted(names),
+            settings.schedule,
+            settings.steps,
+            batch_size=batch_size,
+            start=settings.start,
+        )
+        best = {
+            row.optimizer: Entry(row.optimizer, row.learning_rate, row.hyperparameters)
+            for row in race.leaderboard.itertuples()
+        }
+        return replace(
+            settings, entries=tuple(entry and best[entry.optimizer] for entry in settings.entries)
+        )
+
+
+def _rows(problem: Any, settings: Settings) -> tuple[Floats, Floats] | None:
+    if not isinstance(problem, Regression):
+        return None
+    return problem.sample(problem.n_rows if settings.points else MOST_ROWS_SHOWN)
+
+
+def _edited_options(problem: Regression) -> dict[str, Any]:
+    return vars(problem.settings) | {
+        "degree": problem.encoding.degree,
+        "intercept": problem.encoding.intercept,
+    }
+
+
+def _edited(problem: Any, settings: Settings) -> Any:
+    if settings.points is None:
+        return problem
+    x, y = map(np.array, settings.points)
+    y = y.clip(0, 1).round() if problem.target.levels else y
+    named = (
+        pd.Series(x, name=problem.encoding.variables[0].name),
+        pd.Series(y, name=problem.target.name),
+    )
+    return dl.regression(*named, **_edited_options(problem))
+
+
+def python_for(frame: Frame) -> str:
+    """The script that repeats what is on screen."""
+    settings, source = frame.settings, frame.problem.source
+    if settings.points and frame.rows:
+        x, y = (values.ravel().tolist() for values in frame.rows)
+        source = call("regression", f"\n    {x}", f"\n    {y}", **_edited_options(frame.problem))
+    shared = {"steps": settings.steps, "schedule": settings.schedule}
+    shared |= {
+        "batch_size": settings.batch_size if frame.problem.n_rows else None,
+        "start": settings.start and list(settings.start),
+    }
+    runs = [
+        call(
+            "train",
+            "problem",
+            repr(entry.optimizer),
+            learning_rate=entry.rate,
+            **entry.hyperparameters,
+            **shared,
+        )
+        for entry in settings.entries
+        if entry
+    ]
+    runs = [f"    {run}," for run in runs]
+    return script(
+        source, "runs = [", *runs, "]", "for run in runs:", "    print(run.optimizer, run.verdict)"
+    )

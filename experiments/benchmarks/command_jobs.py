@@ -1,6 +1,8 @@
 """Whole processes on the command line."""
 
 import json
+import os
+import shutil
 import sys
 import tempfile
 from functools import partial
@@ -19,6 +21,31 @@ model = LinearRegression().fit(X, y)
 print([*model.coef_.tolist(), model.score(X, y)])
 """
 
+DESCRIBE_SCRIPT = """
+import sys
+import numpy as np
+import pandas as pd
+
+frame = pd.read_csv(sys.argv[1])
+print(frame.head(), frame.dtypes, frame.isna().sum(), frame.describe(), frame.corr())
+print(np.linalg.cond(frame), np.linalg.cond((frame - frame.mean()) / frame.std()))
+"""
+PREDICT_SCRIPT = """
+import sys
+import pandas as pd
+
+frame = pd.read_csv(sys.argv[1])
+frame.assign(prediction=frame.iloc[:, :-1].sum(axis=1)).to_csv(sys.stdout, index=False)
+"""
+REPORT_SCRIPT = """
+import sys
+import numpy as np
+import descentlab as dl
+
+grid = dl.sweep(dl.load(sys.argv[1]), learning_rates=np.geomspace(1e-4, 1, 8))
+grid.save_report(sys.argv[2])
+print(sorted(grid.table["final_cost"][::8].tolist()))
+"""
 IMPORT = 'python -c "import jax, optax, pandas"'
 
 
@@ -72,7 +99,74 @@ def fit_job(rows, columns, target=None):
     )
 
 
+def our_report(rows, columns):
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = ["-c", REPORT_SCRIPT, csv_file(rows, columns), folder]
+        return process(arguments, repeats=3, read=json.loads)
+
+
+def benchopt_report(rows, columns):
+    import pandas as pd
+
+    here = Path(__file__).parent
+    os.environ.update(TABLE=str(csv_file(rows, columns)), PYTHONPATH=str(here))
+    with tempfile.TemporaryDirectory() as folder:
+        study = shutil.copytree(here / "benchopt_peer", Path(folder, "study"))
+        flags = ["--max-runs", 50, "--no-timeout", "--no-display", "--no-cache"]
+        timing = process(["-m", "benchopt", "run", study, *flags])
+        assert list(study.glob("outputs/**/*.html"))
+        results = pd.read_parquet(next(study.glob("outputs/*.parquet")))
+    last = results[
+        results["solver_name"].str.contains("rate=0.0001]") & (results["stop_val"] == 50)
+    ]
+    return timing._replace(answer=sorted(last["objective_value"]))
+
+
+def report_job(rows, columns):
+    ours, peer = (partial(side, rows, columns) for side in (our_report, benchopt_report))
+    return Job(f"6 × 8 rates to a report, {rows:,} × {columns}", ours, "benchopt", peer, 3)
+
+
+def with_model(verb, rows, columns):
+    data = csv_file(rows, columns)
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model.json")
+        process(["-m", "descentlab", "fit", data, "--save", model])
+        return command(verb, model, data, repeats=3)
+
+
+def script(text, rows, columns):
+    return process(["-c", text, csv_file(rows, columns)], repeats=3)
+
+
+def table_jobs(rows, columns):
+    size, shape = f"{rows:,} × {columns}", (rows, columns)
+    return [
+        Job(
+            f"descentlab describe, {size}",
+            lambda: command("describe", csv_file(*shape), repeats=3),
+            "pandas",
+            partial(script, DESCRIBE_SCRIPT, *shape),
+        ),
+        Job(
+            f"descentlab predict, {size}",
+            partial(with_model, "predict", *shape),
+            "pandas",
+            partial(script, PREDICT_SCRIPT, *shape),
+        ),
+        Job(f"descentlab update, {size}", partial(with_model, "update", *shape)),
+    ]
+
+
 JOBS = [
+    report_job(1000, 8),
+    report_job(20_000, 20),
+    *table_jobs(300, 6),
+    *table_jobs(400_000, 12),
+    *(
+        Job(f"descentlab {verb}", partial(command, verb, repeats=1))
+        for verb in ("check", "explain", "learn-schedule", "suite")
+    ),
     fit_job(300, 6),
     fit_job(1_000_000, 20, target=1.5),
     fit_job(1_000_000, 10),

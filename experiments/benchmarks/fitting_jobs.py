@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from harness import Job, table, timed
+from harness import Job, labelled, table, timed
 
 import descentlab as dl
 
@@ -22,14 +22,14 @@ def repeats(X):
 def our_solve(*shape):
     X, y = data(*shape)
     dl.solve(dl.regression(X[:9], y[:9]))
-    return timed(lambda: np.array([dl.solve(dl.regression(X, y)).intercept]), repeats(X))
+    return timed(lambda: dl.solve(dl.regression(X, y)).predict(X[:1]), repeats(X))
 
 
 def peer_solve(*shape):
     from sklearn.linear_model import LinearRegression
 
     X, y = data(*shape)
-    return timed(lambda: np.array([LinearRegression().fit(X, y).intercept_]), repeats(X))
+    return timed(lambda: LinearRegression().fit(X, y).predict(X[:1]), repeats(X))
 
 
 def solve_job(rows, columns, target=None, is_collinear=False):
@@ -38,7 +38,38 @@ def solve_job(rows, columns, target=None, is_collinear=False):
     return Job(name, ours, "scikit-learn", peer, target)
 
 
+def our_model(loss, options, rows, columns):
+    X, y = labelled(rows, columns, loss)
+    dl.solve(dl.regression(X[:200], y[:200], loss=loss, **options))
+    return timed(
+        lambda: np.array([dl.solve(dl.regression(X, y, loss=loss, **options)).params[1]]), 3
+    )
+
+
+def peer_model(make, loss, rows, columns):
+    from sklearn import linear_model
+
+    X, y = labelled(rows, columns, loss)
+    model = make(linear_model)
+    return timed(lambda: np.ravel(model.fit((X - X.mean(0)) / X.std(0), y).coef_)[:1], 3)
+
+
+def model_job(name, make, *shape, loss="squared", **options):
+    ours, peer = partial(our_model, loss, options, *shape), partial(peer_model, make, loss, *shape)
+    return Job(f"solve, {name}, {shape[0]:,} × {shape[1]}", ours, "scikit-learn", peer)
+
+
 JOBS = [
+    model_job("lasso", lambda m: m.Lasso(0.1, tol=1e-10, precompute=True), 60_000, 40, lasso=0.1),
+    model_job(
+        "logistic",
+        lambda m: m.LogisticRegression(C=np.inf, tol=1e-10, solver="newton-cholesky"),
+        60_000,
+        40,
+        loss="logistic",
+    ),
+    model_job("absolute", lambda m: m.QuantileRegressor(alpha=0), 3000, 10, loss="absolute"),
+    solve_job(150, 2500),
     solve_job(1000, 8, target=2),
     solve_job(100_000, 50),
     solve_job(1_000_000, 50, target=10),

@@ -42,6 +42,13 @@ def table(rows, columns, seed=0):
     return X, y
 
 
+def labelled(rows, columns, loss):
+    X, y = table(rows, columns)
+    if loss != "logistic":
+        return X, y
+    return X, 1.0 * (y + y.std() * np.random.default_rng(1).standard_normal(rows) > y.mean())
+
+
 def timed(work, repeats=1):
     """The median time of `work`, with its last result as the answer."""
     seconds = []

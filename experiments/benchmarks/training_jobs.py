@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from harness import Job, Timing, table, timed
+from harness import Job, Timing, labelled, table, timed
 
 import descentlab as dl
 
@@ -25,13 +25,6 @@ def imported(is_peer=False):
 def steady(costs):
     """The small rates of every contestant: large ones amplify rounding, so cannot be compared."""
     return np.reshape(costs, (-1, len(RATES)))[:, :4]
-
-
-def labelled(rows, columns, loss):
-    X, y = table(rows, columns)
-    if loss != "logistic":
-        return X, y
-    return X, 1.0 * (y + y.std() * np.random.default_rng(1).standard_normal(rows) > y.mean())
 
 
 def problem_for(X, y, loss):
@@ -142,7 +135,52 @@ def peer_minibatches():
     return timed(sweep, 5)
 
 
+def repeated_sweep(rows=1000, columns=8, steps=STEPS, rates=32):
+    problem = dl.regression(*table(rows, columns))
+    sweep = partial(dl.sweep, problem, OPTIMIZERS, SCHEDULES, np.geomspace(1e-4, 1, rates), steps)
+    sweep()
+    return timed(sweep, 5)
+
+
+def bare_loops():
+    """The very calls that a sweep makes to its compiled programs, on as many threads."""
+    import jax
+
+    from descentlab.support.parallel import in_parallel
+
+    calls, call = [], jax.stages.Compiled.__call__
+    problem = dl.regression(*table(1000, 8))
+    jax.stages.Compiled.__call__ = lambda *arguments: calls.append(arguments) or call(*arguments)
+    dl.sweep(problem, OPTIMIZERS, SCHEDULES, RATES, STEPS)
+
+    def replay(arguments):
+        with jax.enable_x64(True):
+            return jax.block_until_ready(call(*arguments))
+
+    return timed(lambda: in_parallel(replay, calls), 5)
+
+
+def first_call(work):
+    imported()
+    return timed(work)
+
+
+def check_gradient():
+    return dl.check_gradient(lambda X, y, w, b: (X.T @ (X @ w - y), np.sum(X @ w - y)))
+
+
+def learn_schedule():
+    return dl.learn_schedule(dl.regression(*table(1000, 200)), steps=32)
+
+
 JOBS = [
+    sweep_job(40, 2),
+    sweep_job(7300, 23, part=100),
+    Job("repeated sweep, 1,000 × 8", repeated_sweep, "its bare loops", bare_loops, 0.5),
+    Job("repeated sweep, ten times the steps", partial(repeated_sweep, steps=10 * STEPS)),
+    Job("repeated sweep, ten times the trials", partial(repeated_sweep, rates=320)),
+    Job("first check_gradient", partial(first_call, check_gradient)),
+    Job("first learn_schedule, 32 steps, 1,000 × 200", partial(first_call, learn_schedule)),
     sweep_job(1000, 8, target=10),
     sweep_job(100_000, 50, target=500, part=10),
     sweep_job(200, 5000, target=1, steps=100),

@@ -27,7 +27,7 @@ X = np.random.default_rng(0).normal(size=(900, 6))
 huber = dl.regression(X, X @ np.arange(6) + X[:, 0] ** 3, loss="huber")
 rates = np.geomspace(1e-3, 0.3, 37)
 tables = [
-    dl.sweep(dl.load("students"), ["gd", "adam", "noisy_sgd"], ["constant", "wsd"], rates, 30).table,
+    dl.sweep(dl.load("students"), ["adagrad", "noisy_sgd"], ["constant", "wsd"], rates, 30).table,
     dl.sweep(huber, "momentum", "cosine", rates, 1500, batch_size=16).table,
     dl.sweep(dl.load("rosenbrock"), "lbfgs", learning_rates=[1.0, 0.5], steps=8).table,
     dl.compare(dl.load("ravine"), "momentum", "constant", 20, trials=32).leaderboard,

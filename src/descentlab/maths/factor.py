@@ -65,7 +65,12 @@ class Factor:
 
 def column_norms(rows: Floats) -> Floats:
     """Euclidean norms that neither overflow nor underflow."""
-    return np.hypot.reduce(rows, axis=0, initial=0.0)
+    if rows.size < 2000:
+        return np.hypot.reduce(rows, axis=0, initial=0.0)
+    largest = np.abs(rows).max(axis=0)
+    with np.errstate(invalid="ignore"):
+        scaled = rows / np.where(largest > 0, largest, 1)
+    return largest * np.sqrt(np.einsum("ij,ij->j", scaled, scaled))
 
 
 def triangle(rows: Floats) -> Floats:

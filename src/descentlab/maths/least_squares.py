@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from descentlab.maths.factor import Factor, column_norms, triangle
+from descentlab.maths.factor import LARGEST_GRAM_CONDITION, Factor, column_norms, triangle
 from descentlab.maths.rank import DEPENDENCE, dependent_columns
 from descentlab.support.types import Floats, Integers
 
@@ -49,7 +49,9 @@ def least_squares(factor: Factor, intercept: bool, ridge: Floats | None = None) 
 
     if factor.count < len(live) + intercept:
         noise = DEPENDENCE * (factor.magnitude[live] / size[live]).max()
-        weights[live], rank = _shortest(rows[:, live], rows[:, -1], size[live], noise=noise)
+        weights[live], rank = _shortest(
+            rows[:, live], rows[:, -1], size[live], factor.count - intercept, noise=noise
+        )
         structure = Structure(rank, constant, {}, live, is_wide=True)
     else:
         lengths = np.sqrt(factor.count) * factor.magnitude[:-1]
@@ -98,10 +100,16 @@ def _inverse(R: Floats, lengths: Floats) -> Floats | None:
 
 
 def _shortest(
-    A: Floats, b: Floats, scale: Floats, *, noise: float = 0.0, ridge: float = 0.0
+    A: Floats, b: Floats, scale: Floats, most_rank: int, *, noise: float = 0.0, ridge: float = 0.0
 ) -> tuple[Floats, int]:
     """The w with the shortest scale·w that minimises ‖Aw − b‖² + ridge·‖scale·w‖², and A's rank."""
-    V, singular, Ut = np.linalg.svd((A / scale).T, full_matrices=False)
+    A = A / scale
+    squares, U = np.linalg.eigh(A @ A.T)
+    squares, U = squares[-most_rank:] + ridge, U[:, -most_rank:]
+    # The rows' products will do for the SVD if they lose few digits, as wide tables' mostly do.
+    if squares[0] > squares[-1] * max(1 / LARGEST_GRAM_CONDITION, noise**2):
+        return U @ (b @ U / squares) @ A / scale, most_rank
+    V, singular, Ut = np.linalg.svd(A.T, full_matrices=False)
     rank = int((singular > noise * singular[0]).sum())
     singular = singular[:rank]
     return V[:, :rank] @ (Ut[:rank] @ b * singular / (singular**2 + ridge)) / scale, rank
@@ -111,7 +119,7 @@ def _penalised(rows: Floats, features: Integers, penalty: Floats) -> Floats:
     """Minimise ‖Aw − b‖² + ‖penalty·w‖²."""
     A, b = rows[:, features], rows[:, -1]
     if len(A) < len(features):
-        return _shortest(A, b, penalty, noise=DEPENDENCE, ridge=1.0)[0]
+        return _shortest(A, b, penalty, len(A), noise=DEPENDENCE, ridge=1.0)[0]
     scale = np.hypot(column_norms(A), penalty)
     stacked = np.block([[A / scale, b[:, None]], [np.diag(penalty / scale), 0 * scale[:, None]]])
     R = triangle(stacked)[: len(features)]

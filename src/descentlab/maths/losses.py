@@ -73,6 +73,6 @@ LOSSES = {
         lambda s, y, delta: 1.0 * (abs(s - y) <= delta),
     ),
     "logistic": Loss(
-        _logistic, lambda s, y, _: sigmoid(s) - y, lambda s, *_: sigmoid(s) * sigmoid(-s)
+        _logistic, lambda s, y, _: sigmoid(s) - y, lambda s, *_: (p := sigmoid(-abs(s))) * (1 - p)
     ),
 }

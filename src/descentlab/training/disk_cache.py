@@ -11,23 +11,26 @@ import platform
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import serialize_executable
-from platformdirs import user_cache_path
 
 from descentlab.support.files import write_atomically
 
 MOST_ENTRIES = 1000
+
+#: A program, and any plain values that go with it.
+Entry = tuple[jax.stages.Compiled, Any]
 
 _folder: Path | None = None
 
 
 def enable() -> None:
     """Keep programs in the user's cache folder, provided that nobody else can write there."""
+    from platformdirs import user_cache_path
+
     global _folder
     folder = user_cache_path("descentlab", appauthor=False) / "programs"
     with suppress(OSError):
@@ -38,29 +41,31 @@ def enable() -> None:
             _folder = folder
 
 
-def remembered(name: str | None, make: Callable[[], jax.stages.Compiled]) -> jax.stages.Compiled:
+def remembered(name: str | None, make: Callable[[], Entry]) -> Entry:
     """`make()`, or what it gave before under this name. Without a name nothing is kept."""
     if _folder is None or name is None:
         return make()
+    from jax.experimental import serialize_executable
+
     path = _folder / hashlib.sha256((_environment() + name).encode()).hexdigest()
     # Whatever is wrong with an entry, the remedy is to compile again and replace it.
     with suppress(Exception):
         stored = path.read_bytes()
         if stored[:32] == hashlib.sha256(stored[32:]).digest():
-            program, inputs, outputs, device_count = pickle.loads(stored[32:])
+            program, inputs, outputs, device_count, facts = pickle.loads(stored[32:])
             devices = jax.devices()[:device_count]
             return serialize_executable.deserialize_and_load(
                 program, inputs, outputs, execution_devices=devices
-            )
-    compiled = make()
+            ), facts
+    compiled, facts = make()
     with suppress(OSError):
         device_count = len(jax.tree.leaves(compiled.output_shardings)[0].device_set)
-        content = pickle.dumps((*serialize_executable.serialize(compiled), device_count))
+        content = pickle.dumps((*serialize_executable.serialize(compiled), device_count, facts))
         write_atomically(path, hashlib.sha256(content).digest() + content)
         entries = sorted(_folder.iterdir(), key=lambda entry: entry.stat().st_mtime)
         for oldest in entries[:-MOST_ENTRIES]:
             oldest.unlink()
-    return compiled
+    return compiled, facts
 
 
 def _is_private(folder: Path) -> bool:
@@ -73,6 +78,8 @@ def _is_private(folder: Path) -> bool:
 @cache
 def _environment() -> str:
     """All that a program depends on besides its name: our source, the libraries, the machine."""
+    from importlib.metadata import version
+
     source = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source.update(path.read_bytes())

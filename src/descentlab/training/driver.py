@@ -14,7 +14,7 @@ from descentlab.training.conditions import Conditions
 from descentlab.training.devices import mesh_for
 from descentlab.training.loop import Chunk, Loop, Trace
 from descentlab.training.optimizer import Optimizer
-from descentlab.training.programs import program_for
+from descentlab.training.programs import beginning_of, program_for
 from descentlab.training.recorder import Recorder
 from descentlab.training.trials import Trials
 
@@ -75,7 +75,8 @@ def drive(
         try:
             program = program or program_for(loop, optimizer.identity, inputs, mesh)
             began = time.perf_counter()
-            carry, point, traced = program.run(carry or program.blank, jax.tree.leaves(inputs))
+            carry = carry or beginning_of(conditions.start, program.state, len(trials))
+            *carry, point, traced = program.run(*carry, jax.tree.leaves(inputs))
             # The call returns at once, so the next chunk is made ready while this one runs.
             chunk = prepared(done + length, wanted)
             trace = Trace(*(None if part is None else np.asarray(part)[:length] for part in traced))

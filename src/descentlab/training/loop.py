@@ -58,18 +58,20 @@ class Loop:
     records_path: bool
 
     def begin(self, shared: Shared, settings: dict[str, Array], rates: Array) -> Tree:
-        """Each trial's (params, state, reported point) before the first step."""
+        """Each trial's optimiser state before the first step."""
 
         def one(rate: Array, own: dict[str, Array]) -> Tree:
             oracle = self._oracle(shared, shared.data)
             state = self.rule(rate, oracle, **self.static, **own).init(shared.start)
-            return shared.start, jax.tree.map(_widened, state), shared.start
+            return jax.tree.map(_widened, state)
 
         return _each_trial(one, rates, settings)
 
     def advance(
         self, trials: Tree, shared: Shared, settings: dict[str, Array], chunk: Chunk
     ) -> tuple[Tree, Trace]:
+        """`trials` are each one's (params, optimiser state, reported point)."""
+
         def step(index: Array, trials: Tree) -> tuple[Tree, Trace]:
             def now(values: Array) -> Array:
                 return lax.dynamic_index_in_dim(

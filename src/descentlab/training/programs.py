@@ -1,7 +1,7 @@
 """Compiling the loop, once for each optimiser and shape."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import lax
+from jax.extend.core import Literal
 from jax.sharding import Mesh
 
 from descentlab.support.types import Array, Tree
@@ -21,10 +22,18 @@ LIGHT_WORK = 100_000
 
 
 class Program(NamedTuple):
-    #: (carry, inputs) → (carry, leaves of the reported point, trace), all in plain containers
-    run: Callable[[list[Array], list[Array]], tuple[list[Array], list[Array], tuple[Array, ...]]]
-    #: A carry of the right shapes, whose values the first chunk ignores.
-    blank: list[Array]
+    """The loop as a function of plain lists of arrays, which can be kept on disk without optax."""
+
+    #: (params, state, leaves of the inputs) → (params, state, reported point, trace)
+    run: jax.stages.Compiled
+    #: For each leaf of the optimiser's state: its shape, its type, and the value that it starts at.
+    state: list[tuple[tuple[int, ...], Any, Any]]
+
+
+def beginning_of(start: Tree, state: list[Any], width: int) -> list[list[Array]]:
+    """(params, state) for a program's first chunk."""
+    params = [np.repeat(leaf[None], width, axis=0) for leaf in jax.tree.leaves(start)]
+    return [params, [np.full(shape, fill, dtype) for shape, dtype, fill in state]]
 
 
 @dataclass
@@ -59,54 +68,90 @@ def program_for(
         if slot.program is None:
             is_ours = all(isinstance(identity, str) for identity in identities)
             name = repr(key) if is_ours else None
-            compiled = disk_cache.remembered(name, lambda: _compiled(loop, inputs, mesh))
-            blank = [np.zeros(leaf.shape, leaf.dtype) for leaf in compiled.args_info[0][0]]
-            slot.program = Program(compiled, blank)
+            slot.program = Program(
+                *disk_cache.remembered(name, lambda: _compiled(loop, inputs, mesh))
+            )
         return slot.program
 
 
-def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> jax.stages.Compiled:
-    """The loop as a function of plain lists of arrays, which can be kept on disk without optax."""
+def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
     structure: Any
     leaves, structure = jax.tree.flatten(inputs)
+    tree: Any = jax.tree.structure(inputs[0].start)
+    layouts: list[Tree] = []
 
-    @jax.jit
-    def begin(leaves: list[Array]) -> Tree:
+    def first_state(leaves: list[Array]) -> list[Array]:
         shared, settings, chunk = structure.unflatten(leaves)
-        return loop.begin(shared, settings, lax.index_in_dim(chunk.rates, 0, keepdims=False))
+        state = loop.begin(shared, settings, lax.index_in_dim(chunk.rates, 0, keepdims=False))
+        layouts.append(jax.tree.map(_is_key, state))
+        return _plain(state)
 
-    shapes, layout = jax.tree.flatten(begin.eval_shape(leaves))
-    is_key = [jax.dtypes.issubdtype(shape.dtype, jax.dtypes.prng_key) for shape in shapes]
+    beginning = jax.make_jaxpr(first_state)(leaves)
+    # Most states begin as zeros. Making those in NumPy leaves XLA less to compile.
+    fills = _constants(beginning.jaxpr)
+    computed = [index for index, fill in enumerate(fills) if fill is None]
+    layout = layouts[0]
 
-    def plain(trials: Tree) -> list[Array]:
-        arrays = zip(jax.tree.leaves(trials), is_key, strict=True)
-        return [jax.random.key_data(leaf) if key else leaf for leaf, key in arrays]
-
-    def run(carry: list[Array], leaves: list[Array]) -> tuple[Any, ...]:
+    def run(params: list[Array], state: list[Array], leaves: list[Array]) -> tuple[Any, ...]:
         shared, settings, chunk = structure.unflatten(leaves)
-        carry = lax.cond(chunk.is_first, lambda: plain(begin(leaves)), lambda: carry)
-        arrays = zip(carry, is_key, strict=True)
-        trials = jax.tree.unflatten(
-            layout, [jax.random.wrap_key_data(a) if key else a for a, key in arrays]
+        if computed:
+            fresh = first_state(leaves)
+            state = [
+                lax.select(chunk.is_first, fresh[index], leaf) if index in computed else leaf
+                for index, leaf in enumerate(state)
+            ]
+        typed = jax.tree.map(
+            lambda is_key, leaf: jax.random.wrap_key_data(leaf) if is_key else leaf,
+            layout,
+            jax.tree.unflatten(jax.tree.structure(layout), state),
         )
-        trials, trace = loop.advance(trials, shared, settings, chunk)
-        return plain(trials), jax.tree.leaves(trials[2]), tuple(trace)
+        trials = tree.unflatten(params), typed, tree.unflatten(params)
+        (moved, typed, point), trace = loop.advance(trials, shared, settings, chunk)
+        return jax.tree.leaves(moved), _plain(typed), jax.tree.leaves(point), tuple(trace)
 
-    carry = [
-        jax.eval_shape(jax.random.key_data, shape) if key else shape
-        for shape, key in zip(shapes, is_key, strict=True)
+    state = [
+        (aval.shape, aval.dtype, fill or 0)
+        for aval, fill in zip(beginning.out_avals, fills, strict=True)
     ]
-    carry = [jax.ShapeDtypeStruct(shape.shape, shape.dtype) for shape in carry]
-    program = run
-    if mesh is not None:
-        shared, settings, chunk = jax.tree.map(lambda _: WHOLE, inputs)
-        splits = (shared, dict.fromkeys(settings, BY_FIRST), chunk._replace(rates=BY_SECOND))
-        specs = {
-            "in_specs": (BY_FIRST, jax.tree.leaves(splits)),
-            "out_specs": (BY_FIRST, BY_FIRST, BY_SECOND),
-        }
-        program = jax.shard_map(run, mesh=mesh, check_vma=False, **specs)
-    return jax.jit(program).lower(carry, leaves).compile(_options(loop.task.work))
+    examples = beginning_of(inputs[0].start, state, inputs[2].rates.shape[1])
+    lowered = jax.jit(run if mesh is None else _sharded(run, inputs, mesh)).lower(*examples, leaves)
+    return Program(lowered.compile(_options(loop.task.work)), state)
+
+
+def _is_key(leaf: Array) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _plain(state: Tree) -> list[Array]:
+    """NumPy has no type for random keys."""
+    return [jax.random.key_data(leaf) if _is_key(leaf) else leaf for leaf in jax.tree.leaves(state)]
+
+
+def _constants(program: Any) -> list[Any]:
+    """For each of a jaxpr's outputs, the one number that fills it; None if it is not so simple."""
+    known: dict[Any, Any] = {}
+
+    def value(variable: Any) -> Any:
+        if isinstance(variable, Literal):
+            return np.asarray(variable.val).item() if np.ndim(variable.val) == 0 else None
+        return known.get(variable)
+
+    for equation in program.eqns:
+        if equation.primitive.name in ("broadcast_in_dim", "convert_element_type"):
+            known[equation.outvars[0]] = value(equation.invars[0])
+    return list(map(value, program.outvars))
+
+
+def _sharded(run: Any, inputs: Tree, mesh: Mesh) -> Any:
+    shared, settings, chunk = jax.tree.map(lambda _: WHOLE, inputs)
+    splits = (shared, dict.fromkeys(settings, BY_FIRST), chunk._replace(rates=BY_SECOND))
+    return jax.shard_map(
+        run,
+        mesh=mesh,
+        in_specs=(BY_FIRST, BY_FIRST, jax.tree.leaves(splits)),
+        out_specs=(BY_FIRST, BY_FIRST, BY_FIRST, BY_SECOND),
+        check_vma=False,
+    )
 
 
 def _options(work: float) -> dict[str, Any]:
@@ -123,4 +168,4 @@ def _options(work: float) -> dict[str, Any]:
 
 
 def _hashable(value: Any) -> tuple[Any, Any]:
-    return (type(value), value if isinstance(value, Hashable) else repr(value))
+    return type(value), value if isinstance(value, Hashable) else repr(value)

@@ -35,8 +35,9 @@ def run_many(
         width = block_width(conditions, len(trials))
         for first in range(0, len(trials), width):
             blocks.append((first, index, width))
-    # Different optimisers first, so that their programs compile side by side.
-    blocks.sort()
+    # Different optimisers first, so that their programs compile side by side; and among them the
+    # more elaborate first, so that no core is left alone with a long compile at the end.
+    blocks.sort(key=lambda block: (block[0], -len(entries[block[1]][0].ranges)))
 
     def run(block: tuple[int, int, int]) -> Outcomes:
         first, index, width = block

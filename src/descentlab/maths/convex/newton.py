@@ -1,8 +1,11 @@
 """Proximal Newton's method, for the squared, Huber and logistic losses with any penalties."""
 
+from typing import Any
+
 import numpy as np
 
 from descentlab.maths.convex.program import Certificate, Minimum, Program
+from descentlab.maths.factor import PIECE_SIZE
 from descentlab.maths.losses import LOSSES, soft_threshold
 from descentlab.support.types import Floats
 
@@ -14,20 +17,19 @@ def minimise(program: Program, theta: Floats) -> Minimum:
     X, y, lasso = program.X, program.y, program.lasso
     can_escape = program.loss == "logistic" and not (program.ridge.any() or lasso.any())
     cost, damping, finishing = program.cost(theta), 1.0, 2
+    last_scores: Any = np.inf
     for _ in range(MOST_ITERATIONS):
         scores = X @ theta
         if can_escape and (scores * (2 * y - 1) > 0).all():
             return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), escape=theta)
-        weights = LOSSES[program.loss].curvature(scores, y, program.delta)
-        if program.delta is not None:
-            # Rows beyond δ have no curvature, which could leave a step unbounded. They get some of
-            # their weight in reweighted least squares, and less each time that a full step works.
-            beyond = program.delta / np.maximum(np.abs(scores - y), program.delta)
-            weights = np.maximum(weights, damping * beyond)
-        root = X * np.sqrt(weights / len(y))[:, None]
-        hessian = root.T @ root
-        hessian[np.diag_indices_from(hessian)] += program.ridge
-        slope = program.smooth_gradient(theta)
+        # Near the end the Hessian has stopped changing, and it is the dearest thing here.
+        if program.delta is not None or not np.abs(scores - last_scores).max() < 1e-2:
+            hessian = _hessian(program, scores, damping)
+            last_scores = scores
+        slope = (
+            LOSSES[program.loss].slope(scores, y, program.delta) @ X / len(y)
+            + program.ridge * theta
+        )
         target = _quadratic_minimum(hessian, slope, lasso, theta)
         step = target - theta
         promised = max(-(slope @ step + lasso @ (np.abs(target) - np.abs(theta))), 0.0)
@@ -41,13 +43,13 @@ def minimise(program: Program, theta: Floats) -> Minimum:
         share = 1.0
         while (
             share > 1e-12
-            and not program.cost(theta + share * step) <= cost - 1e-4 * share * promised
+            and not (lower := program.cost(theta + share * step)) <= cost - 1e-4 * share * promised
         ):
             share /= 2
         if share <= 1e-12:
             break
         theta = target if share == 1 else theta + share * step
-        cost, damping = program.cost(theta), min(damping * (0.1 if share == 1 else 4), 1)
+        cost, damping = lower, min(damping * (0.1 if share == 1 else 4), 1)
 
     slope = program.smooth_gradient(theta)
     unmet = np.where(theta == 0, soft_threshold(slope, lasso), slope + lasso * np.sign(theta))
@@ -56,6 +58,21 @@ def minimise(program: Program, theta: Floats) -> Minimum:
     # At a true minimum Newton's steps shrink to nothing. On the way to infinity they never do.
     has_escaped = can_escape and np.abs(X @ step).max() > 0.05
     return Minimum(theta, certificate, step if has_escaped else None)
+
+
+def _hessian(program: Program, scores: Floats, damping: float) -> Floats:
+    X, y, delta = program.X, program.y, program.delta
+    weights = LOSSES[program.loss].curvature(scores, y, delta)
+    if delta is not None:
+        # Rows beyond δ have no curvature, which could leave a step unbounded. They get some of
+        # their weight in reweighted least squares, and less each time that a full step works.
+        weights = np.maximum(weights, damping * delta / np.maximum(np.abs(scores - y), delta))
+    roots, hessian = np.sqrt(weights / len(y)), np.diag(program.ridge)
+    length = max(PIECE_SIZE // X.shape[1], 4 * X.shape[1])
+    for first in range(0, len(y), length):
+        piece = X[first : first + length] * roots[first : first + length, None]
+        hessian += piece.T @ piece
+    return hessian
 
 
 def _quadratic_minimum(hessian: Floats, slope: Floats, lasso: Floats, centre: Floats) -> Floats:

@@ -53,6 +53,7 @@ def race_gif(
     arrivals = [np.flatnonzero(~(y <= (tolerance or -np.inf))).max(initial=0) for y in heights]
     end = min(int(1.15 * max(arrivals)) + 2, len(steps) - 1)
     right.set_xscale("symlog", linthresh=1, linscale=0.3)
+    canvas.powers_of_ten(right.xaxis)
     right.set_xlim(0, steps[end])
     moving = []
     for path, line, style in zip(paths, lines, styles(paths), strict=True):

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ DASHES: tuple[Any, ...] = (
 )  # fmt: skip
 WIDTH = 9.0
 DPI = 120
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def blank(height: float = 4.6) -> Figure:
@@ -45,6 +47,18 @@ def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e9ee", linewidth=0.7)
     return axes
+
+
+def powers_of_ten(*axes: Any) -> None:
+    """Label log axes in plain text: typesetting 10ⁿ as a formula is most of a figure's time."""
+
+    def label(value: float, _position: int) -> str:
+        power = round(math.log10(value)) if value > 0 else 0
+        return f"{value:,g}" if abs(power) < 4 else f"10{str(power).translate(_RAISED)}"
+
+    for axis in axes:
+        if axis.get_scale() != "linear":
+            axis.set_major_formatter(label)
 
 
 def legend(figure: Figure, handles: Sequence[Any], title: str | None = None) -> None:
@@ -73,5 +87,7 @@ def quietly() -> Iterator[None]:
 def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     with quietly():
-        figure.savefig(buffer, format="png", metadata={"Software": None})
+        figure.savefig(
+            buffer, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
+        )
     return buffer.getvalue()

@@ -67,6 +67,7 @@ def progress(
     if log_steps:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set_xlim(0, last)
+    canvas.powers_of_ten(axes.xaxis)
     canvas.legend(figure, handles + unnamed[:1])
     return figure
 
@@ -106,6 +107,7 @@ def frame_curves(
         high = min(max(values.max(initial=0), start) * room, start * (1e3 if steady else 1e12))
         axes.set_yscale("log")
         axes.set_ylim(low / 2 if is_gap else low / 1.1, high)
+        canvas.powers_of_ten(axes.yaxis)
         if high > 100 * low:
             axes.minorticks_off()
         return low, high * 1e3
@@ -152,6 +154,7 @@ def sensitivity(trials: pd.DataFrame, tolerance: float | None) -> Figure:
         if is_log:
             axes.locator_params(axis="y", numticks=5)
         axes.minorticks_off()
+        canvas.powers_of_ten(axes.xaxis, axes.yaxis)
         axes.tick_params(labelsize=9, labelleft=place % across == 0)
     figure.supxlabel("learning rate (× marks a run that diverged)", fontsize=10)
     figure.supylabel(column.replace("_", " "), fontsize=10)

@@ -188,6 +188,9 @@ def test_dragging_and_adding_points_moves_the_optimum(tab):
     tab.page.mouse.click(*tab.pixel("model", 3, 80))
     tab.until("named('rows').data_source.data.x.length == 7")
     assert_fitted()
+    tab.press("Reset")
+    tab.until("named('rows').data_source.data.x.length == 6")
+    assert_fitted()
 
 
 def test_play_pause_and_scrub(tab):

@@ -80,6 +80,18 @@ def test_rates_are_found_without_positive_curvature(shape, unit):
     assert dl.train(problem, "gd", steps=200, schedule="cosine").gap < 1e-3
 
 
+def test_statuses_and_ties_with_no_minimum():
+    far = dl.objective(lambda p: jnp.sum(p**2 * np.array([1, 1e-2])), np.array([1e6, 1.0]))
+    assert dl.train(far, "gd", 0.4, 100).status == "slow"
+    assert list(dl.compare(far, ["gd", "momentum"], "constant", 100).leaderboard["rank"]) == [1, 2]
+    assert "no minimum" in dl.train(dl.objective(lambda p: -(p**2), 1.0), "gd", 0.5, 100).notes[1]
+
+
+def test_every_optimizer_takes_lone_numbers_as_parameters():
+    table = dl.sweep(dl.load("beale"), "all", learning_rates=[0.01], steps=3).table
+    assert np.isfinite(table["final_cost"]).all()
+
+
 def test_a_diverging_trial_spoils_no_neighbour():
     problem = dl.load("rosenbrock")
     table = dl.sweep(problem, "gd", learning_rates=[1e3, 1e-3, 1e300]).table
@@ -100,7 +112,7 @@ def test_changed_outside_values_are_noticed_and_new_data_compiles_no_loop(compil
 
 def test_a_wrong_minimum_is_not_called_converged():
     run = dl.train(dl.objective(lambda w: w**2, 3.0, minimum=1), "gd", 0.25, 50)
-    assert run.status != "converged"
+    assert run.status == "stalled"
     assert "below the minimum" in repr(run)
 
 

@@ -300,6 +300,11 @@ def forgets_to_return(x, y, w, b):
     np.mean(w * x + b - y)
 
 
+@expect("shape")
+def right_but_a_column(X, y, w):
+    return (X.T @ (X @ w - y) / len(y)).reshape(-1, 1)
+
+
 @expect("mutates-input")
 def works_in_place(X, y, w):
     y -= X @ w

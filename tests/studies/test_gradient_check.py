@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import jax
@@ -67,6 +68,14 @@ def logistic_gradient(X, y, w, b, slip=1):
     return X.T @ error / len(y), error.mean() * slip
 
 
+def ridge_cost(X, y, w, lam=0):
+    return np.mean((X @ w - y) ** 2) / 2 + lam * w @ w / 2
+
+
+def ridge_gradient(X, y, w, lam):
+    return X.T @ (X @ w - y) / len(y) + lam * w
+
+
 def rosenbrock(p):
     return (1 - p[0]) ** 2 + 100 * (p[1] - p[0] ** 2) ** 2
 
@@ -127,6 +136,25 @@ NETWORK = ({"layer": {"weights": np.full((4, 2), 0.1)}, "bias": 0.5}, np.eye(5, 
         ),
         (lambda v: np.sin(v), lambda v: np.sum(np.cos(v)), None, "sign", ""),
         (lambda p: {"a": p["c"], "c": p["a"]}, lambda p: jnp.sum(p["a"] * p["c"]), None, None, ""),
+        (ridge_gradient, ridge_cost, None, None, "a setting of 0.7"),
+        (lambda X, y, w, lam=0: ridge_gradient(X, y, w, 2 * lam), ridge_cost, None, "unknown", ""),
+        (lambda x: 1.0, lambda x: abs(x), 1.0, "unknown", ""),
+        (
+            lambda x: x,
+            lambda x: jnp.where(abs(x) < 3, x * x / 2, 3 * abs(x) - 4.5),
+            None,
+            "unknown",
+            "",
+        ),
+        (lambda x: 2 * x, lambda x: np.sum(np.float32(x) ** 2), None, None, "finite differences"),
+        (lambda x: 1 / x, lambda x: math.log(x), None, None, "finite differences"),
+        (
+            lambda x, A, b: A.T @ (A @ x - b),
+            lambda x, A, b: np.sum((A @ x - b) ** 2) / 2,
+            None,
+            None,
+            "",
+        ),
         (jax.grad(network), network, NETWORK, None, ""),
         (lambda params, x: params, network, NETWORK, "unknown", ""),
     ],

@@ -14,6 +14,7 @@ from descentlab.maths.theory import Method
 from descentlab.problems.problem import Problem
 from descentlab.studies.advice import how_many, with_momentum
 from descentlab.studies.forecast import Forecast, method_of
+from descentlab.support.words import counted
 from descentlab.training.conditions import Conditions, thinned
 from descentlab.training.entrants import as_optimizer
 from descentlab.views.document import Document, Plot, Section
@@ -44,9 +45,7 @@ def explain(
     conditions = Conditions.checked(problem, 1, 1e-10, None, 0, options.get("start"))
     forecast, chosen = Forecast.of(conditions), as_optimizer(optimizer)
     method = method_of(chosen, chosen.defaults)
-    is_open = learning_rate is None and not {"momentum", "batch_size"} & {
-        k for k, v in options.items() if v
-    }
+    is_open = all(v is None for v in (learning_rate, *map(options.get, ("momentum", "batch_size"))))
     if forecast and method and is_open and isinstance(schedule, str):
         learning_rate = theory.best_rate(forecast.curvatures)
         if method.momentum:
@@ -150,7 +149,9 @@ class Explanation(Result):
             ]
         if self.status == "slow" and self._looks_flat:
             why = ["The cost's curve looks flat, but that is not the bottom.", *why]
-        return " ".join([self.run.verdict, *why])
+        outcome, colon, _ = self.run.verdict.partition(": after")
+        gap = f": the gap is {self.run.gap:.2g} after {counted(self.run.steps, 'step')}."
+        return " ".join([outcome + gap * bool(colon), *why])
 
     @property
     def _looks_flat(self) -> bool:

@@ -62,7 +62,7 @@ def objective(
     source = call("objective", name, "start", *["data=data"] * (data is not None), minimum=lowest)
     notes = (FLOAT32_NOTE,) * found.uses_float32
     return Objective(
-        Definition(name, cost, start, data, lowest, None, found.identity, found.work, source, notes)
+        Definition(name, cost, start, data, lowest, [], found.identity, found.work, source, notes)
     )
 
 
@@ -70,7 +70,7 @@ def built_in(name: str, seed: int) -> Objective:
     cost, setting = LANDSCAPES[name].cost, LANDSCAPES[name].setting(seed)
     start, data = setting["start"], setting.get("data")
     work = sum(leaf.size for leaf in jax.tree.leaves(start)) * (len(data[0]) if data else 1)
-    known = setting.get("minimum"), setting.get("optimum")
+    known = setting.get("minimum"), setting.get("optima", [])
     source = call("load", repr(name), seed=seed or None)
     return Objective(
         Definition(name, cost, start, data, known[0], known[1], name, work, source, ())

@@ -29,7 +29,7 @@ def scene(
         costs.append(run.costs[run.path_steps, 0])
         steady += [] if has_diverged else [run.path]
     x, y = view.frame(flattened(conditions.start), steady)
-    return landscape.Terrain(view.names, x, y, view.costs(x, y), view.optimum), paths, costs
+    return landscape.Terrain(view.names, x, y, view.costs(x, y), view.optima), paths, costs
 
 
 def path_plots(

@@ -152,6 +152,10 @@ def on_rows(
         call=made_by,
     )
     problem = Regression(origin, dataset.target, encoding, settings, factor_of(dataset, encoding))
+    if loss == "logistic" and not problem.factor.spread[-1]:
+        raise ValueError(
+            "The training rows all have one class. Hold out fewer, or use another seed."
+        )
     if loss == "huber" and huber_delta is None:
         problem = with_default_delta(problem)
     return validated(problem, automatic, seed) if automatic else problem

@@ -92,8 +92,6 @@ def train(
         notes.append(
             f"The tolerance is {outcomes.tolerance:.2g}: the optimum is known no more finely."
         )
-    if not isinstance(problem, Regression):
-        notes += outcomes.below(problem.task.minimum)
     return Run(conditions, chosen, shape, trial, outcomes, tuple(dict.fromkeys(notes)))
 
 
@@ -223,7 +221,7 @@ class Run(Result):
     @property
     def notes(self) -> list[str]:
         unfinished = [] if self.status == "converged" else [self.verdict]
-        return [*unfinished, *self.advice, *self._remarks, *self.problem.notes]
+        return list(dict.fromkeys([*unfinished, *self.advice, *self._remarks, *self.problem.notes]))
 
     @property
     def _label(self) -> str:

@@ -7,23 +7,11 @@ import gc
 import os
 import sys
 from contextlib import redirect_stdout
+from importlib import import_module
 
 import click
 
 from descentlab import __version__
-from descentlab.cli import (
-    check,
-    compare,
-    describe,
-    explain,
-    fit,
-    learn_schedule,
-    list_names,
-    play,
-    predict,
-    suite,
-    update,
-)
 from descentlab.support.progress import show_progress
 from descentlab.support.user_code import names_a_function
 from descentlab.support.words import printable
@@ -31,22 +19,22 @@ from descentlab.support.words import printable
 BAD_INPUT, INTERRUPTED = 2, 130
 
 _COMMANDS = (
-    check,
-    compare,
-    describe,
-    explain,
-    fit,
-    learn_schedule,
-    list_names,
-    play,
-    predict,
-    suite,
-    update,
+    "check",
+    "compare",
+    "describe",
+    "explain",
+    "fit",
+    "learn_schedule",
+    "list_names",
+    "play",
+    "predict",
+    "suite",
+    "update",
 )
 
 
 @click.group(
-    commands=[module.command for module in _COMMANDS],
+    commands=[import_module(f"{__name__}.{name}").command for name in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="descentlab")

@@ -1,7 +1,5 @@
-import signal
 import threading
 import webbrowser
-from contextlib import suppress
 from typing import Any
 
 import click
@@ -32,7 +30,4 @@ def command(data: str, port: int, no_browser: bool, **flags: Any) -> None:
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        serve(shelf, port, announce)
+    serve(shelf, port, announce)

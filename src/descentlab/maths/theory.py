@@ -86,6 +86,8 @@ def steps_to_reach(
         if last == len(steps) - 1:
             return np.inf
         if steps[last + 1] - steps[last] <= 1:
-            return float(steps[last + 1])
+            # Momentum rings, so the coarse search may have stepped over a later rise.
+            later = steps[last] + np.arange(min(steps[last] // 3, 2000) * bool(beta) + 1)
+            return float(later[is_above(later)][-1] + 1)
         steps = np.unique(np.linspace(steps[last], steps[last + 1], 200).round())
     return float(steps[0])

@@ -73,6 +73,7 @@ class Page:
         self._sentence = _text("sentence", 112, background="#f3f6f9", padding="6px 12px")
         self._play = Toggle(name="play", label="Play", width=72)
         self._tune = Button(name="tune", label="Tune", button_type="primary", width=84)
+        self._reset = Button(name="reset", label="Reset", width=72)
         self._shows_code = Toggle(name="python", label="Python", width=72)
         self._code = TextAreaInput(
             name="code",
@@ -132,7 +133,12 @@ class Page:
             sizing_mode="stretch_both",
         )
         transport = row(
-            self._play, self._scrub, self._tune, self._shows_code, sizing_mode="stretch_width"
+            self._play,
+            self._scrub,
+            self._tune,
+            self._reset,
+            self._shows_code,
+            sizing_mode="stretch_width",
         )
         main = column(
             self._hint,
@@ -152,6 +158,7 @@ class Page:
         )
         self._listen(self._play, self._set_playing)
         self._listen(self._shows_code, lambda _: self._show_code())
+        self._reset.on_click(self._start_again)
         self._tune.on_click(self._start_tuning)
         self._plots.contours.plot.on_event(Tap, self._move_start)
         # Bokeh sends a dragged point only when it is let go, so a copy is sent as it moves.
@@ -161,8 +168,8 @@ class Page:
             "change",
             CustomJS(args={"copy": copy}, code=f"if (cb_obj.selected.indices.length) {send}"),
         )
-        for source in (points, copy):
-            self._listen(source, self._edit_points)
+        self._listen(copy, self._edit_points)
+        self._listen(points, self._put_points_down)
 
     def _listen(self, widget: Any, act: Callable[[Any], None]) -> None:
         name = (
@@ -200,9 +207,23 @@ class Page:
             )
 
     def _edit_points(self, data: dict[str, Any]) -> None:
-        x, y = (tuple(float(value) for value in data[name]) for name in "xy")
+        x, y = np.array([data["x"], data["y"]], float)
         if self._frame and self._frame.has_one_feature and 2 <= len(x) <= 2 * MOST_ROWS_SHOWN:
-            self._change(lambda old: replace(old, points=(x, y)))
+            y = y.clip(0, 1).round() if self._frame.problem.target.levels else y
+            self._change(lambda old: replace(old, points=(tuple(x.tolist()), tuple(y.tolist()))))
+
+    def _put_points_down(self, data: dict[str, Any]) -> None:
+        """Show the points as they are fitted: a class is 0 or 1, and two points must stay."""
+        self._edit_points(data)
+        if (points := self._wanted.points) and points != (tuple(data["x"]), tuple(data["y"])):
+            self._plots.model.points.data = {"x": list(points[0]), "y": list(points[1])}
+
+    def _start_again(self) -> None:
+        preset = PRESETS.get(self._lesson.value)
+        self._moves_handles = True
+        self._change(
+            lambda old: preset.settings if preset else old.on_another_bowl(scale=old.scale)
+        )
 
     def _set_playing(self, is_on: bool) -> None:
         self._play.label = "Pause" if is_on else "Play"
@@ -252,8 +273,11 @@ class Page:
     def _arrived(self, asked: Settings, outcome: Frame | str, was_tuning: bool = False) -> None:
         self._is_working, is_latest = False, self._wanted is asked
         frame = outcome if isinstance(outcome, Frame) else self._frame
-        if frame and was_tuning and replace(self._wanted, step=asked.step) == asked:
-            is_latest = True
+        if was_tuning and isinstance(outcome, Frame) and self._wanted.problem == asked.problem:
+            # What the user has changed meanwhile stays as they set it.
+            slots = zip(self._wanted.entries, asked.entries, outcome.settings.entries, strict=True)
+            entries = tuple(tuned if now == then else now for now, then, tuned in slots)
+            self._wanted = replace(self._wanted, entries=entries)
         if frame and is_latest:
             self._wanted = frame.settings
         self._is_showing = True
@@ -265,7 +289,7 @@ class Page:
             if frame:
                 self._show(frame, is_latest)
             if isinstance(outcome, str):
-                self._sentence.text = f"That cannot be done. {outcome}"
+                self._sentence.text = f"That change was not made. {outcome}"
         finally:
             self._document.unhold()
             self._is_showing = False
@@ -284,6 +308,9 @@ class Page:
                 slot.show(frame, self._moves_handles)
             if self._moves_handles:
                 self._controls.show(frame)
+                preset = PRESETS.get(self._lesson.value)
+                if preset and preset.settings.problem != frame.settings.problem:
+                    self._lesson.value, self._hint.text = FREE_PLAY, WELCOME
             self._scrub.end = frame.settings.steps
             if self._moves_handles or self._ticker or frame.settings.step is None:
                 self._scrub.value = frame.step

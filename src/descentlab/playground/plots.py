@@ -5,6 +5,7 @@ from typing import Any
 import contourpy
 import numpy as np
 from bokeh.models import (
+    BasicTickFormatter,
     ColumnDataSource,
     LinearColorMapper,
     PlainText,
@@ -51,9 +52,11 @@ def _blank(name: str, **options: Any) -> Any:
         axis.update(
             axis_label_text_font_style="normal",
             axis_label_text_font_size="14px",
-            major_label_text_font_size="12px",
+            major_label_text_font_size="13px",
             minor_tick_line_color=None,
         )
+        if isinstance(axis.formatter, BasicTickFormatter):
+            axis.formatter.power_limit_high = 7
     plot.grid.grid_line_color = "#eceff3"
     return plot
 
@@ -146,9 +149,7 @@ class Contours:
             for line in tracer.lines(height)
         ]
         self._lines.data = _xy(np.vstack([np.zeros((0, 2)), *lines]))
-        self._optimum.data = _xy(
-            np.reshape([] if plane.optimum is None else plane.optimum, (-1, 2))
-        )
+        self._optimum.data = _xy(plane.optima)
 
     def show_start(self, frame: Frame) -> None:
         self._start.data = _xy(frame.ground.plane.project([frame.start]))
@@ -288,6 +289,8 @@ class Model:
             predicted = frame.problem.predict(why.run.path.to_numpy()[frame.step], frame.rows[0])
             self._predicted.data = {"x": _within(predicted, self.plot.x_range), "y": frame.rows[1]}
             self._cloud.glyph.fill_color = COLOURS[slot]
+        elif not frame.explanations:
+            self._predicted.data = dict(line)
         if len(line["x"]) or len(self._lines[slot].data["x"]):
             self._lines[slot].data = line
 

@@ -29,10 +29,11 @@ PRESETS = {
         steps=2000,
     ),
     "Just past the stable rate": _preset(
-        "Two rates, 2% either side of the limit. Press Play, then drag a rate across the mark.",
+        "A rate on either side of the limit. Press Play; then click a handle, and nudge "
+        "it across with the arrow keys.",
         "ravine",
-        Entry("gd", 1.96),
-        Entry("gd", 2.04),
+        Entry("gd", 1.9),
+        Entry("gd", 2.06),
         steps=100,
         focus=1,
     ),
@@ -46,8 +47,8 @@ PRESETS = {
         focus=1,
     ),
     "What scaling does": _preset(
-        "Unscaled, the bowl is a long valley. Set the scaling to standard: it turns round, and one "
-        "step can be enough.",
+        "Unscaled, the bowl is a long valley. Set the scaling to standard and it turns "
+        "round, and one step can be enough.",
         "six-points",
         Entry("gd", 0.05),
         scale="none",

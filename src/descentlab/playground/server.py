@@ -4,6 +4,7 @@ import asyncio
 import errno
 import logging
 import secrets
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -72,10 +73,13 @@ def serve(shelf: Shelf, port: int, when_ready: Callable[[str], None]) -> None:
         listener = httpserver.HTTPServer(application)
         listener.add_sockets(sockets)
         BaseServer(ioloop.IOLoop.current(), application, listener).start()
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        for interruption in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(interruption, lambda *_: loop.call_soon_threadsafe(stop.set))
         when_ready(f"http://{LOOPBACK}:{port}/")
-        try:
-            await asyncio.Event().wait()
-        finally:
-            listener.stop()
+        await stop.wait()
+        # Requests that are cut short on the way out are no news.
+        logging.disable()
+        listener.stop()
 
     asyncio.run(run())

@@ -116,9 +116,11 @@ class Slot:
         if moves_handles:
             self._choice.value, power = entry.optimizer, np.log10(why.run.learning_rate)
             low, high = np.log10([space.lowest_rate, space.highest_rate])
+            if limit is not None:
+                low, high = np.log10([limit / 1e3, limit * 3])
             margin = 2 * (low == high)
             self._rate.update(
-                start=np.floor(min(low - margin, power)), end=max(high + margin, power), value=power
+                start=min(low - margin, power), end=max(high + margin, power), value=power
             )
             betas = {
                 name: span

@@ -37,6 +37,8 @@ class Frame:
     #: With every default filled in.
     settings: Settings
     problem: Any
+    #: The problem before any point was moved.
+    unedited: Any
     ground: Ground
     start: Floats
     #: Some rows, as (columns, target); None for a problem that is no regression.
@@ -81,14 +83,9 @@ class Stage:
         plane = self._kept(
             "plane", (problem, settings.pair), lambda: dl.plane(problem, settings.pair)
         )
-        # The axes stay put while the start, the rates or the points move.
-        x, y = self._kept(
-            "axes",
-            (unedited, settings.pair),
-            lambda: dl.plane(unedited, settings.pair).frame(flattened(unedited.start)),
-        )
+        x, y = self._axes(unedited, plane, settings.pair)
         ground = self._kept("ground", plane, lambda: Ground(plane, x, y, plane.costs(x, y)))
-        rows = self._kept("rows", problem, lambda: _rows(problem, settings))
+        rows = self._kept("rows", unedited, lambda: _rows(unedited))
         options = {
             "batch_size": settings.batch_size if problem.n_rows else None,
             "start": settings.start,
@@ -108,7 +105,23 @@ class Stage:
             sentence = self._kept("sentence", why, lambda: f"{why.run.optimizer}: {why.sentence}")
         start = flattened(problem.start) if settings.start is None else np.array(settings.start)
         settled = replace(settings, entries=tuple(entries), focus=focus)
-        return Frame(settled, problem, ground, start, rows, explanations, spaces, sentence)
+        return Frame(
+            settled, problem, unedited, ground, start, rows, explanations, spaces, sentence
+        )
+
+    def _axes(self, unedited: Any, plane: Any, pair: Any) -> tuple[Floats, Floats]:
+        """They stay put as things move, and only widen if edited points take the optimum away."""
+        start = flattened(unedited.start)
+        axes = self._kept(
+            "axes", (unedited, pair), lambda: list(dl.plane(unedited, pair).frame(start))
+        )
+        for index, optima in enumerate(plane.optima.T):
+            low, high = axes[index][[0, -1]]
+            margin = (high - low) / 12
+            if ((optima < low + margin / 2) | (optima > high - margin / 2)).any():
+                ends = min(low, optima.min() - 3 * margin), max(high, optima.max() + 3 * margin)
+                axes[index] = np.linspace(*ends, len(axes[index]))
+        return axes[0], axes[1]
 
     def _space(self, slot: int, problem: Any, optimizer: str) -> Any:
         return self._kept(
@@ -159,10 +172,18 @@ class Stage:
         )
 
 
-def _rows(problem: Any, settings: Settings) -> tuple[Floats, Floats] | None:
+def _every(problem: Regression) -> int:
+    """One row in this many is drawn, and can be dragged."""
+    return -(-problem.n_rows // MOST_ROWS_SHOWN)
+
+
+def _rows(problem: Any) -> tuple[Floats, Floats] | None:
     if not isinstance(problem, Regression):
         return None
-    return problem.sample(problem.n_rows if settings.points else MOST_ROWS_SHOWN)
+    if len(problem.encoding.variables) > 1:
+        return problem.sample(MOST_ROWS_SHOWN)
+    values, y = problem.sample(problem.n_rows)
+    return values[:: _every(problem)], y[:: _every(problem)]
 
 
 def _edited_options(problem: Regression) -> dict[str, Any]:
@@ -175,8 +196,9 @@ def _edited_options(problem: Regression) -> dict[str, Any]:
 def _edited(problem: Any, settings: Settings) -> Any:
     if settings.points is None:
         return problem
-    x, y = map(np.array, settings.points)
-    y = y.clip(0, 1).round() if problem.target.levels else y
+    values, y = problem.sample(problem.n_rows)
+    is_hidden = np.arange(problem.n_rows) % _every(problem) > 0
+    x, y = map(np.append, (values[is_hidden], y[is_hidden]), settings.points)
     named = (
         pd.Series(x, name=problem.encoding.variables[0].name),
         pd.Series(y, name=problem.target.name),
@@ -186,10 +208,18 @@ def _edited(problem: Any, settings: Settings) -> Any:
 
 def python_for(frame: Frame) -> str:
     """The script that repeats what is on screen."""
-    settings, source = frame.settings, frame.problem.source
-    if settings.points and frame.rows:
-        x, y = (values.ravel().tolist() for values in frame.rows)
-        source = call("regression", f"\n    {x}", f"\n    {y}", **_edited_options(frame.problem))
+    settings, source, lines = frame.settings, frame.unedited.source, []
+    if settings.points:
+        x, y = map(list, settings.points)
+        options = _edited_options(frame.problem)
+        lines = [f"x = {x}", f"y = {y}", f"problem = {call('regression', 'x', 'y', **options)}"]
+        if (every := _every(frame.unedited)) > 1:
+            lines[2:2] = [
+                "for row, (value, target) in enumerate(zip(*problem.sample(problem.n_rows))):",
+                f"    if row % {every}:  # the rows that were not drawn",
+                "        x.append(value.item())",
+                "        y.append(target)",
+            ]
     shared = {"steps": settings.steps, "schedule": settings.schedule}
     shared |= {
         "batch_size": settings.batch_size if frame.problem.n_rows else None,
@@ -209,5 +239,11 @@ def python_for(frame: Frame) -> str:
     ]
     runs = [f"    {run}," for run in runs]
     return script(
-        source, "runs = [", *runs, "]", "for run in runs:", "    print(run.optimizer, run.verdict)"
+        source,
+        *lines,
+        "runs = [",
+        *runs,
+        "]",
+        "for run in runs:",
+        "    print(run.optimizer, run.verdict)",
     )

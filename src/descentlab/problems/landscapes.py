@@ -46,29 +46,28 @@ def _network_setting(seed: int) -> dict[str, Any]:
 
 
 def _plane(
-    start: tuple[float, float], optimum: tuple[float, float] | None
+    start: tuple[float, float], *optima: tuple[float, float]
 ) -> Callable[[int], dict[str, Any]]:
-    def point(values: tuple[float, float]) -> Tree:
-        return {"x": np.array(float(values[0])), "y": np.array(float(values[1]))}
-
-    return lambda _seed: {
-        "start": point(start),
-        "minimum": 0.0,
-        "optimum": optimum and point(optimum),
-    }
+    points = [{"x": np.array(float(x)), "y": np.array(float(y))} for x, y in (start, *optima)]
+    return lambda _seed: {"start": points[0], "minimum": 0.0, "optima": points[1:]}
 
 
 class Landscape(NamedTuple):
     #: Its docstring is the line that `descentlab list` shows.
     cost: Callable[..., Array]
-    #: seed → its start, and whichever of data, minimum and optimum it has
+    #: seed → its start, and whichever of data, minimum and optima it has
     setting: Callable[[int], dict[str, Any]]
 
 
 LANDSCAPES = {
     "rosenbrock": Landscape(rosenbrock, _plane((-1.2, 1), (1, 1))),
     "beale": Landscape(beale, _plane((1, 1), (3, 0.5))),
-    "himmelblau": Landscape(himmelblau, _plane((0, 0), (3, 2))),
-    "saddle": Landscape(saddle, _plane((1, 1e-4), (0, 1))),
+    "himmelblau": Landscape(
+        himmelblau,
+        _plane(
+            (0, 0), (3, 2), (-2.805118, 3.131313), (-3.779310, -3.283186), (3.584428, -1.848127)
+        ),
+    ),
+    "saddle": Landscape(saddle, _plane((1, 1e-4), (0, 1), (0, -1))),
     "network": Landscape(network, _network_setting),
 }

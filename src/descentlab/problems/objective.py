@@ -26,7 +26,7 @@ class Definition:
     start: Tree
     data: Tree
     minimum: float | None
-    optimum: Tree
+    optima: list[Tree]
     identity: Hashable
     #: About how many numbers one evaluation of the cost reads or makes.
     work: float
@@ -45,7 +45,8 @@ class Objective(Problem):
     name = property(lambda self: self.definition.name)
     source = property(lambda self: self.definition.source)
     notes = property(lambda self: self.definition.notes)
-    optimum = property(lambda self: self.definition.optimum)
+    optimum = property(lambda self: next(iter(self.definition.optima), None))
+    other_optima = property(lambda self: self.definition.optima[1:])
     rows = property(lambda self: self.definition.data)
 
     @property

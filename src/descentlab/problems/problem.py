@@ -120,6 +120,11 @@ class Problem(ABC):
     def optimum(self) -> Tree | None:
         """The best parameters, if they are known."""
 
+    @property
+    def other_optima(self) -> list[Tree]:
+        """Any that are as good as `optimum`, and worth drawing."""
+        return []
+
     @abstractmethod
     def cost_at(self, points: Floats) -> Floats:
         """The cost at each row of flattened parameters."""

@@ -44,9 +44,15 @@ def with_default_delta(problem: Regression) -> Regression:
     )
     robust = np.median(np.abs(residuals - np.median(residuals))) / NORMAL_DEVIATION
     # Where most rows, or all, are fitted exactly, the residuals give no scale.
-    sizes = (robust, residuals.std(), problem.factor.spread[-1], 1.0)
-    delta = HUBER_WIDTH * next(size for size in sizes if size > 1e-9 * sizes[2])
-    note = f"Huber's δ is {delta:.6g}: {HUBER_WIDTH} robust standard deviations of the residuals."
+    sizes = {
+        "robust standard deviations of the residuals": robust,
+        "standard deviations of the residuals": residuals.std(),
+        "standard deviations of the target": problem.factor.spread[-1],
+        "units of the target": 1.0,
+    }
+    unit = next(unit for unit, size in sizes.items() if size > 1e-9 * problem.factor.spread[-1])
+    delta = HUBER_WIDTH * sizes[unit]
+    note = f"Huber's δ is {delta:.6g}: {HUBER_WIDTH} {unit}."
     return replace(
         problem,
         settings=replace(problem.settings, huber_delta=delta),

@@ -21,12 +21,25 @@ def advice(
     status, rate = outcomes.status[0], float(trial.rates[0])
     if status in ("converged", "error"):
         return []
+    if mistaken := outcomes.below(conditions.problem.task.minimum):
+        return mistaken
     forecast, method = Forecast.of(conditions), method_of(optimizer, trial.settings)
+    if status == "diverged" and outcomes.costs[-1, 0] < 0 and np.isnan(outcomes.gaps[0, 0]):
+        return ["The cost is falling without end: it seems to have no minimum."]
+    if status == "diverged" and optimizer.unit == "free":
+        return [
+            f"{optimizer.name} sets its own steps, and they failed here: it may need a smooth cost."
+        ]
     if status == "diverged":
         sentences = _diverged(conditions, forecast, method, rate)
     elif status == "stalled":
-        return [_stalled(conditions, optimizer, forecast is not None)]
-    elif forecast and method and not conditions.batch_size:
+        return [_stalled(conditions, bool(forecast and method))]
+    elif conditions.batch_size:
+        return [
+            f"Batches of {conditions.batch_size:,} never agree on the optimum, so the gap falls "
+            "only as their noise averages out: with more steps, larger batches or a decaying rate."
+        ]
+    elif forecast and method:
         sentences = _crawling(forecast, method, rate)
     else:
         sentences = [_pace(conditions, outcomes)]
@@ -91,7 +104,7 @@ def _diverged(
     ]
 
 
-def _stalled(conditions: Conditions, optimizer: Optimizer, is_smooth: bool) -> str:
+def _stalled(conditions: Conditions, is_linear: bool) -> str:
     if conditions.problem.task.minimum is None:
         return "The cost has stopped falling: this is a minimum, a saddle or an oscillation."
     if conditions.batch_size:
@@ -99,7 +112,7 @@ def _stalled(conditions: Conditions, optimizer: Optimizer, is_smooth: bool) -> s
             f"Batches of {conditions.batch_size:,} never agree on the optimum, so this is "
             "their noise floor"
         )
-    elif optimizer.unit == "curvature" and is_smooth:
+    elif is_linear:
         cause = "The rate is at the edge of stability, so the run bounces across the valley"
     else:
         cause = "The steps do not shrink as the optimum gets near, so the run bounces around it"
@@ -129,7 +142,12 @@ def _crawling(forecast: Forecast, method: Method, rate: float) -> list[str]:
 def with_momentum(forecast: Forecast, nesterov: bool = False) -> str:
     rate, method = theory.best_with_momentum(forecast.curvatures, nesterov)
     steps = how_many(forecast.steps_needed(rate, method))
-    return f"The best momentum, {method.momentum:.6g} at a rate of {rate:.6g}, would need {steps}."
+    # The narrower the bowl, the nearer the best setting is to the edge, and the more digits matter.
+    digits = 3 + int(np.log10(forecast.spectrum.condition_number) / 2)
+    return (
+        f"The best momentum, {method.momentum:.{digits}g} at a rate of {rate:.{digits}g}, "
+        f"would need {steps}."
+    )
 
 
 def _pace(conditions: Conditions, outcomes: Outcomes) -> str:
@@ -137,7 +155,7 @@ def _pace(conditions: Conditions, outcomes: Outcomes) -> str:
     half = conditions.steps // 2
     earlier, last = outcomes.gaps[[half, -1], 0]
     if not earlier > last > 0:
-        return "It is still improving: give it more steps, or leave the rate out to have it tuned."
+        return "It is still improving: give it more steps, or tune the rate."
     more = (conditions.steps - half) * np.log(outcomes.tolerance / last) / np.log(last / earlier)
     steps = how_many(float(f"{conditions.steps + more:.2g}"))
     return f"At the pace of its second half, it would need {steps} to reach the tolerance."

@@ -88,7 +88,9 @@ def _alike(better: Standing, worse: Standing) -> bool:
         differences, margin = np.log(gaps[1] / gaps[0]), SAME_GAP
     else:
         differences = np.minimum(second[1], 1e100) - np.minimum(first[1], 1e100)
-        margin = better.scored.tolerance * abs(better.curve()[0] - better.curve()[-1])
+        first_cost, last_cost = better.curve()[[0, -1]]
+        # With no minimum to measure from, only rounding makes two costs the same.
+        margin = max(1e-12 * abs(last_cost), 1e-26 * abs(first_cost))
     if len(differences) > 1:
         from scipy.special import stdtrit
 

@@ -11,6 +11,7 @@ from descentlab.support.checks import one_of
 from descentlab.support.types import Floats
 
 GRID = 90
+MOST_PROBED = 1024
 
 
 def plane(problem: Problem, pair: Sequence[str] | None = None) -> "Plane":
@@ -20,8 +21,8 @@ def plane(problem: Problem, pair: Sequence[str] | None = None) -> "Plane":
     ('intercept', 'x')
 
     It is that of the two parameters named by `pair`; or, by default, that of the steepest and the
-    flattest directions of a regression with more than two. It passes through the optimum, or the
-    start if that is unknown.
+    flattest directions of a regression with more than two. For another cost it is that of the two
+    parameters that matter most. It passes through the optimum, or the start if that is unknown.
     """
     names = problem.parameter_names
     anchor = flattened(problem.start if problem.optimum is None else problem.optimum)
@@ -30,12 +31,20 @@ def plane(problem: Problem, pair: Sequence[str] | None = None) -> "Plane":
         # An eigenvector's sign is arbitrary; keep the start on one side.
         axes = axes * np.where(axes @ anchor < 0, -1, 1)[:, None]
         return Plane(problem, ("flattest direction", "steepest direction"), axes, anchor)
+    if pair is None and 2 < len(names) <= MOST_PROBED:
+        nudged = problem.cost_at(anchor + 1e-4 * np.eye(len(names), len(names) + 1, 1).T)
+        pair = [names[index] for index in np.argsort(-np.abs(nudged[1:] - nudged[0]))[:2]]
     chosen = names[:2] if pair is None else [one_of("parameter", name, names) for name in pair]
     if pair is not None and (len(pair) != 2 or pair[0] == pair[1]):
         raise ValueError("A plane needs two different parameters.")
     axes = np.zeros((2, len(names)))
     axes[range(len(chosen)), [names.index(name) for name in chosen]] = 1
-    return Plane(problem, (chosen[0], chosen[1] if len(chosen) > 1 else "(nothing)"), axes, anchor)
+    return Plane(
+        problem,
+        (chosen[0], chosen[1] if len(chosen) > 1 else "(there is only one parameter)"),
+        axes,
+        anchor,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +56,14 @@ class Plane:
     anchor: Floats
 
     @property
-    def optimum(self) -> Floats | None:
-        return None if self.problem.optimum is None else self.axes @ self.anchor
+    def optima(self) -> Floats:
+        """A row for each minimum that is known."""
+        known = (
+            []
+            if self.problem.optimum is None
+            else [self.problem.optimum, *self.problem.other_optima]
+        )
+        return np.reshape([self.project(flattened(params)) for params in known], (-1, 2))
 
     def project(self, params: Floats) -> Floats:
         """Where flattened parameters, or rows of them, fall in the plane."""
@@ -68,6 +83,7 @@ class Plane:
         if reach:
             # A wild first few steps should not shrink the rest to a dot.
             points = points.clip(centre - 1.2 * reach, centre + 1.2 * reach)
+        points = np.vstack([points, self.optima])
         low, high = points.min(axis=0), points.max(axis=0)
         is_narrow = (
             isinstance(self.problem, Regression) and self.problem.spectrum.condition_number > 1e4

@@ -38,7 +38,7 @@ class Optimizer:
     no_schedule: str = ""
     #: Its steps are in proportion to the parameters, so it cannot get away from a zero start.
     needs_size: bool = False
-    #: A user's optimiser that raises gets the status "error", where ours would raise.
+    #: If a user's optimiser raises in `train`, that is its status; if ours does, it is raised.
     is_users: bool = False
 
     def __repr__(self) -> str:

@@ -68,7 +68,7 @@ _TABLE = [
            "Divides by a running root mean square of the gradient.", smallest_gradient=1e-4),
     _optax("adadelta", "unknown", {"rho": second_moment(0.9)},
            "RMSprop scaled by the size of its own recent steps."),
-    _optax(Recipe("sm3", needs_injection=True), "distance", MOMENTUM,
+    _optax(Recipe("sm3", adapter=recipes.on_vectors, needs_injection=True), "distance", MOMENTUM,
            "Adagrad that shares statistics to save memory.", smallest_gradient=1e-4),
     _optax("contrib.madgrad", "unknown", MOMENTUM, "Adagrad by dual averaging, with momentum."),
 

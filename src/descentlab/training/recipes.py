@@ -124,6 +124,22 @@ def fast_and_slow(transformation: Any, oracle: Oracle, _extras: tuple[str, ...])
     return Rule(lambda params: (params, transformation.init(pair(params, params))), step)
 
 
+def on_vectors(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
+    """SM3 keeps a statistic for each axis, so a lone number must look like a vector of one."""
+
+    def widened(tree: Tree) -> Tree:
+        return jax.tree.map(jax.numpy.atleast_1d, tree)
+
+    def update(slopes: Tree, state: Tree, params: Tree) -> tuple[Tree, Tree]:
+        updates, state = transformation.update(widened(slopes), state, widened(params))
+        return jax.tree.map(lambda update, leaf: update.reshape(leaf.shape), updates, params), state
+
+    wrapped = transformation._replace(
+        init=lambda params: transformation.init(widened(params)), update=update
+    )
+    return through_optax(wrapped, oracle, extras)
+
+
 def at_evaluation_point(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
     """Schedule-free methods train at one point and are evaluated at another."""
     evaluation_point = _function("contrib.schedule_free_eval_params")

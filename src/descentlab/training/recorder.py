@@ -71,7 +71,7 @@ class Recorder:
         if minimum is not None and measures[0, 0] <= self._task.rounding:
             gaps[measures <= self._task.rounding] = 0
         costs = measures + (minimum or 0.0)
-        curves = costs if minimum is None else gaps
+        curves = costs if minimum is None else np.where(measures < 0, 0, gaps)
         if len(curves) > len(conditions.checkpoints):
             curves = curves[conditions.checkpoints]
 

@@ -86,7 +86,7 @@ def _run_block(
         with jax.enable_x64(True):
             point = drive(conditions, optimizer, trials, seed, recorder, advance)
     except OptimizerError as error:
-        if not optimizer.is_users:
+        if is_lone and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
         return Outcomes.failed(len(trials), recorder.kept, conditions.tolerance, str(error))
     params = None

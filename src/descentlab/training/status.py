@@ -32,7 +32,16 @@ def statuses(
         logs = np.log(np.maximum(heights, 1e-300))
         is_worse = curves[-1] > curves[0] + NOISE * np.abs(curves[0])
         diverged = ~np.isfinite(curves[-1]) | is_worse | _growing(steps, logs)
-        levels = logs if is_gap else curves / np.abs(curves).max(axis=0)
+        levels = logs
+        if not is_gap:
+            levels = curves / np.abs(curves[steps >= steps[-1] // 2]).max(axis=0)
+            # A cost with no lower bound runs away downwards.
+            fallen = curves[0] - curves
+            diverged |= (
+                (fallen[-1] > 1e6 * np.abs(curves[0]))
+                & (fallen[-1] > 1e6)
+                & _growing(steps, np.log(np.abs(fallen)))
+            )
         improving = _improving(steps, levels, can_cycle)
     status[~converged] = "stalled"
     status[~converged & (improving | (last_multiplier <= RUN_OUT))] = "slow"

@@ -14,11 +14,12 @@ from descentlab.studies.checking.calling import Function, called, invoked, param
 from descentlab.studies.checking.factors import Comparison
 from descentlab.studies.checking.finding import TOLERANCE, Example, Fault, Finding, shown
 from descentlab.studies.checking.names import dictionary_keys
-from descentlab.studies.checking.truth import Differentiator
+from descentlab.studies.checking.truth import Differentiator, value_or_nan
 from descentlab.support.types import Floats, Tree
 from descentlab.support.user_code import describe_error
 
-POINTS = 8
+#: How far each point is from the example, in units of its own size.
+SPREADS = (0, 0.3, 0.9, 1, 2, 4, 8, 8)
 MOST_GUESSES = 300
 MOST_SHOWN = 12
 
@@ -38,7 +39,7 @@ def check(function: Function, cost: Function, at: tuple[Any, ...] | None) -> Fin
             failure = failure or error
             continue
         findings.append(_check_at(function, cost, arguments))
-        if findings[-1].mistake not in ("shape", "raises") or len(findings) == 6:
+        if findings[-1].mistake not in ("shape", "raises") or len(findings) == 40:
             break
     if not findings:
         raise ValueError(
@@ -46,7 +47,12 @@ def check(function: Function, cost: Function, at: tuple[Any, ...] | None) -> Fin
             f"{describe_error(failure or ValueError('no arguments'))} "
             "Give an example of its arguments: check_gradient(fn, cost=cost, at=(params, data))."
         )
-    return min(findings, key=lambda finding: finding.badness)
+    best = min(findings, key=lambda finding: finding.badness)
+    if at is None and best.mistake in ("shape", "raises"):
+        return replace(
+            best, notes=("If the shapes were guessed wrongly, give an example with at=.",)
+        )
+    return best
 
 
 def _is_numbers(value: Any) -> bool:
@@ -72,7 +78,9 @@ def _guesses(cost: Function) -> Iterator[tuple[Any, ...]]:
         for shapes in islice(product(kinds, repeat=len(keys) + count - 1), MOST_GUESSES // 2):
             values = filled(shapes)
             yield dict(zip(keys, values, strict=False)), *values[len(keys) :]
-    for size in (3, 2, 4, 5, 6, 8, 10):
+    # By custom, a capital is a matrix.
+    yield tuple(filled(tuple((3, 3) if p.name[0].isupper() else (3,) for p in parameters(cost))))
+    for size in (2, 4, 5, 6, 8, 10):
         yield tuple(filled(((size,),) * count))
     for shapes in product(kinds, repeat=count):
         yield tuple(filled(shapes))
@@ -154,11 +162,14 @@ def _against(
 
     differentiate, centre, rng = Differentiator(value), flat(leaves), np.random.default_rng(1)
     reach = np.maximum(np.abs(centre), 0.5)
-    points = [
-        centre + spread * reach * rng.uniform(-1, 1, len(centre))
-        for spread in np.linspace(0, 3, POINTS)
+    # Near the example and far from it, and on both sides of zero, where kinks and signs hide.
+    nearby = [centre + spread * reach * rng.uniform(-1, 1, len(centre)) for spread in SPREADS]
+    points = [*nearby, *(-point for point in nearby)]
+    truths = [
+        (point, *differentiate(point))
+        for point in points
+        if np.isfinite(value_or_nan(value, point))
     ]
-    truths = [(point, *differentiate(point)) for point in points if np.isfinite(value(point)).all()]
     truths = [found for found in truths if np.isfinite(found[1]).all()]
     # At an optimum the gradient is zero but its terms are not; other points show their size.
     typical = np.median([np.abs(slopes) for _, slopes, _ in truths], axis=0)

@@ -29,6 +29,8 @@ class Finding:
     assumed: str = ""
     example: Example | None = None
     notes: tuple[str, ...] = ()
+    #: The output has as many numbers as it should, in another shape.
+    is_only_reshaped: bool = False
 
     @property
     def badness(self) -> int:

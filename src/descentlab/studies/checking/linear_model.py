@@ -1,8 +1,10 @@
 """Checking a function of (X, y, parameters), against J or against the user's own cost."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,9 @@ from descentlab.studies.checking.probes import Probe, probes, smallest
 from descentlab.studies.checking.readings import Layout, Reading, layouts
 
 EXPECTED = "Expected: ∂J/∂w = Σ(ŷ − y)·x / m and ∂J/∂b = Σ(ŷ − y) / m, which is Xᵀ(Xθ − y)/m."
+
+#: What a penalty is set to when a cost takes one. At 0, a wrong penalty term would not show.
+SETTING = 0.7
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,16 @@ class Standard:
 J = Standard(truth.of_j, lambda: "jax.grad of J = Σ(ŷ − y)²/2m", factors.ONE, is_j=True)
 
 
-def role_options(function: Function) -> list[dict[str, str]]:
-    return list(names.assignments([parameter.name for parameter in parameters(function)]))
+def role_options(function: Function, partner: Function | None) -> list[dict[str, str]]:
+    """Roles for the arguments that need a value, and for any penalty that `partner` takes too."""
+    required = [parameter.name for parameter in parameters(function)]
+    shared = inspect.signature(partner).parameters if partner else ()
+    optional = [
+        name
+        for name in inspect.signature(function).parameters
+        if name in shared and name not in required and "setting" in (names.roles_of(name) or ())
+    ]
+    return [roles | dict.fromkeys(optional, "setting") for roles in names.assignments(required)]
 
 
 def check(function: Function, cost: Function | None, columns: bool) -> Finding | None:
@@ -47,9 +60,9 @@ def check(function: Function, cost: Function | None, columns: bool) -> Finding |
             standards[key] = _own_standard(cost, reading)
         return standards[key] if cost else J
 
-    finding = _best(function, columns, standard_for)
-    if finding and finding.mistake not in (None, "mutates-input"):
-        other = _best(function, not columns, standard_for)
+    finding = _best(function, cost, columns, standard_for)
+    if finding and finding.mistake not in (None, "mutates-input") and not finding.is_only_reshaped:
+        other = _best(function, cost, not columns, standard_for)
         if other and other.mistake is None:
             works, fix = (
                 ("flat vectors", "leave out columns=True (--columns)")
@@ -66,11 +79,17 @@ def check(function: Function, cost: Function | None, columns: bool) -> Finding |
 
 
 def _best(
-    function: Function, columns: bool, standard_for: Callable[[Reading], Standard | None]
+    function: Function,
+    cost: Function | None,
+    columns: bool,
+    standard_for: Callable[[Reading], Standard | None],
 ) -> Finding | None:
     best = None
-    for roles in role_options(function):
-        finding = _under_roles(function, roles, columns, standard_for)
+    for roles in role_options(function, cost):
+        setting = SETTING if cost else 0.0
+        finding = _under_roles(
+            partial(Reading, function, roles, columns=columns, setting=setting), roles, standard_for
+        )
         if finding and (best is None or finding.badness < best.badness):
             best = finding
         if best and best.mistake is None:
@@ -79,9 +98,8 @@ def _best(
 
 
 def _under_roles(
-    function: Function,
+    read: Callable[[Layout], Reading],
     roles: dict[str, str],
-    columns: bool,
     standard_for: Callable[[Reading], Standard | None],
 ) -> Finding | None:
     """The finding for the most demanding layout that the function takes."""
@@ -89,7 +107,7 @@ def _under_roles(
     for tier in layouts(roles):
         findings = []
         for layout in tier:
-            reading = Reading(function, roles, layout, columns)
+            reading = read(layout)
             # One number from a function that ran on a matrix is a sum too many, not a lone slope.
             has_summed = layout.packing == "slope" and faults and faults[0][0].mistake == "shape"
             if has_summed or not (standard := standard_for(reading)):
@@ -128,7 +146,12 @@ def _telling(
         mistake == "shape" and not _takes_the_features(fault.output, reading, points[0], standard)
     ):
         return None
-    return Finding(mistake, message, reading.assumed())
+    is_reshaped = mistake == "shape" and _count(fault.output) == len(points[0].theta)
+    return Finding(mistake, message, reading.assumed(), is_only_reshaped=is_reshaped)
+
+
+def _count(output: Any) -> int:
+    return sum(map(_count, output)) if isinstance(output, tuple | list) else np.size(output)
 
 
 def _takes_the_features(output: Any, reading: Reading, probe: Probe, standard: Standard) -> bool:
@@ -209,13 +232,15 @@ def _failures(
 def _own_standard(cost: Function, like: Reading) -> Standard | None:
     """The user's cost as the standard, if it takes its arguments in this layout."""
     options = [
-        roles for roles in role_options(cost) if any(like.layout in tier for tier in layouts(roles))
+        roles
+        for roles in role_options(cost, like.function)
+        if any(like.layout in tier for tier in layouts(roles))
     ]
     # Where its names leave doubt, they mean what the gradient's do.
     options.sort(key=lambda roles: roles != like.roles)
     readable = []
     for roles in options:
-        reading = Reading(cost, roles, like.layout, like.columns)
+        reading = replace(like, function=cost, roles=roles)
 
         def value(theta: Any, X: Any, y: Any, reading: Reading = reading) -> Any:
             return invoked(cost, reading.arguments(X + 0, y + 0, theta + 0))

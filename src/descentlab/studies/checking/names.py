@@ -9,7 +9,7 @@ from descentlab.studies.checking.calling import Function, code_of
 
 #: The roles that make a whole linear model, and those that may come beside them.
 SIGNATURES = ({"X", "y", "w", "b"}, {"X", "y", "theta"}, {"points", "w", "b"})
-EXTRAS = ("count", "zero", "rate")
+EXTRAS = ("count", "setting", "rate")
 MOST_ARGUMENTS = 6
 
 _SUFFIX = r"(_?(in|train|data|true|vec|vector|val|vals|values|init|now|cur|curr|current|old|arr))?"
@@ -25,9 +25,9 @@ _ROLES = [
     (_INTERCEPT, ("b",)),
     (r"m", ("w", "count")),
     (r"n|n_samples|num_\w+|size", ("count",)),
-    (r"lam|lambda_?|lambd|lmbda|reg\w*|l2|penalty|ridge", ("zero",)),
+    (r"lam|lambda_?|lambd|lmbda|reg\w*|l1|l2|penalty|ridge|lasso|delta|threshold", ("setting",)),
     (r"lr|eta|learning_?rate|step_?size", ("rate",)),
-    (r"alpha", ("b", "rate", "zero")),
+    (r"alpha", ("b", "setting")),
     (r"betas?", ("theta", "w", "b")),
     (r"a|k", ("w", "b", "X")),
 ]

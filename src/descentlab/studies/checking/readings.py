@@ -1,7 +1,7 @@
 """Ways of reading a function: how its arguments are laid out, and what its output means."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -59,6 +59,8 @@ class Reading:
     roles: dict[str, str]
     layout: Layout
     columns: bool
+    #: The value of any penalty or the like. J has none, but a user's own cost may.
+    setting: float = 0.0
 
     @property
     def compared(self) -> slice:
@@ -90,7 +92,7 @@ class Reading:
             "b": b,
             "theta": packed,
             "points": X[:, 1:2] * np.array([[1, 0]]) + y[:, None] * np.array([[0, 1]]),
-        } | {"count": len(y), "zero": 0.0, "rate": 0.1}
+        } | {"count": len(y), "setting": self.setting, "rate": 0.1}
         return {name: values[role] for name, role in self.roles.items()}
 
     def gradient(self, probe: Probe) -> Floats:
@@ -156,15 +158,12 @@ class Reading:
             }.get(layout.packing, "the parameters, intercept first"),
             "points": "rows of (x, y)",
             "count": "the number of rows",
-            "zero": "a penalty of 0",
+            "setting": f"a setting of {self.setting:g}",
             "rate": "a rate",
         }
         each = listed(f"{name} is {meanings[role]}" for name, role in self.roles.items())
         result = f"; it returns (d{self._order[0]}, d{self._order[1]})" * self._is_pair
         return f"Assumed that {each}{', as columns' * self.columns}{result}."
-
-    def with_columns(self, columns: bool) -> "Reading":
-        return replace(self, columns=columns)
 
     @property
     def _is_pair(self) -> bool:

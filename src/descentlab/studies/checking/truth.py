@@ -30,6 +30,14 @@ def of_j(probe: Probe) -> Truth:
     return slopes, TOLERANCE * probe.terms
 
 
+def value_or_nan(cost: Callable[..., Any], *arguments: Any) -> float:
+    """Outside a cost's domain NumPy gives NaN, but `math` raises."""
+    try:
+        return float(np.sum(cost(*arguments)))
+    except (ValueError, ArithmeticError, TypeError):
+        return np.nan
+
+
 class Differentiator:
     """Differentiates `cost(vector, *others)`, and remembers how."""
 
@@ -49,20 +57,24 @@ class Differentiator:
             except Exception:  # a user's cost can fail under tracing in any way at all
                 self._traced = None
 
-        def central(index: int, step: float) -> float:
-            move = np.zeros(len(point))
-            move[index] = step
-            higher, lower = (np.sum(self._cost(point + sign * move, *others)) for sign in (1, -1))
-            return float(higher - lower) / (2 * step)
+        def value(index: int, step: float) -> float:
+            moved = point.copy()
+            moved[index] += step
+            return value_or_nan(self._cost, moved, *others)
 
         slopes, doubts = np.zeros((2, len(point)))
         for index, size in enumerate(np.maximum(np.abs(point), 1e-2)):
+            steps = size * 0.25 ** np.arange(10)
+            higher, lower = np.array([[value(index, sign * h) for h in steps] for sign in (1, -1)])
+            is_float32 = np.array_equal(higher[3:], higher[3:].astype(np.float32))
+            rounding = (2e-7 if is_float32 else 4e-16) * (np.abs(higher) + np.abs(lower)) / steps
             # Richardson's extrapolation cancels the leading error. Too long a step meets curvature
             # or a kink, and too short a one rounding, so keep where the estimates agree best.
-            rough = np.array([central(index, step) for step in size * 0.25 ** np.arange(10)])
+            rough = (higher - lower) / (2 * steps)
             fine = (16 * rough[1:] - rough[:-1]) / 15
-            changes = np.nan_to_num(np.abs(np.diff(fine)), nan=np.inf)
-            spread = np.maximum(changes[1:], changes[:-1])
-            best = int(np.where(fine[1:-1] == 0, spread + 1e-300, spread).argmin())
-            slopes[index], doubts[index] = fine[best + 1], 3 * spread[best]
+            changes = np.abs(np.diff(fine))
+            errors = np.nan_to_num(
+                3 * np.maximum(changes[1:], changes[:-1]) + rounding[2:-1], nan=np.inf
+            )
+            slopes[index], doubts[index] = fine[errors.argmin() + 1], errors.min()
         return slopes, doubts

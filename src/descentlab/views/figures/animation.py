@@ -82,7 +82,7 @@ def race_gif(
         figure.draw_artist(clock)
         images.append(Image.fromarray(np.array(screen.buffer_rgba())).convert("RGB"))
     # With one palette for all, only what moves is stored for each frame.
-    palette = images[-1].quantize(255, Image.Quantize.MEDIANCUT)
+    palette = images[-1].quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *others = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     buffer, durations = io.BytesIO(), [MILLISECONDS] * len(others) + [LAST_MILLISECONDS]
     first.save(

@@ -17,8 +17,8 @@ class Terrain(NamedTuple):
     y: Floats
     #: (len(y), len(x))
     cost: Floats
-    #: Where the minimum is, if that is known.
-    optimum: Floats | None
+    #: A row for each minimum that is known.
+    optima: Floats
 
 
 def levels(cost: Floats, count: int = 14) -> Floats:
@@ -38,10 +38,10 @@ def draw_contours(axes: Axes, terrain: Terrain) -> None:
 
 
 def mark_optimum(axes: Axes, terrain: Terrain) -> list[Any]:
-    if terrain.optimum is None:
+    if not len(terrain.optima):
         return []
     style = {"markersize": 15, "markerfacecolor": "#F0E442", "color": "black", "zorder": 5}
-    return axes.plot(*terrain.optimum, "*", label="optimum", **style)  # type: ignore[arg-type]
+    return axes.plot(*terrain.optima.T, "*", label="optimum", **style)  # type: ignore[arg-type]
 
 
 def contours(terrain: Terrain, paths: Sequence[Curve]) -> Figure:

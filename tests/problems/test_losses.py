@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import optimize, special
 from sklearn import linear_model, metrics
@@ -202,19 +203,16 @@ def test_hubers_default_delta():
 def test_logistic_takes_any_two_values_from_fit_to_prediction(classes, command):
     X, y = data_for("logistic")
     labels = np.array(classes)[y.astype(int)]
-    peer = linear_model.LogisticRegression(C=np.inf, tol=1e-12, solver="newton-cholesky").fit(
-        X, labels
-    )
-    expected = peer.predict_proba(X)[:, 1]
+    expected = sm.Logit(y, with_ones(X)).fit(disp=False).predict()
     assert_allclose(dl.solve(dl.regression(X, labels, loss="logistic")).predict(X), expected, 1e-7)
 
     pd.DataFrame(X, columns=list("abc")).assign(label=labels).to_csv("t.csv", index=False)
     fit = command("fit", "t.csv", "--loss", "logistic", "--save", "m.json", "--json").json
-    assert fit["accuracy"] == peer.score(X, labels)
+    assert fit["accuracy"] == metrics.accuracy_score(y, expected > 0.5)
     assert fit["log_loss"] == pytest.approx(metrics.log_loss(y, expected))
     rows = list(csv.DictReader(command("predict", "m.json", "t.csv").out.splitlines()))
     assert_allclose([float(row["prediction"]) for row in rows], expected, 1e-7)
-    assert [row["class"] for row in rows] == list(map(str, peer.predict(X)))
+    assert [row["class"] for row in rows] == [str(classes[int(p > 0.5)]) for p in expected]
     assert set(dl.load_model("m.json").predict([[1e9] * 3, [-1e9] * 3])) == {0, 1}
     before = Path("m.json").read_bytes()
     assert "squared loss" in command("update", "m.json", "t.csv").err

@@ -13,7 +13,7 @@ from descentlab.api.result import Result
 from descentlab.problems.problem import Problem, flattened
 from descentlab.problems.regression import Regression
 from descentlab.studies.advice import advice
-from descentlab.studies.tuning import TRIALS, tune, tuning_seeds
+from descentlab.studies.tuning import TRIALS, confirmed, tune, tuning_seeds
 from descentlab.support.checks import positive
 from descentlab.support.code import call, script
 from descentlab.support.files import PathLike
@@ -69,25 +69,21 @@ def train(
     conditions = Conditions.checked(problem, steps, tolerance, batch_size, seed, start)
     [(chosen, shape)], notes = pairings([as_optimizer(optimizer)], [as_schedule(schedule)])
     settings = checked_settings(chosen, hyperparameters)
-    if learning_rate is not None:
-        rate = positive("learning_rate", learning_rate)
-    elif shape.is_absolute:
-        rate = shape.values(conditions.steps).max()
-    elif chosen.unit == "free":
-        rate = 1.0
-    else:
+    if learning_rate is None and not shape.is_absolute and chosen.unit != "free":
         runs = TRIALS * len(tuning_seeds(conditions))
         with tracking("Tuning the rate", runs * (conditions.steps + 1)) as advance:
             tuned = tune(conditions, chosen, shape, advance, fixed=settings)
-        rate, conditions = tuned.rate, tuned.conditions
+        conditions, (trial, outcomes) = tuned.conditions, confirmed(tuned)
         notes += (
-            []
-            if tuned.outcomes.error
-            else [f"The rate was tuned, in {TRIALS} trials.", *tuned.notes]
+            [] if outcomes.error else [f"The rate was tuned, in {TRIALS} trials.", *tuned.notes]
         )
-    trial = Trials.under(shape.multipliers(conditions.steps), np.array([rate]), settings)
-    with tracking("Training", conditions.steps + 1) as advance:
-        outcomes = run_one(conditions, chosen, trial, advance)
+    else:
+        # Our own schedules peak at 1, which is also the rate of a rate-free optimiser.
+        own = shape.values(conditions.steps).max() if learning_rate is None else learning_rate
+        rate = np.array([positive("learning_rate", own)])
+        trial = Trials.under(shape.multipliers(conditions.steps), rate, settings)
+        with tracking("Training", conditions.steps + 1) as advance:
+            outcomes = run_one(conditions, chosen, trial, advance)
     if outcomes.tolerance > conditions.tolerance:
         notes.append(
             f"The tolerance is {outcomes.tolerance:.2g}: the optimum is known no more finely."

@@ -48,7 +48,7 @@ PRESETS = {
     ),
     "What scaling does": _preset(
         "Unscaled, the bowl is a long valley. Set the scaling to standard and it turns "
-        "round, and one step can be enough.",
+        "round: after Tune, one step is enough.",
         "six-points",
         Entry("gd", 0.05),
         scale="none",

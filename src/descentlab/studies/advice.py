@@ -85,10 +85,7 @@ def _diverged(
     conditions: Conditions, forecast: Forecast | None, method: Method | None, rate: float
 ) -> list[str]:
     if not (forecast and method):
-        return [
-            f"A rate of {rate:.5g} is too large here: try a tenth of it, or leave it out "
-            "to have it tuned."
-        ]
+        return [f"A rate of {rate:.5g} is too large here: try a tenth of it, or tune it."]
     limit = method.largest_stable_rate(forecast.curvatures[0])
     if rate < limit:
         cause = "noise from the minibatches" if conditions.batch_size else "momentum's overshoot"
@@ -98,7 +95,7 @@ def _diverged(
         ]
     suggestion = "" if method.momentum else f" Try {forecast.good_rate()[0]:.3g}."
     return [
-        f"The largest stable rate is {limit:.5g}, and {rate:.5g} is {rate / limit:,.5g} "
+        f"The largest stable rate is {limit:.5g}, and {rate:.5g} is {rate / limit:,.4g} "
         "times that: "
         f"each step overshoots in the steepest direction by more than it corrects.{suggestion}"
     ]

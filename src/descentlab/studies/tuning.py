@@ -10,13 +10,14 @@ from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
 from descentlab.training.conditions import Conditions
 from descentlab.training.optimizer import Optimizer
-from descentlab.training.runner import run_many
+from descentlab.training.runner import run_many, run_one
 from descentlab.training.schedules import Schedule
 from descentlab.training.trials import Outcomes, Trials
 
 TRIALS = 256
 #: With minibatches, each trial is judged on this many orders of the rows.
 TUNING_SEEDS = 3
+MOST_CONFIRMATIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,12 @@ class Tuned:
         return notes
 
     def best_trial(self) -> Trials:
+        return self.trial(self.search.best)
+
+    def trial(self, index: int) -> Trials:
         multipliers = self.schedule.multipliers(self.conditions.steps)
-        settings = self.fixed | self.search.best_settings
-        return Trials.under(multipliers, np.array([self.rate]), settings)
+        settings = {name: float(values[index]) for name, values in self.search.settings.items()}
+        return Trials.under(multipliers, self.search.rates[[index]], self.fixed | settings)
 
 
 def tuning_seeds(conditions: Conditions) -> range:
@@ -109,3 +113,22 @@ def _middling(by_seed: list[Outcomes]) -> Outcomes:
     keys = merit(every).reshape(-1, len(by_seed), len(by_seed[0].status))
     middle = np.lexsort(keys[::-1], axis=0)[len(by_seed) // 2]
     return every.take(middle * len(middle) + np.arange(len(middle)))
+
+
+def confirmed(tuned: Tuned) -> tuple[Trials, Outcomes]:
+    """The best trial, run alone in full detail.
+
+    A lone run rounds differently, which can tip an adaptive optimiser at the very edge into a late
+    burst. If that happens, the next best trials get their turn.
+    """
+    leaders = np.lexsort(merit(tuned.outcomes)[::-1])[:MOST_CONFIRMATIONS]
+    runs = []
+    for index in leaders:
+        trial = tuned.trial(index)
+        runs.append((trial, run_one(tuned.conditions, tuned.optimizer, trial)))
+        is_expected = (
+            tuned.outcomes.status[index] == "converged" and not tuned.conditions.batch_size
+        )
+        if runs[-1][1].status[0] == "converged" or not is_expected:
+            break
+    return min(runs, key=lambda run: merit(run[1]).ravel().tolist())

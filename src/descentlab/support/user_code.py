@@ -1,5 +1,6 @@
 """Loading a user's function from a file, and reporting where their code failed."""
 
+import importlib.util
 import sys
 import sysconfig
 import traceback
@@ -25,14 +26,17 @@ def load_module(file: str) -> types.ModuleType:
     path = Path(file).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file '{file}'. Check the path.")
-    module = types.ModuleType(f"descentlab_user_{path.stem}")
-    module.__file__ = str(path.resolve())
+    location = str(path.resolve())
+    spec = importlib.util.spec_from_file_location(f"descentlab_user_{path.stem}", location)
+    assert spec is not None
+    module = importlib.util.module_from_spec(spec)
     sys.modules[module.__name__] = module
     # As when it is run as a script, the file can import its neighbours.
     sys.path.append(str(path.resolve().parent))
     try:
+        # Compiled here, since the loader would leave a __pycache__ beside the file.
         with jax.enable_x64(True):
-            exec(compile(path.read_bytes(), module.__file__, "exec"), module.__dict__)
+            exec(compile(path.read_bytes(), location, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise ValueError(f"Importing {file} raised {describe_error(error)}") from error
     return module

@@ -155,7 +155,10 @@ def _sharded(run: Any, inputs: Tree, mesh: Mesh) -> Any:
 
 
 def _options(work: float) -> dict[str, Any]:
-    """XLA settings for this program alone. They halve the compile time of a small loop."""
+    """XLA settings for this program alone. They cut the compile time of a small loop."""
+    if jax.default_backend() == "gpu":
+        # Timing rival kernels for each product takes ten times as long as the rest of a compile.
+        return {"xla_gpu_autotune_level": 0}
     if jax.default_backend() != "cpu" or work > LIGHT_WORK:
         return {}
     options: dict[str, Any] = {

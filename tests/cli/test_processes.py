@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -72,11 +73,17 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c():
         shown = b""
         while b"Tuning" not in shown:
             shown += os.read(screen, 1024)
-        time.sleep(1)
         child.send_signal(signal.SIGINT)
-        assert child.wait(timeout=10) == 130
+        sent = time.monotonic()
+        # Keep reading, or the child would block on a full terminal. Linux raises when it closes.
+        with suppress(OSError):
+            while os.read(screen, 1024):
+                pass
+        assert child.wait() == 130
+        assert time.monotonic() - sent < 10
     finally:
         child.kill()
+        child.wait()
         os.close(screen)
 
 

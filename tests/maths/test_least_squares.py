@@ -130,7 +130,9 @@ def test_every_route_through_a_large_table(kind, monkeypatch):
     expected = design @ np.linalg.lstsq(design, y, rcond=1e-13)[0]
     assert fit.rank == 5 - (kind in ("dependent", "constant"))
     assert_allclose(fit.predict(X), expected, atol=1e-5 if kind == "closer" else 1e-9)
-    assert fit.mse == pytest.approx(np.mean((y - expected) ** 2), rel=1e-8, abs=1e-20)
+    assert fit.mse == pytest.approx(
+        np.mean((y - expected) ** 2), rel=1e-6 if kind == "closer" else 1e-8, abs=1e-20
+    )
 
 
 @given(

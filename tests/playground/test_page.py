@@ -124,7 +124,8 @@ def test_a_fast_drag_ends_on_the_engines_run_for_the_last_value(tab, browser, ad
     other = Tab(browser, address)
     untouched = other.series("gap 0")
     tab.slide("rate 0", -70, moves=70)
-    rate = float(f"{10 ** tab.get('named(`rate 0`).value'):.4g}")
+    # Its track covers a factor of 3,000, from a thousandth of the stable rate.
+    rate = float(f"{2 / SIX.curvatures[0] / 1e3 * 3000 ** tab.get('named(`rate 0`).value'):.4g}")
     tab.says(f"rate of {rate:.4g} it needs")
     run = dl.train(SIX, "gd", rate)
     assert_allclose(tab.series("gap 0"), run.history["gap"])
@@ -216,7 +217,7 @@ def test_tune(tab):
     best = dl.compare(SIX, ["gd", "momentum"], "constant").leaderboard.set_index("optimizer")
     for slot, name in enumerate(["gd", "momentum"]):
         tab.until(
-            f"Math.abs(10 ** named('rate {slot}').value / {best['learning_rate'][name]} - 1) < 1e-9"
+            f"named('rate {slot}').title.startsWith('rate {best['learning_rate'][name]:.4g} ')"
         )
     tab.says("Converged")
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from descentlab.cli import options
-from descentlab.cli.output import check_folder, present, tell
+from descentlab.cli.output import check_folder, present
 
 
 @click.command("compare")
@@ -61,6 +61,4 @@ def command(
         seeds=seeds,
         trials=trials,
     )
-    present(race, as_json, out)
-    if gif:
-        tell(f"Wrote {race.animate(gif)}")
+    present(race, as_json, out, gif)

@@ -1,6 +1,7 @@
-"""Showing a result, and writing its report."""
+"""Showing a result, and writing its files."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,21 +16,28 @@ def check_folder(out: str | None) -> None:
         refuse_to_overwrite(out, ["report.html"])
 
 
-def present(result: Any, as_json: bool, out: str | None = None) -> None:
+def present(result: Any, as_json: bool, out: str | None = None, gif: Path | None = None) -> None:
+    """Files come first, so that a closed pipe cannot cost them; and the result is shown even if
+    they cannot be written."""
+    context, written = click.get_current_context(), []
     content = result.to_dict() if as_json else result.summary()
-    context = click.get_current_context()
-    context.find_root().close()  # gives standard output back, if a user's code had lost it
-    if as_json:
-        from descentlab.views.exports import as_json as encode
+    try:
+        if out is not None:
+            written.append(result.save_report(out, shlex.join(["descentlab", *context.obj])))
+        if gif is not None:
+            written.append(result.animate(gif))
+    finally:
+        context.find_root().close()  # gives standard output back, if a user's code had lost it
+        if as_json:
+            from descentlab.views.exports import as_json as encode
 
-        click.echo(encode(content, indent=2))
-    else:
-        from descentlab.views.terminal import show
+            click.echo(encode(content, indent=2))
+        else:
+            from descentlab.views.terminal import show
 
-        show(content)
-    if out is not None:
-        command = shlex.join(["descentlab", *context.obj])
-        tell(f"Wrote {result.save_report(out, command)}")
+            show(content)
+    for path in written:
+        tell(f"Wrote {path}")
 
 
 def tell(line: str) -> None:

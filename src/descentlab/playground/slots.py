@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from bokeh.layouts import column, row
-from bokeh.models import CustomJSTickFormatter, Select, Slider
+from bokeh.models import Select, Slider
 
 from descentlab.playground.settings import Entry
 from descentlab.playground.stage import Frame
+from descentlab.training.ranges import Range
+from descentlab.views.document import setting_text
 from descentlab.views.figures.canvas import COLOURS
 
 OFF = "none"
@@ -26,17 +28,19 @@ _TRACK = """
 
 #: (widget, what to do with its new value)
 Listen = Callable[[Any, Callable[[Any], None]], None]
+#: (slot, a function from its old entry to the new)
+ChangeEntry = Callable[[int, Callable[[Entry | None], Entry | None]], None]
 
 
-def _slider(name: str, shown: str) -> Slider:
-    formatter = CustomJSTickFormatter(code=f"return {shown}")
+def _slider(name: str) -> Slider:
+    """It always runs from 0 to 1: if its ends moved, the browser could echo a clamped value."""
     return Slider(
         name=name,
         start=0,
         end=1,
         value=0,
-        step=0.001,
-        format=formatter,
+        step=0.0005,
+        show_value=False,
         stylesheets=[_TRACK],
         sizing_mode="stretch_width",
         margin=(0, 8, 0, 8),
@@ -45,97 +49,81 @@ def _slider(name: str, shown: str) -> Slider:
 
 class Slot:
     def __init__(
-        self,
-        index: int,
-        optimizers: list[str],
-        listen: Listen,
-        change: Callable[[int, Callable[[Any], Entry | None]], None],
+        self, index: int, optimizers: list[str], listen: Listen, change: ChangeEntry
     ) -> None:
-        self._index, self._beta_names = index, list[str]()
+        self._index = index
+        #: What the sliders' positions stand for.
+        self._rates = Range(0.1, 1, 1, "log")
+        self._spans: list[tuple[str, Range]] = []
         self._choice = Select(
             name=f"optimizer {index}", options=[OFF, *optimizers], width=128, margin=(0, 8, 2, 8)
         )
-        # The sliders hold log₁₀ of the rate, and −log₁₀(1 − β).
-        self._rate = _slider(f"rate {index}", "String(Number((10 ** tick).toPrecision(4)))")
-        self._betas = [
-            _slider(
-                f"beta {index} {n}", "(1 - 10 ** -tick).toFixed(Math.max(2, Math.ceil(tick) + 1))"
-            )
-            for n in range(BETAS)
-        ]
+        self._rate = _slider(f"rate {index}")
+        self._betas = [_slider(f"beta {index} {place}") for place in range(BETAS)]
         self._beta_row = row(list(self._betas), sizing_mode="stretch_width")
+        colour = COLOURS[index]
         self.layout = column(
             self._choice,
             self._rate,
             self._beta_row,
             sizing_mode="stretch_width",
             margin=(4, 0, 4, 5),
-            styles={
-                "border-left": (f"5px solid {COLOURS[index]}"),
-                "--colour": COLOURS[index],
-                "--limit": "200%",
-            },
+            styles={"border-left": f"5px solid {colour}", "--colour": colour, "--limit": "200%"},
         )
 
-        def set_beta(place: int, nines: float) -> None:
-            change(index, lambda old: self._with_beta(old, place, nines))
+        def slid(apply: Callable[[Entry, Any], Entry], position: float) -> None:
+            change(index, lambda old: old and apply(old, np.clip(position, 0, 1)))
 
         listen(
             self._choice,
             lambda name: change(index, lambda _: Entry(name) if name in optimizers else None),
         )
-        listen(
-            self._rate,
-            lambda power: change(
-                index,
-                lambda old: (
-                    old and replace(old, rate=float(f"{10 ** np.clip(power, -300, 300):.4g}"))
-                ),
-            ),
-        )
+        listen(self._rate, partial(slid, self._with_rate))
         for place, slider in enumerate(self._betas):
-            listen(
-                slider,
-                partial(set_beta, place),
-            )
+            listen(slider, partial(slid, partial(self._with_beta, place)))
 
-    def _with_beta(self, old: Entry | None, place: int, nines: float) -> Entry | None:
-        if old is None or place >= len(self._beta_names):
+    def _with_rate(self, old: Entry, position: Any) -> Entry:
+        return replace(old, rate=float(f"{self._rates.value(position):.4g}"))
+
+    def _with_beta(self, place: int, old: Entry, position: Any) -> Entry:
+        if place >= len(self._spans):
             return old
-        beta = round(1 - 10 ** -float(np.clip(nines, 0, 7)), 3 + int(nines))
-        return replace(old, hyperparameters=old.hyperparameters | {self._beta_names[place]: beta})
+        name, span = self._spans[place]
+        beta = float(setting_text(float(span.value(position))))
+        return replace(old, hyperparameters=old.hyperparameters | {name: beta})
 
     def show(self, frame: Frame, moves_handles: bool) -> None:
         """Handles are left alone while the user may be holding one."""
-        entry, why = frame.settings.entries[self._index], frame.explanations.get(self._index)
+        why = frame.explanations.get(self._index)
         self._rate.visible = why is not None
-        if entry is None or why is None:
+        if why is None:
             self._choice.value, self._beta_row.visible = OFF, False
             return
-        space, limit = frame.spaces[self._index], why.largest_stable_rate
+        run, limit = why.run, why.largest_stable_rate
         if moves_handles:
-            self._choice.value, power = entry.optimizer, np.log10(why.run.learning_rate)
-            low, high = np.log10([space.lowest_rate, space.highest_rate])
-            if limit is not None:
-                low, high = np.log10([limit / 1e3, limit * 3])
-            margin = 2 * (low == high)
-            self._rate.update(
-                start=min(low - margin, power), end=max(high + margin, power), value=power
-            )
-            betas = {
-                name: span
-                for name, span in space.hyperparameters.items()
-                if span.spacing == "memory"
-            }
-            self._beta_names, self._beta_row.visible = list(betas)[:BETAS], bool(betas)
-            for place, slider in enumerate(self._betas):
-                slider.visible = place < len(betas)
-                if slider.visible:
-                    name = self._beta_names[place]
-                    ends = betas[name].low, betas[name].high, why.run.hyperparameters[name]
-                    low, high, nines = -np.log10(1 - np.array(ends)) + 0.0
-                    slider.update(title=name, start=low, end=max(high, nines), value=nines)
-        self._rate.title = "rate" if limit is None else f"rate (stable below {limit:.4g})"
-        start, end = self._rate.start, self._rate.end
-        mark = 2.0 if limit is None else (np.log10(limit) - start) / (end - start)
-        self._rate.styles = {"--limit": f"{mark:.2%}"}
+            self._place_handles(run, frame.spaces[self._index], limit)
+        stable = "" if limit is None else f" (stable below {limit:.4g})"
+        self._rate.title = f"rate {run.learning_rate:.4g}{stable}"
+        self._rate.styles = {
+            "--limit": f"{2 if limit is None else self._rates.position(limit):.2%}"
+        }
+        for slider, (name, _) in zip(self._betas, self._spans, strict=False):
+            slider.title = f"{name} {setting_text(run.hyperparameters[name])}"
+
+    def _place_handles(self, run: Any, space: Any, limit: float | None) -> None:
+        rate = run.learning_rate
+        low, high = (
+            (space.lowest_rate, space.highest_rate) if limit is None else (limit / 1e3, 3 * limit)
+        )
+        room = 100 if low == high else 1
+        self._rates = Range(min(low / room, rate), max(high * room, rate), rate, "log")
+        self._spans = [
+            item for item in space.hyperparameters.items() if item[1].spacing == "memory"
+        ]
+        self._choice.value, self._rate.value = run.optimizer, self._rates.position(rate)
+        self._beta_row.visible = bool(self._spans)
+        for place, slider in enumerate(self._betas):
+            slider.visible = place < len(self._spans)
+            if slider.visible:
+                name, span = self._spans[place]
+                slider.value = min(span.position(run.hyperparameters[name]), 1)

@@ -51,7 +51,7 @@ def heading(column: object) -> str:
 
 def text_of(value: Any, column: str = "", digits: int = USUAL_DIGITS) -> str:
     if isinstance(value, Mapping):
-        return ", ".join(f"{name}={_setting(item)}" for name, item in value.items())
+        return ", ".join(f"{name}={setting_text(item)}" for name, item in value.items())
     if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return "–"
     if isinstance(value, bool | np.bool_):
@@ -79,7 +79,7 @@ def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
     )
 
 
-def _setting(value: Any) -> str:
+def setting_text(value: Any) -> str:
     """Three digits, or for a beta near 1 enough to show how near."""
     if not isinstance(value, float):
         return str(value)

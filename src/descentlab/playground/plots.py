@@ -20,7 +20,7 @@ from descentlab.playground.stage import Frame
 from descentlab.support.types import Floats
 from descentlab.support.words import printable
 from descentlab.views.figures.canvas import COLOURS
-from descentlab.views.figures.landscape import levels
+from descentlab.views.figures.landscape import STAR, levels
 
 GAPS = (1e-16, 1e3)
 TOLERANCE = 1e-10
@@ -118,7 +118,7 @@ class Contours:
             source=self._optimum,
             marker="star",
             size=20,
-            color="#F0E442",
+            color=STAR,
             line_color="black",
             fill_alpha=0.85,
             name="optimum",

@@ -10,7 +10,7 @@ import numpy as np
 from descentlab.support.types import Floats, Integers
 from descentlab.views.figures import canvas
 from descentlab.views.figures.curves import GAP_LABEL, Curve, drawable, frame_curves, styles
-from descentlab.views.figures.landscape import Terrain, draw_contours, mark_optimum
+from descentlab.views.figures.landscape import STAR, Terrain, draw_contours, mark_optimum
 
 FRAMES = 60
 MILLISECONDS, LAST_MILLISECONDS = 90, 2000
@@ -82,7 +82,9 @@ def race_gif(
         figure.draw_artist(clock)
         images.append(Image.fromarray(np.array(screen.buffer_rgba())).convert("RGB"))
     # With one palette for all, only what moves is stored for each frame.
-    palette = images[-1].quantize(255, Image.Quantize.MAXCOVERAGE)
+    swatches = images[-1].copy()
+    swatches.paste(STAR, (0, 0, 60, 60))  # or it would be too rare to get a colour of its own
+    palette = swatches.quantize(255)
     first, *others = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     buffer, durations = io.BytesIO(), [MILLISECONDS] * len(others) + [LAST_MILLISECONDS]
     first.save(

@@ -19,7 +19,7 @@ Axes: TypeAlias = "matplotlib.axes.Axes"
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Their
 #: yellow is too faint for a line, so a wine red takes its place.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
-BLUE, ORANGE, GREEN = COLOURS[:3]
+BLUE, ORANGE = COLOURS[:2]
 GREY = "#8a939f"
 DASHES: tuple[Any, ...] = (
     "-", "--", ":", "-.", (0, (7, 2)), (0, (4, 1, 1, 1, 1, 1)), (0, (2, 2)), (0, (9, 2, 1, 2)),

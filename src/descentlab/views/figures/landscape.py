@@ -10,6 +10,8 @@ from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import Axes, Figure
 from descentlab.views.figures.curves import Curve, styles
 
+STAR = "#F0E442"
+
 
 class Terrain(NamedTuple):
     names: Sequence[str]
@@ -40,7 +42,7 @@ def draw_contours(axes: Axes, terrain: Terrain) -> None:
 def mark_optimum(axes: Axes, terrain: Terrain) -> list[Any]:
     if not len(terrain.optima):
         return []
-    style = {"markersize": 15, "markerfacecolor": "#F0E442", "color": "black", "zorder": 5}
+    style = {"markersize": 15, "markerfacecolor": STAR, "color": "black", "zorder": 5}
     return axes.plot(*terrain.optima.T, "*", label="optimum", **style)  # type: ignore[arg-type]
 
 

@@ -37,11 +37,18 @@ def imported_by(*arguments, **options):
     return {line.rpartition("|")[2].strip() for line in log.splitlines()}
 
 
-def test_help_and_an_exact_fit_leave_jax_unimported(tmp_path):
+def test_commands_that_train_nothing_leave_jax_unimported(tmp_path):
     assert not {"jax", "numpy"} & imported_by("--help")
-    modules = imported_by("fit", "--out", tmp_path)
-    assert "numpy" in modules
-    assert "jax" not in modules
+    table, model = tmp_path / "table.csv", tmp_path / "model.json"
+    table.write_text("x,y\n1,2\n2,5\n3,5\n4,9\n5,10\n6,11\n")
+    for command in (
+        ["describe", table],
+        ["fit", table, "--save", model, "--out", tmp_path / "figures"],
+        ["predict", model, table],
+    ):
+        modules = imported_by(*command)
+        assert "numpy" in modules
+        assert "jax" not in modules
 
 
 @posix_only

@@ -36,6 +36,7 @@ def describe(
     categories: Iterable[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
+    condition: float | None = None,
     **options: Any,
 ) -> "Description":
     """What a table holds, and how hard a fit on it would be. The arguments are those of `load`.
@@ -46,15 +47,9 @@ def describe(
     Whatever would stop a fit, such as a stray word among numbers, is a note here, not an error.
     """
     hints = {"missing": as_texts(missing), "categories": as_texts(categories)}
-    table, usual_target, usual = opened(
-        data,
-        options.get("seed", 0),
-        options.pop("condition", None),
-        sheet,
-        decimal=decimal,
-        **hints,
+    table, target, options = opened(
+        data, target, options, condition, sheet, decimal=decimal, **hints
     )
-    target, options = usual_target if target is None else target, usual | options
     names = None if features is None else list(as_texts(features))
     for name in (*as_texts(target), *(names or ())):
         table.index(name)

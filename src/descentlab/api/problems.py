@@ -88,8 +88,7 @@ def load(
             {"target": target, "features": names, "condition": condition} | reading | options
         )
         return _objective(data, unused.pop("seed", 0), [name for name in unused if unused[name]])
-    table, usual_target, usual = opened(data, options.get("seed", 0), condition, **reading)
-    target, options = usual_target if target is None else target, usual | options
+    table, target, options = opened(data, target, options, condition, **reading)
     dataset = dataset_from(table, target, names, options.get("loss"))
     source = repr(os.fspath(data)) if isinstance(data, str | Path) else "frame"
     given = {"target": dataset.target.name, "features": names, "condition": condition} | {

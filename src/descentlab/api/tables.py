@@ -21,9 +21,15 @@ def as_texts(values: Any) -> tuple[str, ...]:
 
 
 def opened(
-    data: Any, seed: int, condition: float | None, sheet: str | None, **hints: Any
+    data: Any,
+    target: str | None,
+    options: dict[str, Any],
+    condition: float | None,
+    sheet: str | None,
+    **hints: Any,
 ) -> tuple["Table", str | None, dict[str, Any]]:
-    """The table in a file, a DataFrame or a built-in sample, with a sample's target and options."""
+    """The table in a file, a DataFrame or a built-in sample; then `target` and `options`, with
+    whatever they leave out filled in from the sample's own."""
     from descentlab.data.reading.cells import Wanted
     from descentlab.data.reading.sources import from_frame, open_sheet
     from descentlab.data.samples import SAMPLES
@@ -39,11 +45,12 @@ def opened(
         if is_name and Path(data).stem == data and not Path(data).exists():
             hint = unknown("built-in problem", data, [*SAMPLES, *LANDSCAPES])
             raise FileNotFoundError(f"There is no file '{data}'. {hint}")
-        return read_table(open_sheet(data, Wanted(sheet)), Hints(**hints)), None, {}
+        return read_table(open_sheet(data, Wanted(sheet)), Hints(**hints)), target, options
     extra = () if condition is None else (condition,)
-    frame = sample.make(whole("seed", seed, least=0), *extra)
+    frame = sample.make(whole("seed", options.get("seed", 0), least=0), *extra)
     name = f"{data} (synthetic)" if sample.is_synthetic else data
-    return read_table(from_frame(frame, name), Hints(**hints)), sample.target, dict(sample.options)
+    table = read_table(from_frame(frame, name), Hints(**hints))
+    return table, sample.target if target is None else target, {**sample.options, **options}
 
 
 def dataset_from(

@@ -9,7 +9,7 @@ import numpy as np
 from jax.extend.core import jaxprs_in_params
 
 from descentlab.support.types import Tree
-from descentlab.support.user_code import describe_error
+from descentlab.support.user_code import describe_error, place_of
 
 FLOAT32_NOTE = (
     "The cost uses float32 values, most likely data that it has closed over, so it is good to only "
@@ -115,5 +115,4 @@ def _untraceable(error: Exception, has_data: bool) -> str:
     else:
         fix = f"It is called as cost({'params, data' if has_data else 'params'})."
         return f"The cost raised {describe_error(error)} {fix}"
-    _, at, place = describe_error(error).partition(", at ")
-    return f"JAX cannot trace the cost{at}{place.rstrip('.')}. {fix}"
+    return f"JAX cannot trace the cost{place_of(error).rstrip('.')}. {fix}"

@@ -68,6 +68,11 @@ def load_function(reference: str) -> Callable[..., Any]:
 def describe_error(error: BaseException) -> str:
     """The error's kind and first line, and the user's own line that it came from."""
     summary = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(": .")
+    return summary + (place_of(error) or ".")
+
+
+def place_of(error: BaseException) -> str:
+    """', at mine.py line 7: w -= g' for the user's own line that raised; nothing if none did."""
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
@@ -76,7 +81,7 @@ def describe_error(error: BaseException) -> str:
         and not frame.filename.startswith("<frozen")
     ]
     if not frames:
-        return f"{summary}."
+        return ""
     last = frames[-1]
     line = f": {last.line}" if last.line else "."
-    return f"{summary}, at {Path(last.filename).name} line {last.lineno}{line}"
+    return f", at {Path(last.filename).name} line {last.lineno}{line}"

@@ -16,7 +16,7 @@ import jax
 import numpy as np
 
 from descentlab.studies.checking.finding import Fault
-from descentlab.support.user_code import describe_error
+from descentlab.support.user_code import describe_error, place_of
 
 Function = Callable[..., Any]
 
@@ -82,8 +82,7 @@ def _where_it_writes(function: Function, arguments: Mapping[str, Any]) -> str:
     try:
         invoked(function, frozen)
     except ValueError as error:
-        _, at, place = describe_error(error).partition(", at ")
-        return (at + place).rstrip(".")
+        return place_of(error).rstrip(".")
     return ""
 
 

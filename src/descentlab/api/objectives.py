@@ -70,11 +70,9 @@ def built_in(name: str, seed: int) -> Objective:
     cost, setting = LANDSCAPES[name].cost, LANDSCAPES[name].setting(seed)
     start, data = setting["start"], setting.get("data")
     work = sum(leaf.size for leaf in jax.tree.leaves(start)) * (len(data[0]) if data else 1)
-    known = setting.get("minimum"), setting.get("optima", [])
+    minimum, optima = setting.get("minimum"), setting.get("optima", [])
     source = call("load", repr(name), seed=seed or None)
-    return Objective(
-        Definition(name, cost, start, data, known[0], known[1], name, work, source, ())
-    )
+    return Objective(Definition(name, cost, start, data, minimum, optima, name, work, source, ()))
 
 
 def from_file(reference: str) -> Problem:

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from descentlab.problems.problem import flattened
 from descentlab.studies.checking import factors
 from descentlab.studies.checking.calling import Function, called, invoked, parameters, return_line
 from descentlab.studies.checking.factors import Comparison
@@ -158,7 +159,7 @@ def _against(
         return invoked(cost, dict(zip(names, placed(vector + 0), strict=True)))
 
     def flat(tree: Tree) -> Floats:
-        return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(tree)]).astype(float)
+        return flattened(tree).astype(float)
 
     differentiate, centre, rng = Differentiator(value), flat(leaves), np.random.default_rng(1)
     reach = np.maximum(np.abs(centre), 0.5)

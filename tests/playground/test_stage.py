@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.testing import assert_allclose
 
+from descentlab.playground.script import python_for
 from descentlab.playground.settings import Entry
 from descentlab.playground.shelf import Shelf
-from descentlab.playground.stage import Stage, python_for
+from descentlab.playground.stage import Stage
 
 
 def test_rate_momentum_schedule_steps_and_start_compile_nothing(compilations):

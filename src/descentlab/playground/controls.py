@@ -88,10 +88,7 @@ class Controls:
             ),
         )
         for axis, widget in enumerate(self._axes):
-            listen(
-                widget,
-                partial(set_axis, axis),
-            )
+            listen(widget, partial(set_axis, axis))
 
     def _with_axis(self, old: Settings, axis: int, value: str) -> Settings:
         names = dict(enumerate(self._parameters))

@@ -25,10 +25,11 @@ from bokeh.models import (
 from descentlab.playground.controls import Controls, select
 from descentlab.playground.plots import Plots
 from descentlab.playground.presets import PRESETS
+from descentlab.playground.script import python_for
 from descentlab.playground.settings import SLOTS, Entry, Settings
 from descentlab.playground.shelf import Shelf
 from descentlab.playground.slots import Slot
-from descentlab.playground.stage import MOST_ROWS_SHOWN, Frame, Stage, python_for
+from descentlab.playground.stage import MOST_ROWS_SHOWN, Frame, Stage
 from descentlab.views.figures.canvas import COLOURS
 
 FREE_PLAY = "Free play"

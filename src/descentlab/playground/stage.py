@@ -12,7 +12,6 @@ from descentlab.playground.settings import Entry, Settings
 from descentlab.playground.shelf import Shelf
 from descentlab.problems.problem import flattened
 from descentlab.problems.regression import Regression
-from descentlab.support.code import call, script
 from descentlab.support.types import Floats
 
 Made = TypeVar("Made")
@@ -86,10 +85,7 @@ class Stage:
         x, y = self._axes(unedited, plane, settings.pair)
         ground = self._kept("ground", plane, lambda: Ground(plane, x, y, plane.costs(x, y)))
         rows = self._kept("rows", unedited, lambda: _rows(unedited))
-        options = {
-            "batch_size": settings.batch_size if problem.n_rows else None,
-            "start": settings.start,
-        }
+        options = run_options(problem, settings)
         spaces, explanations, entries = {}, {}, list(settings.entries)
         for slot, entry in enumerate(settings.entries):
             if entry is None:
@@ -154,14 +150,12 @@ class Stage:
         """Every contestant at its best setting."""
         problem = self.frame(settings).problem
         names = {entry.optimizer for entry in settings.entries if entry}
-        batch_size = settings.batch_size if problem.n_rows else None
         race = dl.compare(
             problem,
             sorted(names),
             settings.schedule,
             settings.steps,
-            batch_size=batch_size,
-            start=settings.start,
+            **run_options(problem, settings),
         )
         best = {
             row.optimizer: Entry(row.optimizer, row.learning_rate, row.hyperparameters)
@@ -172,7 +166,15 @@ class Stage:
         )
 
 
-def _every(problem: Regression) -> int:
+def run_options(problem: Any, settings: Settings) -> dict[str, Any]:
+    """The keywords that every contestant shares. A problem with no rows has no batches."""
+    return {
+        "batch_size": settings.batch_size if problem.n_rows else None,
+        "start": settings.start and list(settings.start),
+    }
+
+
+def one_row_in(problem: Regression) -> int:
     """One row in this many is drawn, and can be dragged."""
     return -(-problem.n_rows // MOST_ROWS_SHOWN)
 
@@ -183,10 +185,10 @@ def _rows(problem: Any) -> tuple[Floats, Floats] | None:
     if len(problem.encoding.variables) > 1:
         return problem.sample(MOST_ROWS_SHOWN)
     values, y = problem.sample(problem.n_rows)
-    return values[:: _every(problem)], y[:: _every(problem)]
+    return values[:: one_row_in(problem)], y[:: one_row_in(problem)]
 
 
-def _edited_options(problem: Regression) -> dict[str, Any]:
+def edited_options(problem: Regression) -> dict[str, Any]:
     return vars(problem.settings) | {
         "degree": problem.encoding.degree,
         "intercept": problem.encoding.intercept,
@@ -197,53 +199,10 @@ def _edited(problem: Any, settings: Settings) -> Any:
     if settings.points is None:
         return problem
     values, y = problem.sample(problem.n_rows)
-    is_hidden = np.arange(problem.n_rows) % _every(problem) > 0
+    is_hidden = np.arange(problem.n_rows) % one_row_in(problem) > 0
     x, y = map(np.append, (values[is_hidden], y[is_hidden]), settings.points)
     named = (
         pd.Series(x, name=problem.encoding.variables[0].name),
         pd.Series(y, name=problem.target.name),
     )
-    return dl.regression(*named, **_edited_options(problem))
-
-
-def python_for(frame: Frame) -> str:
-    """The script that repeats what is on screen."""
-    settings, source, lines = frame.settings, frame.unedited.source, []
-    if settings.points:
-        x, y = map(list, settings.points)
-        options = _edited_options(frame.problem)
-        lines = [f"x = {x}", f"y = {y}", f"problem = {call('regression', 'x', 'y', **options)}"]
-        if (every := _every(frame.unedited)) > 1:
-            lines[2:2] = [
-                "for row, (value, target) in enumerate(zip(*problem.sample(problem.n_rows))):",
-                f"    if row % {every}:  # the rows that were not drawn",
-                "        x.append(value.item())",
-                "        y.append(target)",
-            ]
-    shared = {"steps": settings.steps, "schedule": settings.schedule}
-    shared |= {
-        "batch_size": settings.batch_size if frame.problem.n_rows else None,
-        "start": settings.start and list(settings.start),
-    }
-    runs = [
-        call(
-            "train",
-            "problem",
-            repr(entry.optimizer),
-            learning_rate=entry.rate,
-            **entry.hyperparameters,
-            **shared,
-        )
-        for entry in settings.entries
-        if entry
-    ]
-    runs = [f"    {run}," for run in runs]
-    return script(
-        source,
-        *lines,
-        "runs = [",
-        *runs,
-        "]",
-        "for run in runs:",
-        "    print(run.optimizer, run.verdict)",
-    )
+    return dl.regression(*named, **edited_options(problem))

@@ -66,6 +66,25 @@ def test_the_cache_is_private_is_used_and_heals(tmp_path):
 
 
 @posix_only
+def test_a_result_does_not_depend_on_who_filled_the_cache(tmp_path):
+    def noisy(folder, partitionable):
+        environment = {"XDG_CACHE_HOME": str(tmp_path / folder)}
+        environment["JAX_THREEFRY_PARTITIONABLE"] = partitionable
+        arguments = [
+            "fit",
+            "six-points",
+            "--optimizer",
+            "noisy_sgd",
+            "--learning-rate",
+            "0.1",
+            "--json",
+        ]
+        return python("-m", "descentlab", *arguments, env=os.environ | environment).stdout
+
+    assert noisy("shared", "1") != noisy("shared", "0") == noisy("own", "0")
+
+
+@posix_only
 def test_long_work_shows_progress_and_stops_on_ctrl_c():
     import pty
 

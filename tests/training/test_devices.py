@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 SCRIPT = """
 import json
 import numpy as np
+import optax
 import descentlab as dl
 from descentlab.training import disk_cache, driver, programs
 
@@ -26,7 +27,9 @@ driver.program_for = spying
 X = np.random.default_rng(0).normal(size=(900, 6))
 huber = dl.regression(X, X @ np.arange(6) + X[:, 0] ** 3, loss="huber")
 rates = np.geomspace(1e-3, 0.3, 37)
+mine = lambda rate: optax.MultiSteps(optax.inject_hyperparams(optax.adam)(rate), 2)
 tables = [
+    dl.sweep(huber, mine, "cosine", rates, 30, batch_size=16).table,
     dl.sweep(dl.load("students"), ["adagrad", "noisy_sgd"], ["constant", "wsd"], rates, 30).table,
     dl.sweep(huber, "momentum", "cosine", rates, 1500, batch_size=16).table,
     dl.sweep(dl.load("rosenbrock"), "lbfgs", learning_rates=[1.0, 0.5], steps=8).table,

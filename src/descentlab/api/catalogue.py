@@ -16,7 +16,10 @@ from descentlab.views.document import Document, Section
 class Catalogue(Result):
     def _fields(self) -> dict[str, Any]:
         summaries: dict[str, dict[str, Any]] = {
-            "optimizers": {name: entry.summary for name, entry in OPTIMIZERS.items()},
+            "optimizers": {
+                name: f"{entry.summary} It {entry.note}." if entry.note else entry.summary
+                for name, entry in OPTIMIZERS.items()
+            },
             "schedules": {name: entry.summary for name, entry in SCHEDULES.items()},
             "problems": {name: sample.make.__doc__ for name, sample in SAMPLES.items()}
             | {name: entry.cost.__doc__ for name, entry in LANDSCAPES.items()},

@@ -56,20 +56,20 @@ def sweep(
     The other arguments are as in `train`.
     """
     conditions = Conditions.checked(problem, steps, tolerance, batch_size, seed, start)
-    entered, shapes = optimizers_from(optimizers), schedules_from(schedules)
-    pairs, notes = pairings(entered, shapes)
+    shapes = schedules_from(schedules)
+    pairs, notes = pairings(conditions, optimizers_from(optimizers), shapes, hyperparameters)
     given = None if learning_rates is None else _checked_rates(learning_rates)
     refuse_if_too_large(
         conditions, len(pairs) * (USUAL_RATES if given is None else len(given)), len(shapes)
     )
     multipliers = np.column_stack([shape.multipliers(conditions.steps) for shape in shapes])
     entries = []
-    for optimizer in entered:
+    for optimizer in dict.fromkeys(optimizer for optimizer, _ in pairs):
         rates = _default_rates(conditions, optimizer) if given is None else given
         own = [shapes.index(shape) for paired, shape in pairs if paired is optimizer]
         settings = checked_settings(optimizer, hyperparameters)
         trials = Trials(np.tile(rates, len(own)), settings, multipliers, np.repeat(own, len(rates)))
-        entries += [(optimizer, trials, conditions.seed)] if own else []
+        entries.append((optimizer, trials, conditions.seed))
         if optimizer.needs_size and conditions.away_from_zero() is not conditions:
             notes.append(
                 f"{optimizer.name} steps in proportion to the parameters: give a start off zero."

@@ -61,8 +61,9 @@ def objective(
     lowest = None if minimum is None else float(minimum)
     source = call("objective", name, "start", *["data=data"] * (data is not None), minimum=lowest)
     notes = (FLOAT32_NOTE,) * found.uses_float32
+    frozen, identity = found.snapshot
     return Objective(
-        Definition(name, cost, start, data, lowest, [], found.identity, found.work, source, notes)
+        Definition(name, frozen, start, data, lowest, [], identity, found.work, source, notes, cost)
     )
 
 

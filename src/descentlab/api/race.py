@@ -155,7 +155,7 @@ class Race(Result):
             "optimizer": tuned.optimizer.name,
             "schedule": tuned.schedule.name,
             "learning_rate": np.nan if has_raised else tuned.rate,
-            "hyperparameters": {} if has_raised else tuned.search.best_settings,
+            "hyperparameters": {} if has_raised else tuned.hyperparameters,
             "trials": len(tuned.search.rates),
             "status": middling.status[0],
             "steps_to_tolerance": middling.steps_to_tolerance[0],

@@ -67,7 +67,9 @@ def train(
         is_listed = not (isinstance(schedule, str | Schedule) or callable(schedule))
         steps = len(listed_rates(schedule)) if is_listed else DEFAULT_STEPS
     conditions = Conditions.checked(problem, steps, tolerance, batch_size, seed, start)
-    [(chosen, shape)], notes = pairings([as_optimizer(optimizer)], [as_schedule(schedule)])
+    [(chosen, shape)], notes = pairings(
+        conditions, [as_optimizer(optimizer)], [as_schedule(schedule)], hyperparameters
+    )
     settings = checked_settings(chosen, hyperparameters)
     if learning_rate is None and not shape.is_absolute and chosen.unit != "free":
         runs = TRIALS * len(tuning_seeds(conditions))
@@ -81,6 +83,8 @@ def train(
         # Our own schedules peak at 1, which is also the rate of a rate-free optimiser.
         own = shape.values(conditions.steps).max() if learning_rate is None else learning_rate
         rate = np.array([positive("learning_rate", own)])
+        if learning_rate is None and not shape.is_absolute:
+            settings = chosen.with_units(settings, conditions.scales)
         trial = Trials.under(shape.multipliers(conditions.steps), rate, settings)
         with tracking("Training", conditions.steps + 1) as advance:
             outcomes = run_one(conditions, chosen, trial, advance)

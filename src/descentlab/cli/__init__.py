@@ -3,11 +3,14 @@
 Commands import the API only when they run, so that `--help` is instant.
 """
 
+import _thread
 import gc
 import os
 import sys
+import threading
 from contextlib import redirect_stdout
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -68,7 +71,16 @@ def run(arguments: list[str]) -> int:
     return BAD_INPUT
 
 
+def _interrupt_again(lost: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, or in JAX's callback for the collector."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
+    sys.unraisablehook = _interrupt_again
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character still gets the rest of the line.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -92,6 +92,12 @@ training = _together(
     click.option(
         "--momentum", type=float, help="For the optimisers that have one.  [default: 0.9]"
     ),
+    click.option(
+        "--units",
+        type=(float, float),
+        metavar="P G",
+        help="Run the optimiser with parameters and gradients in these units, as a tuned run says.",
+    ),
     click.option("--steps", type=int, help="[default: 1000]"),
     click.option(
         "--tolerance", type=float, help="The gap that counts as converged.  [default: 1e-10]"
@@ -137,6 +143,7 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
         "schedule",
         "learning_rate",
         "momentum",
+        "units",
         "steps",
         "tolerance",
         "batch_size",

@@ -1,7 +1,7 @@
 """Any pure JAX function of a pytree, as a problem."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 
 from descentlab.problems.problem import Data, Problem, Scales, Task, flattened
-from descentlab.problems.tracing import float64_parameters
+from descentlab.problems.tracing import float64_parameters, snapshot_of
 from descentlab.support.types import Array, Floats, Tree
 
 POWER_ITERATIONS = 20
@@ -32,6 +32,8 @@ class Definition:
     work: float
     source: str
     notes: tuple[str, ...]
+    #: A user's own function, of which `cost` is a snapshot.
+    original: Callable[..., Array] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +70,15 @@ class Objective(Problem):
     def n_rows(self) -> int:
         lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(self.rows)}
         return next(iter(lengths))[0] if len(lengths) == 1 and () not in lengths else 0
+
+    def current(self) -> "Objective":
+        own = self.definition
+        if own.original is None:
+            return self
+        cost, identity = snapshot_of(own.original, own.start, own.data)
+        if identity == own.identity:
+            return self
+        return Objective(replace(own, cost=cost, identity=identity))
 
     def checked_start(self, start: Any) -> Tree:
         own, structure = jax.tree.flatten(self.start)

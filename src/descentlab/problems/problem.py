@@ -104,6 +104,10 @@ class Problem(ABC):
     def rows(self) -> Tree:
         """The examples themselves, for minibatches."""
 
+    def current(self) -> "Problem":
+        """The same problem, unless a user's code that it runs has been edited since."""
+        return self
+
     @abstractmethod
     def checked_start(self, start: Any) -> Tree:
         """A user's start as float64 in the problem's own shape."""

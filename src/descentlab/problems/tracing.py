@@ -1,13 +1,12 @@
 """Checking a user's cost, once, so that its faults are reported before any training."""
 
-import hashlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax.extend.core import jaxprs_in_params
 
+from descentlab.support.jaxprs import equations, fingerprint
 from descentlab.support.types import Tree
 from descentlab.support.user_code import describe_error, place_of
 
@@ -17,9 +16,16 @@ FLOAT32_NOTE = (
 )
 
 
+class Snapshot(NamedTuple):
+    """A cost as it was when it was traced."""
+
+    cost: Callable[..., Any]
+    identity: Hashable
+
+
 class Traced(NamedTuple):
     value: float
-    identity: Hashable
+    snapshot: Snapshot
     work: float
     uses_float32: bool
 
@@ -81,27 +87,31 @@ def traced(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
             f"{what} is not finite at the start. Start elsewhere, or guard any log, square root or "
             "division that meets zero there."
         )
-    fingerprint = hashlib.sha256(str(program).encode())
-    for constant in program.consts:
-        is_key = jax.dtypes.issubdtype(constant.dtype, jax.dtypes.prng_key)
-        fingerprint.update(
-            np.asarray(jax.random.key_data(constant) if is_key else constant).tobytes()
-        )
-    arrays = [aval for aval in _values(program.jaxpr) if hasattr(aval, "dtype")]
+    arrays: list[Any] = [
+        atom.aval
+        for equation in equations(program.jaxpr)
+        for atom in (*equation.invars, *equation.outvars)
+        if hasattr(atom.aval, "dtype")
+    ]
+    arrays += program.in_avals
     return Traced(
         float(value),
-        (cost if isinstance(cost, Hashable) else object(), fingerprint.digest()),
+        snapshot_of(cost, start, data),
         max(aval.size for aval in arrays),
         any(str(aval.dtype) in ("float32", "float16", "bfloat16") for aval in arrays),
     )
 
 
-def _values(program: Any) -> Iterator[Any]:
-    yield from (variable.aval for variable in program.invars)
-    for equation in program.eqns:
-        yield from (variable.aval for variable in (*equation.invars, *equation.outvars))
-        for inner in jaxprs_in_params(equation.params):
-            yield from _values(inner)
+def snapshot_of(cost: Callable[..., Any], start: Tree, data: Tree) -> Snapshot:
+    arguments = (start,) if data is None else (start, data)
+    # A new function under `jit` keeps each trace, whatever becomes of the globals that it read.
+    frozen = jax.jit(lambda *given: cost(*given), inline=True)
+    with jax.enable_x64(True):
+        try:
+            program = jax.make_jaxpr(jax.value_and_grad(frozen))(*arguments)
+        except Exception as error:
+            raise ValueError(_untraceable(error, data is not None)) from error
+    return Snapshot(frozen, fingerprint(program))
 
 
 def _untraceable(error: Exception, has_data: bool) -> str:

@@ -38,7 +38,7 @@ def contest(
     trials: int,
     seeds: int,
 ) -> Contest:
-    pairs, notes = pairings(optimizers, schedules)
+    pairs, notes = pairings(conditions, optimizers, schedules, {})
     seeds = seeds if conditions.batch_size else 0
     refuse_if_too_large(conditions, len(pairs) * (trials + seeds), len(schedules))
     conditions.prepare()

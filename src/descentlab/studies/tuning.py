@@ -13,6 +13,7 @@ from descentlab.training.optimizer import Optimizer
 from descentlab.training.runner import run_many, run_one
 from descentlab.training.schedules import Schedule
 from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.units import Units
 
 TRIALS = 256
 #: With minibatches, each trial is judged on this many orders of the rows.
@@ -51,6 +52,11 @@ class Tuned:
             notes.append(f"{name} is told a lower bound on the cost, {bound:.6g}.")
         return notes
 
+    @property
+    def hyperparameters(self) -> dict[str, Any]:
+        """Those that `train` needs to repeat the best trial."""
+        return self.search.best_settings | self.optimizer.own_settings(self.fixed)
+
     def best_trial(self) -> Trials:
         return self.trial(self.search.best)
 
@@ -69,7 +75,9 @@ def tuning_seeds(conditions: Conditions) -> range:
 def merit(outcomes: Outcomes) -> Floats:
     """Sort keys, lower first: whether it failed, the steps to tolerance, the final gap or cost."""
     failure = (outcomes.status == "diverged") + 2 * (outcomes.status == "error")
-    final = outcomes.costs[-1] if np.isnan(outcomes.gaps[0]).all() else outcomes.gaps[-1]
+    # Far under the tolerance a gap is rounding, which would let the data's unit steer the search.
+    gaps = np.maximum(outcomes.gaps[-1], outcomes.tolerance**2)
+    final = outcomes.costs[-1] if np.isnan(outcomes.gaps[0]).all() else gaps
     keys = np.array([failure, outcomes.steps_to_tolerance, final], float)
     return np.where(np.isfinite(keys), keys, np.inf)
 
@@ -87,8 +95,9 @@ def tune(
     if optimizer.needs_size:
         conditions = conditions.away_from_zero()
     tuned = optimizer.ranges if fixed is None else {}
-    ranges = {name: span.fitted(conditions.scales) for name, span in tuned.items()}
-    fixed = dict(optimizer.presets) if fixed is None else fixed
+    fixed = optimizer.with_units(optimizer.presets if fixed is None else fixed, conditions.scales)
+    units = Units() if optimizer.is_users else Units.of(fixed.get("units", ()))
+    ranges = {name: span.fitted(units.measure(conditions.scales)) for name, span in tuned.items()}
     multipliers = schedule.multipliers(conditions.steps)
     rounds = []
 
@@ -99,7 +108,7 @@ def tune(
         rounds.append(_middling(by_seed))
         return merit(rounds[-1])
 
-    log_rates = optimizer.rate_range(conditions.scales)
+    log_rates = optimizer.rate_range(conditions.scales, units)
     found = search(evaluate, log_rates, ranges, trials, conditions.seed)
     outcomes = Outcomes.joined(rounds)
     return Tuned(optimizer, schedule, conditions, found, outcomes, fixed, conditions is not given)

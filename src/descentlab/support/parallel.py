@@ -3,11 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+WAKE_SECONDS = 0.1
 
 _worker = threading.local()
 
@@ -25,7 +27,12 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     stop = threading.Event()
     pool = ThreadPoolExecutor(core_count(), initializer=lambda: setattr(_worker, "stop", stop))
     try:
-        return list(pool.map(work, items))
+        futures = [pool.submit(work, item) for item in items]
+        # Ctrl-C may go to any thread, and then wakes no other: this one must look up now and then.
+        while (state := wait(futures, WAKE_SECONDS, FIRST_EXCEPTION)).not_done:
+            for future in state.done:
+                future.result()
+        return [future.result() for future in futures]
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

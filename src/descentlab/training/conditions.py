@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from descentlab.problems.problem import Problem, Scales
+from descentlab.problems.problem import Data, Problem, Scales
 from descentlab.support.checks import affordable, positive, whole
 from descentlab.support.types import Integers, Tree
 from descentlab.training.devices import placed
@@ -54,7 +54,7 @@ class Conditions:
             if batch_size >= problem.n_rows:
                 batch_size = None
         return cls(
-            problem,
+            problem.current(),
             steps,
             positive("tolerance", tolerance),
             batch_size,
@@ -79,6 +79,15 @@ class Conditions:
     @property
     def measures_every_step(self) -> bool:
         return self.batch_size is None or self.steps * self.problem.task.work <= CHEAP_MEASURING
+
+    @cached_property
+    def step_data(self) -> Data:
+        """The shapes and types of what one step's cost reads."""
+        data = self.problem.task.data
+        if self.batch_size:
+            batch = jax.tree.map(lambda all_: all_[: self.batch_size], self.problem.rows)
+            data = data._replace(rows=batch)
+        return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), data)
 
     def shared(self, mesh: Mesh | None) -> Shared:
         """The loop's inputs. Large ones move to the devices once, not with every chunk."""

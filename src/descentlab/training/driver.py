@@ -43,7 +43,7 @@ def drive(
     settings = {
         name: np.full(len(trials), value, float)
         for name, value in trials.settings.items()
-        if isinstance(value, float | np.floating | np.ndarray)
+        if isinstance(value, float | np.ndarray)
     }
     static = {name: value for name, value in trials.settings.items() if name not in settings}
     loop = Loop(task, optimizer.rule, static, recorder.records_path)

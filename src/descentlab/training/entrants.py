@@ -1,21 +1,20 @@
 """Optimisers and schedules as users name or write them."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import wraps
+from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
-from descentlab.support.checks import is_number, one_of, unknown
-from descentlab.support.types import Array, Floats
+from descentlab.support.checks import is_number, one_of, positive, unknown
+from descentlab.support.types import Floats
 from descentlab.support.user_code import describe_error
 from descentlab.training.optimizer import Optimizer
-from descentlab.training.optimizers import LINE_SEARCH, OPTIMIZERS
+from descentlab.training.optimizers import OPTIMIZERS
 from descentlab.training.ranges import Range
-from descentlab.training.rules import Oracle, Rule, through_optax
 from descentlab.training.schedules import SCHEDULES, Schedule
 
 Entrant = TypeVar("Entrant", Optimizer, Schedule)
@@ -39,7 +38,7 @@ def tunable(**ranges: tuple[float, float]) -> Callable[[Factory], Factory]:
     def decorate(factory: Any) -> Any:
         # A wrapper, so that marking a shared function such as optax.adam leaves it unchanged.
         marked: Any = wraps(factory)(lambda *args, **kwargs: factory(*args, **kwargs))
-        marked.tuned_ranges = ranges
+        marked.tuned_ranges = _marked_ranges(factory) | ranges
         return marked
 
     return decorate
@@ -58,21 +57,13 @@ def as_optimizer(entry: Any, label: str | None = None) -> Optimizer:
             "For example: lambda learning_rate: optax.adam(learning_rate)."
         )
 
-    def rule(rate: Array, oracle: Oracle, **settings: Any) -> Rule:
-        import optax
-
-        built = entry(rate, **settings)
-        if not (hasattr(built, "init") and hasattr(built, "update")):
-            raise TypeError(f"it returned {type(built).__name__}, not a GradientTransformation")
-        return through_optax(optax.with_extra_args_support(built), oracle, LINE_SEARCH)
-
     return Optimizer(
         label or _name_of(entry),
         "Your own optimiser.",
-        rule,
-        identity=(entry if isinstance(entry, Hashable) else object(), _numbers_read_by(entry)),
+        rule=entry,
+        identity=None,
         ranges=_ranges_of(entry),
-        is_users=True,
+        factory=entry,
     )
 
 
@@ -83,7 +74,8 @@ def as_schedule(entry: Any, label: str | None = None) -> Schedule:
         return entry if label is None else replace(entry, name=label)
     name = label or _name_of(entry)
 
-    def shape(_t: Floats, steps: int) -> Floats:
+    @cache  # so that a result keeps the rates that ran, if the function is edited later
+    def rates_for(steps: int) -> Floats:
         rates = _called(entry, steps, name) if callable(entry) else listed_rates(entry)
         if rates.shape != (steps,):
             raise ValueError(
@@ -96,7 +88,7 @@ def as_schedule(entry: Any, label: str | None = None) -> Schedule:
             )
         return rates
 
-    return Schedule(name, "Your own schedule.", shape, is_absolute=True)
+    return Schedule(name, "Your own schedule.", lambda _, steps: rates_for(steps), is_absolute=True)
 
 
 def listed_rates(entry: Any) -> Floats:
@@ -120,7 +112,10 @@ def schedules_from(entries: Any) -> list[Schedule]:
 def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The optimiser's default hyperparameters, with those that the user set."""
     for name, value in settings.items():
-        if name not in optimizer.defaults and not optimizer.is_users:
+        if name == "units" and optimizer.constants != "none":
+            if np.shape(value) != (2,):
+                raise ValueError(f"units must be (a parameter's, a gradient's), not {value!r}.")
+        elif name not in optimizer.defaults and not optimizer.is_users:
             accepted = optimizer.recipe.accepted() if optimizer.recipe else []
             if name not in accepted:
                 known = dict.fromkeys([*optimizer.ranges, *accepted])
@@ -132,10 +127,19 @@ def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[
             raise ValueError(f"{name} must be at least 0 and less than 1, not {value!r}.")
         if is_number(value) and np.isnan(value):
             raise ValueError(f"{name} must be a number, not NaN.")
-    merged = optimizer.defaults | dict(settings)
+
+    def converted(name: str, value: Any) -> Any:
+        if name == "units" and not optimizer.is_users:
+            return tuple(positive("Each of units", unit) for unit in value)
+        if is_number(value) and (name in optimizer.ranges or np.asarray(value).dtype.kind == "f"):
+            return float(value)
+        if not isinstance(value, np.ndarray):
+            return value
+        with jax.enable_x64(True):  # in `Trials`, a NumPy array would be a value for each trial
+            return jax.numpy.asarray(value)
+
     return {
-        name: float(value) if name in optimizer.ranges and is_number(value) else value
-        for name, value in merged.items()
+        name: converted(name, value) for name, value in (optimizer.defaults | {**settings}).items()
     }
 
 
@@ -172,7 +176,7 @@ def _name_of(entry: Any) -> str:
 
 def _ranges_of(factory: Any) -> dict[str, Range]:
     ranges = {}
-    for name, (low, high) in getattr(factory, "tuned_ranges", {}).items():
+    for name, (low, high) in _marked_ranges(factory).items():
         is_decay, is_wide = low >= 0 and 0.9 <= high < 1, 0 < 100 * low <= high
         span = Range(low, high, low, "memory" if is_decay else "log" if is_wide else "linear")
         default = getattr(inspect.signature(factory).parameters.get(name), "default", None)
@@ -182,14 +186,14 @@ def _ranges_of(factory: Any) -> dict[str, Range]:
     return ranges
 
 
-def _numbers_read_by(factory: Any) -> Hashable:
-    """The numbers that a function reads from outside: a program compiled with others is stale."""
-    function = inspect.unwrap(factory)
-    if not inspect.isfunction(function):
-        return ()
-    outside = inspect.getclosurevars(function)
-    values = {**outside.globals, **outside.nonlocals}.items()
-    return tuple((name, repr(value)) for name, value in values if not callable(value))
+def _marked_ranges(factory: Any) -> dict[str, tuple[float, float]]:
+    """Those that `tunable` gave to a function, or to whatever a partial or an object calls."""
+    if hasattr(factory, "tuned_ranges"):
+        return factory.tuned_ranges
+    if isinstance(factory, partial):
+        inner = _marked_ranges(factory.func)
+        return {name: ends for name, ends in inner.items() if name not in factory.keywords}
+    return getattr(factory.__call__, "tuned_ranges", {})
 
 
 def _called(schedule: Callable[[Any], Any], steps: int, name: str) -> Floats:

@@ -63,7 +63,7 @@ class Loop:
         def one(rate: Array, own: dict[str, Array]) -> Tree:
             oracle = self._oracle(shared, shared.data)
             state = self.rule(rate, oracle, **self.static, **own).init(shared.start)
-            return jax.tree.map(_widened, state)
+            return jax.tree.map(jnp.asarray, state)
 
         return _each_trial(one, rates, settings)
 
@@ -120,7 +120,9 @@ class Loop:
         def cost(params: Tree) -> Array:
             return self.task.cost(params, data)
 
-        oracle = Oracle(cost, remembering(cost), shared.lower_bound, shared.seed)
+        oracle = Oracle(
+            cost, remembering(cost), shared.lower_bound, shared.seed, shared.start, data
+        )
         if proximal := self.task.proximal:
             return oracle._replace(
                 smooth=lambda params: proximal.smooth(params, data),
@@ -153,13 +155,6 @@ def _each_trial(function: Callable[..., Tree], rates: Array, *others: Tree) -> T
 
 def _flat(params: Tree) -> Array:
     return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(params)])
-
-
-def _widened(leaf: Array) -> Array:
-    """Some optax states begin as float32 or as Python numbers."""
-    leaf = jnp.asarray(leaf)
-    is_float = jnp.issubdtype(leaf.dtype, jnp.floating)
-    return leaf.astype(jnp.float64) if is_float else leaf
 
 
 def _like(new: Array, old: Array) -> Array:

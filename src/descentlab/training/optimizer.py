@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,7 @@ from descentlab.problems.problem import Scales
 from descentlab.training.ranges import Range
 from descentlab.training.recipes import Recipe
 from descentlab.training.rules import Rule
-
-#: What a learning rate is measured in. Gradient descent's is 1/curvature; Adam's is a distance,
-#: since it divides the gradient's size out; a "ratio" is a share of the parameters' own size; and
-#: a "free" optimiser finds its own rate, so that its multiplier stays at 1.
-Unit = Literal["curvature", "distance", "ratio", "free", "unknown"]
+from descentlab.training.units import Constants, RateUnit, Units
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +21,13 @@ class Optimizer:
     rule: Callable[..., Rule]
     #: Equal for optimisers with the same rule. A string also holds from one process to another.
     identity: Hashable
-    unit: Unit = "unknown"
+    unit: RateUnit = "unknown"
     #: The hyperparameters that `compare` tunes.
     ranges: Mapping[str, Range] = field(default_factory=dict)
     #: Hyperparameters that differ from optax's defaults, or that optax has no default for.
     presets: Mapping[str, Any] = field(default_factory=dict)
+    #: More presets, as multiples of the problem's distance to the optimum.
+    distances: Mapping[str, float] = field(default_factory=dict)
     recipe: Recipe | None = None
     #: Gradients under this size are no longer divided out, because of the method's epsilon.
     smallest_gradient: float = 1e-8
@@ -38,11 +36,22 @@ class Optimizer:
     no_schedule: str = ""
     #: Its steps are in proportion to the parameters, so it cannot get away from a zero start.
     needs_size: bool = False
-    #: If a user's optimiser raises in `train`, that is its status; if ours does, it is raised.
-    is_users: bool = False
+    constants: Constants = "none"
+    #: What a reader of its results should know, such as where optax departs from the paper.
+    note: str = ""
+    #: A user's function from a rate to an optax optimiser. It has no rule until it is traced.
+    factory: Callable[..., Any] | None = None
+    #: What that raised when it was traced.
+    error: str = ""
+    #: For one that needs Python numbers: (rate, hyperparameters) → the optimiser for those alone.
+    at_values: "Callable[[float, dict[str, Any]], Optimizer] | None" = None
 
     def __repr__(self) -> str:
         return f"<Optimizer {self.name!r}: {self.summary}>"
+
+    @property
+    def is_users(self) -> bool:
+        return self.factory is not None
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -56,11 +65,18 @@ class Optimizer:
             if name not in self.presets or self.presets[name] != value
         }
 
-    def rate_range(self, scales: Scales) -> tuple[float, float]:
+    def with_units(self, settings: Mapping[str, Any], scales: Scales) -> dict[str, Any]:
+        """`settings`, with `units` if optax's constants do not suit a problem of these scales."""
+        units = Units.suited(scales, self.constants)
+        return {**settings} if units == Units() else {"units": tuple(units), **settings}
+
+    def rate_range(self, scales: Scales, units: Units = Units()) -> tuple[float, float]:  # noqa: B008
         """log₁₀ of the lowest and highest rate worth a first look."""
+        scales, shift = units.measure(scales), np.log10(units.of_rate(self.unit))
         by_curvature = -np.log10(scales.curvature)
-        by_distance = np.log10(scales.distance + self.smallest_gradient / scales.curvature)
-        return {
+        epsilon = 0 if self.constants == "none" else self.smallest_gradient
+        by_distance = np.log10(scales.distance + epsilon / scales.curvature)
+        low, high = {
             # Six to a decade, 32 rates include 1/curvature itself.
             "curvature": (by_curvature - 25 / 6, by_curvature + 1),
             "distance": (by_distance - 5, by_distance + 1.5),
@@ -68,3 +84,4 @@ class Optimizer:
             "free": (0, 0),
             "unknown": (min(by_curvature, by_distance) - 5, max(by_curvature, by_distance) + 2),
         }[self.unit]
+        return low + shift, high + shift

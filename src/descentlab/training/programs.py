@@ -12,6 +12,7 @@ from jax import lax
 from jax.extend.core import Literal
 from jax.sharding import Mesh
 
+from descentlab.support.jaxprs import is_key, key_as_numbers
 from descentlab.support.types import Array, Tree
 from descentlab.training import disk_cache
 from descentlab.training.devices import BY_FIRST, BY_SECOND, WHOLE
@@ -61,7 +62,8 @@ def program_for(
     identities = (loop.task.identity, optimizer_identity)
     static = tuple(sorted((name, _hashable(value)) for name, value in loop.static.items()))
     shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
-    key = (identities, static, loop.records_path, structure, shapes)
+    # JAX's own settings shape a program too: its random numbers, for one.
+    key = (identities, static, loop.records_path, structure, shapes, str(jax.config.values))
     with _slots_lock:
         slot = _slot(key)
     with slot.lock:
@@ -83,7 +85,7 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
     def first_state(leaves: list[Array]) -> list[Array]:
         shared, settings, chunk = structure.unflatten(leaves)
         state = loop.begin(shared, settings, lax.index_in_dim(chunk.rates, 0, keepdims=False))
-        layouts.append(jax.tree.map(_is_key, state))
+        layouts.append(jax.tree.map(is_key, state))
         return _plain(state)
 
     beginning = jax.make_jaxpr(first_state)(leaves)
@@ -101,7 +103,7 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
                 for index, leaf in enumerate(state)
             ]
         typed = jax.tree.map(
-            lambda is_key, leaf: jax.random.wrap_key_data(leaf) if is_key else leaf,
+            lambda was_key, leaf: jax.random.wrap_key_data(leaf) if was_key else leaf,
             layout,
             jax.tree.unflatten(jax.tree.structure(layout), state),
         )
@@ -118,13 +120,8 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
     return Program(lowered.compile(_options(loop.task.work)), state)
 
 
-def _is_key(leaf: Array) -> bool:
-    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
 def _plain(state: Tree) -> list[Array]:
-    """NumPy has no type for random keys."""
-    return [jax.random.key_data(leaf) if _is_key(leaf) else leaf for leaf in jax.tree.leaves(state)]
+    return list(map(key_as_numbers, jax.tree.leaves(state)))
 
 
 def _constants(program: Any) -> list[Any]:

@@ -11,9 +11,11 @@ from operator import attrgetter
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from descentlab.support.types import Array, Tree
 from descentlab.training.rules import Oracle, Rule, through_optax, waiting_while_idle
+from descentlab.training.units import RateUnit, Units, in_units
 
 
 class Call:
@@ -48,15 +50,33 @@ class Recipe:
     waits: bool = False
     #: Whether its constructor takes only a number as the rate, or reads a schedule a step ahead.
     needs_injection: bool = False
+    #: What a plain loop must do differently for it.
+    usage: str = ""
 
     def accepted(self) -> list[str]:
         """The names of the constructor's settings."""
         return list(inspect.signature(_function(self.path)).parameters)[1:]
 
-    def rule(self, rate: Array, oracle: Oracle, **settings: Any) -> Rule:
-        transformation = self.call(self.path, rate, oracle, **settings).made()
+    def rule(
+        self, unit: RateUnit, rate: Array, oracle: Oracle, /, units: Any = (), **settings: Any
+    ) -> Rule:
+        if units:
+            units = Units.of(units)
+            known = oracle._replace(lower_bound=oracle.lower_bound / units.of_cost())
+            call = self.call(self.path, rate / units.of_rate(unit), known, **settings)
+            transformation = in_units(call.made(), *units)
+        else:
+            transformation = self.call(self.path, rate, oracle, **settings).made()
         rule = self.adapter(transformation, oracle, self.extras)
-        return waiting_while_idle(rule, rate, oracle) if self.waits else rule
+        if self.waits:
+            rule = waiting_while_idle(rule, rate, oracle)
+        return rule._replace(init=lambda params: jax.tree.map(_widened, rule.init(params)))
+
+
+def _widened(leaf: Array) -> Array:
+    """Some optax states begin as float32 or as Python numbers."""
+    leaf = jnp.asarray(leaf)
+    return leaf.astype(jnp.float64) if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf
 
 
 def _function(path: str) -> Any:
@@ -111,24 +131,11 @@ def lookahead(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> Call:
     return Call(path, Call("sgd", rate), **settings)
 
 
-def fast_and_slow(transformation: Any, oracle: Oracle, _extras: tuple[str, ...]) -> Rule:
-    """Lookahead trains its fast parameters, kept here in the state, and reports the slow ones."""
-    pair = _function("LookaheadParams")
-
-    def step(slow: Tree, state: Tree) -> tuple[Tree, Tree]:
-        fast, inner = state
-        updates, inner = transformation.update(jax.grad(oracle.cost)(fast), inner, pair(fast, slow))
-        fast, slow = _function("apply_updates")(pair(fast, slow), updates)
-        return slow, (fast, inner)
-
-    return Rule(lambda params: (params, transformation.init(pair(params, params))), step)
-
-
 def on_vectors(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
     """SM3 keeps a statistic for each axis, so a lone number must look like a vector of one."""
 
     def widened(tree: Tree) -> Tree:
-        return jax.tree.map(jax.numpy.atleast_1d, tree)
+        return jax.tree.map(jnp.atleast_1d, tree)
 
     def update(slopes: Tree, state: Tree, params: Tree) -> tuple[Tree, Tree]:
         updates, state = transformation.update(widened(slopes), state, widened(params))
@@ -138,11 +145,3 @@ def on_vectors(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> 
         init=lambda params: transformation.init(widened(params)), update=update
     )
     return through_optax(wrapped, oracle, extras)
-
-
-def at_evaluation_point(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
-    """Schedule-free methods train at one point and are evaluated at another."""
-    evaluation_point = _function("contrib.schedule_free_eval_params")
-    return through_optax(transformation, oracle, extras)._replace(
-        point=lambda params, state: evaluation_point(state, params)
-    )

@@ -18,6 +18,9 @@ class Oracle(NamedTuple):
     evaluate: Callable[[Tree], tuple[Array, Tree]]
     lower_bound: Array
     seed: Array
+    start: Tree = None
+    #: This step's rows, which `cost` reads.
+    data: Tree = None
     #: With a lasso penalty: the cost without it, and (params, rate) → its proximal step.
     smooth: Callable[[Tree], Array] | None = None
     shrink: Callable[[Tree, Array], Tree] = lambda params, _rate: params
@@ -96,11 +99,53 @@ def through_optax(transformation: Any, oracle: Oracle, extras: Collection[str] =
             raise ValueError(f"its update has shape {got}, but the parameters have {expected}")
         return optax.apply_updates(params, updates), state
 
-    def searched(state: Tree) -> Array | None:
-        found = optax.tree.get_all_with_path(state, "num_linesearch_steps")
-        return sum(count for _, count in found) if found else None
+    return Rule(transformation.init, step, evaluation_point, line_search_steps)
 
-    return Rule(transformation.init, step, searched=searched)
+
+def fast_and_slow(transformation: Any, oracle: Oracle, _extras: Collection[str] = ()) -> Rule:
+    """Lookahead trains its fast parameters, kept here in the state, and reports the slow ones."""
+    import optax
+
+    def step(slow: Tree, state: Tree) -> tuple[Tree, Tree]:
+        fast, inner = state
+        both = optax.LookaheadParams(fast, slow)
+        updates, inner = transformation.update(jax.grad(oracle.cost)(fast), inner, both)
+        fast, slow = optax.apply_updates(both, updates)
+        return slow, (fast, inner)
+
+    return Rule(
+        lambda params: (params, transformation.init(optax.LookaheadParams(params, params))), step
+    )
+
+
+def states_within(state: Tree, kind: type) -> list[Tree]:
+    """The parts of an optax state that are of one type, under any chain or wrapper."""
+    parts = jax.tree.leaves(state, is_leaf=lambda part: isinstance(part, kind))
+    return [part for part in parts if isinstance(part, kind)]
+
+
+def evaluation_point(params: Tree, state: Tree) -> Tree:
+    """Schedule-free methods train at one point and are evaluated at another."""
+    import optax
+
+    for part in states_within(state, optax.contrib.ScheduleFreeState):
+        params = jax.tree.map(
+            lambda leaf, z, part=part: (
+                leaf
+                if isinstance(z, optax.MaskedNode)
+                else optax.contrib.schedule_free_eval_params(part._replace(z=z), leaf)
+            ),
+            params,
+            part.z,
+        )
+    return params
+
+
+def line_search_steps(state: Tree) -> Array | None:
+    import optax
+
+    found = optax.tree.get_all_with_path(state, "num_linesearch_steps")
+    return sum(count for _, count in found) if found else None
 
 
 def waiting_while_idle(rule: Rule, rate: Array, oracle: Oracle) -> Rule:

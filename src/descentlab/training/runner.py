@@ -31,8 +31,8 @@ def run_many(
 ) -> list[Outcomes]:
     """The outcomes of each (optimiser, trials, seed of the batches), with thinned curves."""
     blocks = []
-    for index, (_, trials, _) in enumerate(entries):
-        width = block_width(conditions, len(trials))
+    for index, (optimizer, trials, _) in enumerate(entries):
+        width = 1 if optimizer.at_values else block_width(conditions, len(trials))
         for first in range(0, len(trials), width):
             blocks.append((first, index, width))
     # Different optimisers first, so that their programs compile side by side; and among them the
@@ -81,7 +81,11 @@ def _run_block(
     is_lone: bool = False,
 ) -> Outcomes:
     recorder = Recorder(conditions, len(trials), is_lone)
+    if optimizer.at_values:
+        optimizer = optimizer.at_values(float(trials.rates[0]), trials.settings_of(0))
     try:
+        if optimizer.error:
+            raise OptimizerError(optimizer.error)
         # float64 is a setting of the thread, which leaves the host program's own alone.
         with jax.enable_x64(True):
             point = drive(conditions, optimizer, trials, seed, recorder, advance)

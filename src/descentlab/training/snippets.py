@@ -1,18 +1,14 @@
 """The optax lines that make the same optimiser as a trial's."""
 
+import inspect
 from typing import Any
 
-from descentlab.training import recipes
 from descentlab.training.conditions import Conditions
 from descentlab.training.optimizer import Optimizer
 from descentlab.training.optimizers import OPTIMIZERS
 from descentlab.training.rules import Oracle, remembering
 from descentlab.training.schedules import Schedule
-
-_USAGE = {
-    recipes.at_evaluation_point: "Report optax.contrib.schedule_free_eval_params(state, params).",
-    recipes.fast_and_slow: "Train optax.LookaheadParams: differentiate .fast and report .slow.",
-}
+from descentlab.training.units import Units, in_units
 
 
 class _Name(str):
@@ -28,10 +24,13 @@ def optax_lines(
     settings: dict[str, Any],
 ) -> str:
     shape = schedule.optax(conditions.steps) if schedule.optax else None
+    settings = dict(settings)
+    units = Units() if optimizer.is_users else Units.of(settings.pop("units", ()))
+    factor = units.of_rate(optimizer.unit)
     lines = [
         "import optax",
         "",
-        f"peak = {rate!r}",
+        f"peak = {rate!r}" + ("" if factor == 1 else f" / {factor!r}"),
         f"learning_rate = {shape or 'your_schedule  # rescaled so that its highest rate is peak'}",
     ]
     if optimizer.is_users:
@@ -40,13 +39,17 @@ def optax_lines(
     recipe = OPTIMIZERS["sgd"].recipe if optimizer.identity == "gd" else optimizer.recipe
     if recipe is None:
         return f"# {optimizer.identity} is written by hand, in descentlab.training.rules."
-    known = Oracle(float, remembering(float), conditions.lower_bound, conditions.seed)
+    bound = conditions.lower_bound / units.of_cost()
+    known = Oracle(float, remembering(float), bound, conditions.seed)
     call = repr(recipe.call(recipe.path, _Name("learning_rate"), known, **settings))
     if recipe.needs_injection and shape != "peak":
         call = f"optax.inject_hyperparams(lambda learning_rate: {call})(learning_rate)"
+    if units != Units():
+        lines[:1] = ["from typing import Any", "", "import optax", "", inspect.getsource(in_units)]
+        call = f"in_units({call}, {units.parameter!r}, {units.gradient!r})"
     lines.append(f"optimizer = {call}")
     if recipe.extras:
         lines.append(f"# optimizer.update also needs: {', '.join(recipe.extras)}.")
-    if recipe.adapter in _USAGE:
-        lines.append(f"# {_USAGE[recipe.adapter]}")
+    if recipe.usage:
+        lines.append(f"# {recipe.usage}")
     return "\n".join(lines)

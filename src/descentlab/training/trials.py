@@ -28,6 +28,12 @@ class Trials:
     def __len__(self) -> int:
         return len(self.rates)
 
+    def settings_of(self, trial: int) -> dict[str, Any]:
+        return {
+            name: float(value[trial]) if isinstance(value, np.ndarray) else value
+            for name, value in self.settings.items()
+        }
+
     def take(self, chosen: Integers) -> "Trials":
         settings = {
             name: value[chosen] if isinstance(value, np.ndarray) else value

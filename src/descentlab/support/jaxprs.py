@@ -1,0 +1,76 @@
+"""Reading a traced computation: what identifies it, and what each of its outputs depends on."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
+
+
+def equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    """Those of nested computations too."""
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in jaxprs_in_params(equation.params):
+            yield from equations(inner)
+
+
+def fingerprint(*traced: ClosedJaxpr) -> bytes:
+    """Equal only for the same operations on the same constants, whatever Python made them."""
+    digest = hashlib.sha256()
+    for closed in traced:
+        digest.update(str(closed).encode())
+        # The text leaves out the values of arrays.
+        constants = list(closed.consts)
+        for equation in equations(closed.jaxpr):
+            constants += [atom.val for atom in equation.invars if isinstance(atom, Literal)]
+            for param in jax.tree.leaves(equation.params):
+                constants += param.consts if isinstance(param, ClosedJaxpr) else []
+        for constant in constants:
+            if not isinstance(constant, jax.core.Tracer):  # those of an enclosing trace
+                digest.update(np.asarray(key_as_numbers(constant)).tobytes())
+    return digest.digest()
+
+
+def is_key(value: Any) -> bool:
+    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
+def key_as_numbers(value: Any) -> Any:
+    """NumPy has no type for random keys."""
+    return jax.random.key_data(value) if is_key(value) else value
+
+
+class Dependence(NamedTuple):
+    #: The positions of the inputs that a value is computed from.
+    inputs: frozenset[int] = frozenset()
+    #: The input that it always equals, if there is one.
+    copy_of: int | None = None
+
+
+def dependences(jaxpr: Jaxpr, given: list[Dependence] | None = None) -> list[Dependence]:
+    """That of each output. `given` are those of the inputs, for a nested computation."""
+    if given is None:
+        given = [Dependence(frozenset([index]), index) for index in range(len(jaxpr.invars))]
+    known = dict(zip(jaxpr.invars, given, strict=True))
+
+    def of(atom: Any) -> Dependence:
+        return Dependence() if isinstance(atom, Literal) else known.get(atom, Dependence())
+
+    for equation in jaxpr.eqns:
+        name, operands = equation.primitive.name, list(map(of, equation.invars))
+        chooser = operands.pop(0).inputs if name in ("cond", "select_n") else frozenset()
+        if name in ("cond", "jit"):
+            cases = [dependences(inner, operands) for inner in jaxprs_in_params(equation.params)]
+        elif name in ("select_n", "convert_element_type", "copy"):
+            cases = [[operand] for operand in operands]
+        else:
+            every = Dependence(frozenset().union(*(operand.inputs for operand in operands)))
+            cases = [[every] * len(equation.outvars)]
+        for variable, first, *others in zip(equation.outvars, *cases, strict=True):
+            is_copy = first.copy_of is not None and all(other == first for other in others)
+            inputs = chooser.union(first.inputs, *(other.inputs for other in others))
+            known[variable] = first if is_copy else Dependence(inputs)
+    return list(map(of, jaxpr.outvars))

@@ -132,7 +132,7 @@ def with_model(verb, rows, columns):
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.json")
         process(["-m", "descentlab", "fit", data, "--save", model])
-        return command(verb, model, data, repeats=3)
+        return command(verb, model, data, *["--again"] * (verb == "update"), repeats=3)
 
 
 def script(text, rows, columns):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import descentlab as dl
 from descentlab.data import store
-from descentlab.data.reading import delimited, records
+from descentlab.data.reading import records
 
 CLEAN = """town,area,income,price
 Köln,50.5,1200,-3.25
@@ -92,7 +92,7 @@ FORMS = {
     "summary rows": CLEAN
     + "Total sales,648.1,102490,15269.25\nAverage,81,12811,1908\nMax,118,45000,3100\n",
     "subtotals": with_lines(
-        HEADER, "Total,648.1,102490,15269.25", *LINES[:4], "Subtotal,1,2,3", *LINES[4:]
+        HEADER, "Total,648.1,102490,15269.25", *LINES[:4], "Subtotal,263.85,78150,5228", *LINES[4:]
     ),
     "joined files": with_lines(HEADER, *LINES[:4], HEADER, "# more, from, the, agent", *LINES[4:]),
     "notes beside": with_lines(
@@ -109,19 +109,17 @@ FORMS = {
 @pytest.fixture(params=["whole", "streamed"])
 def path(request, tmp_path, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(delimited, "SMALL_FILE", 200)
+        monkeypatch.setattr(records, "BLOCK_BYTES", 130)
         monkeypatch.setattr(store, "MOST_IN_MEMORY", 0)
     return tmp_path / "table [1].csv"
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_fit(form, path, monkeypatch):
-    if form == "joined files":
-        monkeypatch.undo()  # in a large file, a repeated header is named as a stray cell
+def test_every_form_gives_the_same_fit(form, path):
     assert fitted(path, FORMS[form]) == pytest.approx(least_squares(FRAME), rel=1e-9)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_encodings(encoding, path):
     assert fitted(path, CLEAN.replace("Paris", "Zürich"), encoding) == pytest.approx(
         least_squares(FRAME.replace("Paris", "Zürich")), rel=1e-9

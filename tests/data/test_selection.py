@@ -106,3 +106,11 @@ def test_describe_reports_what_would_stop_a_fit(tmp_path):
     notes = " ".join(dl.describe(tmp_path / "t.csv").notes)
     assert "'oops'" in notes
     assert "cannot be the target" in notes
+
+
+def test_histograms_count_every_row_of_every_column():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(21_000, 26))).add_prefix("c")
+    seen = dl.describe(frame.assign(c0=frame["c0"].round()))
+    drawn = [axes for name in seen.plots for axes in seen.plot(name).axes]
+    assert [axes.get_xlabel() for axes in drawn] == list(frame)
+    assert {axes.patches[0].get_data().values.sum() for axes in drawn} == {21_000}

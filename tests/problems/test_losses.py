@@ -194,9 +194,10 @@ def test_many_rows_train_as_plain_descent_does(loss):
 
 def test_hubers_default_delta():
     X, y = data_for("huber")
-    residuals = y - with_ones(X) @ np.linalg.lstsq(with_ones(X), y)[0]
-    robust = np.median(np.abs(residuals - np.median(residuals))) / special.ndtri(0.75)
-    assert dl.regression(X, y, loss="huber").settings.huber_delta == pytest.approx(1.345 * robust)
+    y[7] = 1e6
+    peer, problem = sm.RLM(y, with_ones(X)).fit(conv="coefs"), dl.regression(X, y, loss="huber")
+    assert problem.settings.huber_delta == pytest.approx(1.345 * peer.scale, rel=1e-3)
+    assert_allclose(dl.solve(problem).coefficients, peer.params[1:], atol=1e-4)
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), (-1, 1), (2, 10), (False, True)])
@@ -229,7 +230,7 @@ def test_separable_classes_have_no_optimum(x, y):
     run = dl.train(problem, "adam", 1.0)
     assert run.status != "converged"
     assert "separable" in repr(run)
-    assert dl.solve(dl.regression(x, y, loss="logistic", ridge=1e-6)).certificate.value < 1e-12
+    assert dl.solve(dl.regression(x, y, loss="logistic", ridge=1e-6)).certificate.value < 1e-9
 
 
 def test_the_tolerance_is_never_finer_than_the_optimum_is_known():

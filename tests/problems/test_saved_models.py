@@ -142,8 +142,10 @@ def test_a_model_of_every_format_version_still_opens(version):
     [
         (lambda text: text[:150], "damaged"),
         (lambda _: "[]", "not a model"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99, which is newer"),
-        (lambda text: text.replace('"mean"', '"men"'), "no 'mean'"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "version 99, which is newer"),
+        (lambda text: text.replace('"centre"', '"men"'), "no 'centre'"),
+        (lambda text: json.dumps(json.loads(text) | {"rows_used": 10**400}), "rows_used is too"),
+        (lambda text: json.dumps(json.loads(text) | {"cost": 10**400}), "'cost' should"),
         (lambda text: text.replace('"g=b"', '"g=q"'), "do not match"),
         (lambda text: json.dumps(json.loads(text) | {"intercept": "one"}), "'intercept' should"),
         (lambda text: json.dumps(json.loads(text) | {"columns": 3}), "damaged"),

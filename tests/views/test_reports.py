@@ -77,3 +77,15 @@ def test_an_animation(race, command):
         assert film.n_frames > 20
     Path("race.gif").write_text("mine")
     assert (command(*quick).status, Path("race.gif").read_text()) == (2, "mine")
+
+
+def test_a_new_report_clears_the_last_ones_own_files(command):
+    quick = ("--trials", 8, "--steps", 5, "--optimizer", "gd", "--animate")
+    command("compare", "ravine", *quick, "--out", "out")
+    Path("out/best.png").write_bytes(Path("out/gap.png").read_bytes())
+    Path("out/trials.csv").write_text("edited")
+    command("describe", "six-points", "--out", "out")
+    listed = set(re.findall(r'href="(.*?)"', Path("out/report.html").read_text()))
+    assert listed == {"columns.csv", "statistics.csv", "distributions.png"}
+    mine = {"best.png", "trials.csv"}
+    assert {path.name for path in Path("out").glob("[!.]*")} == listed | mine | {"report.html"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,14 @@ import pandas as pd
 
 from descentlab.api.problems import on_rows
 from descentlab.api.result import Result
-from descentlab.api.tables import as_texts, dataset_from, opened
+from descentlab.api.tables import as_texts, dataset_from, opened, read_options
+from descentlab.data.cell_errors import cell_error
 from descentlab.data.reading.tokens import spelled, tidy
 from descentlab.data.table import Table
 from descentlab.problems.regression import Regression
 from descentlab.studies.profile import FENCE, column_types, statistics
-from descentlab.support.types import Floats
+from descentlab.support.checks import check_keywords
+from descentlab.support.types import Floats, Integers
 from descentlab.support.words import counted
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures.fits import distributions
@@ -24,7 +26,7 @@ FIRST_ROWS = 5
 #: Features this closely correlated are named, since their coefficients trade off.
 NEARLY_COLLINEAR = 0.95
 MOST_PAIRS = 10
-MOST_HISTOGRAMS = 24
+HISTOGRAMS_IN_A_FIGURE = 24
 
 
 def describe(
@@ -36,6 +38,8 @@ def describe(
     categories: Iterable[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
     condition: float | None = None,
     **options: Any,
 ) -> "Description":
@@ -46,11 +50,10 @@ def describe(
 
     Whatever would stop a fit, such as a stray word among numbers, is a note here, not an error.
     """
-    hints = {"missing": as_texts(missing), "categories": as_texts(categories)}
-    table, target, options = opened(
-        data, target, options, condition, sheet, decimal=decimal, **hints
-    )
+    check_keywords(options, describe, on_rows)
     names = None if features is None else list(as_texts(features))
+    reading = read_options(missing, categories, decimal, sheet, header, encoding)
+    table, target, options = opened(data, target, names, options, condition, reading)
     for name in (*as_texts(target), *(names or ())):
         table.index(name)
     problem, notes = None, list(table.notes)
@@ -61,7 +64,7 @@ def describe(
     else:
         problem = on_rows(dataset, ("load", (), {}), **options)
         target, notes = problem.target.name, list(problem.notes)
-    notes += filter(None, map(table.fault, table.columns))
+    notes += filter(None, (cell_error(table, index) for index in range(len(table.columns))))
     is_numeric = target is not None and table.columns[table.index(target)].kind == "number"
     rows, drawn = statistics(table, table.index(target) if is_numeric else None)
     columns = pd.DataFrame(column_types(table))
@@ -81,7 +84,7 @@ def describe(
 
 def _first_rows(table: Table) -> pd.DataFrame:
     """As they are written."""
-    block = next(table.sheet.blocks())
+    block = next(table.sheet.blocks(())).columns
     cells = {
         column.name: [
             "" if cell != cell else tidy(spelled(cell)) for cell in own[:FIRST_ROWS].tolist()
@@ -125,7 +128,8 @@ class Description(Result):
     #: That of the cost's Hessian, "unscaled" and "standardised".
     condition_numbers: dict[str, float]
     notes: list[str]
-    _drawn: dict[str, Floats]
+    #: For each column of numbers, the counts of all its rows and the edges of their bins.
+    _drawn: dict[str, tuple[Integers, Floats]]
 
     def summary(self) -> Document:
         legend = f"Outliers are over {FENCE} interquartile ranges beyond a quartile."
@@ -166,9 +170,16 @@ class Description(Result):
         return {"rows": self.n_rows} | {name: getattr(self, name) for name in shown}
 
     def _details(self) -> list[Section]:
-        drawn = dict(islice(self._drawn.items(), MOST_HISTOGRAMS))
-        plot = Plot("How each column of numbers is spread.", lambda: distributions(drawn))
-        return [Section("Distributions", plots={"distributions": plot} if drawn else {})]
+        drawn, plots = list(self._drawn.items()), {}
+        for number, first in enumerate(range(0, len(drawn), HISTOGRAMS_IN_A_FIGURE), start=1):
+            some = dict(drawn[first : first + HISTOGRAMS_IN_A_FIGURE])
+            which = f": {first + 1:,} to {first + len(some):,} of {len(drawn):,}"
+            caption = (
+                f"How each column of numbers is spread{which if len(some) < len(drawn) else ''}."
+            )
+            name = "distributions" if number == 1 else f"distributions-{number}"
+            plots[name] = Plot(caption, partial(distributions, some))
+        return [Section("Distributions", plots=plots)]
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"columns": self.columns} | ({"statistics": self.statistics} if self._drawn else {})

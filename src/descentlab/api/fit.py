@@ -1,22 +1,28 @@
 """`solve`, and the fitted model that it, `train` and `load_model` give."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from descentlab.api import fit_report
+from descentlab.api.fit_report import SOLVED
 from descentlab.api.result import Result
 from descentlab.api.shrinkage import coefficient_path
-from descentlab.api.tables import as_texts
+from descentlab.api.tables import read_options
 from descentlab.data.arrays import from_arrays, rows_of
 from descentlab.maths.convex.program import Certificate
 from descentlab.maths.inference import standard_errors
-from descentlab.problems.regression import Model, Regression
+from descentlab.problems.model import Model
+from descentlab.problems.problem import Problem
+from descentlab.problems.regression import Regression
 from descentlab.studies.assumptions import Check, Shown, can_check, check_assumptions
 from descentlab.studies.scores import scores
+from descentlab.support.checks import check_keywords
 from descentlab.support.code import script
 from descentlab.support.files import PathLike
 from descentlab.support.types import Floats
@@ -38,12 +44,20 @@ def solve(problem: Regression) -> "Fit":
             f"Only a regression can be solved exactly, not {type(problem).__name__}. Make one with "
             "dl.regression or dl.load; or minimise any other cost with dl.train."
         )
-    return Fit(problem, problem.best, "exact")
+    return Fit(problem, problem.best, "exact" if problem.is_solved_exactly else "approximate")
+
+
+def check_saveable(problem: Problem) -> None:
+    if not isinstance(problem, Regression):
+        raise ValueError(
+            f"'{problem.name}' is a function, not a table, so there is no model to save. Its "
+            "parameters are in the run's `params`, which --json prints."
+        )
 
 
 def load_model(path: PathLike) -> "Fit":
     """A model that `Fit.save` or `descentlab fit --save` wrote."""
-    from descentlab.problems.saving import restore
+    from descentlab.problems.model_files import restore
 
     return Fit(*restore(path))
 
@@ -61,8 +75,10 @@ def _score(name: str) -> Any:
 class Fit(Result):
     problem: Regression
     _model: Model
-    #: "exact", or the status of the run that it came from.
+    #: "exact"; "approximate" if the solver could not certify it; "edited" if its file was; or the
+    #: status of the run that it came from.
     status: str
+    _revisions: dict[Path, str] = field(default_factory=dict)
 
     @property
     def intercept(self) -> float:
@@ -83,8 +99,8 @@ class Fit(Result):
         return self._model.cost
 
     @property
-    def rank(self) -> int:
-        return self.problem.rank
+    def rank(self) -> int | None:
+        return self.problem.rank if self.problem.factor.is_known else None
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -106,8 +122,8 @@ class Fit(Result):
     def certificate(self) -> Certificate | None:
         """The evidence that an optimum with no closed form is one."""
         problem = self.problem
-        is_solved = self.status == "exact" and (
-            problem.origin.rows or problem.settings.loss == "squared"
+        is_solved = self.status in SOLVED and (
+            problem.origin.rows or (problem.settings.loss == "squared" and problem.factor.is_known)
         )
         return (
             problem.minimum.certificate if is_solved and not problem.settings.is_quadratic else None
@@ -119,9 +135,10 @@ class Fit(Result):
         problem = self.problem
         table = pd.DataFrame({"term": ["intercept", *problem.encoding.names]})
         table["coefficient"] = exact = np.append(self.intercept, self._model.weights)
-        if self.status != "exact" and problem.origin.rows and problem.optimum is not None:
+        if self.status not in SOLVED and problem.origin.rows and problem.optimum is not None:
             table["exact"] = exact = np.append(problem.best.intercept, problem.best.weights)
-        if problem.settings.is_least_squares and (self.status == "exact" or "exact" in table):
+        has_exact = "exact" in table or (self.status == "exact" and problem.factor.is_known)
+        if problem.settings.is_least_squares and has_exact:
             errors, reach = standard_errors(
                 problem.factor, problem.solution, problem.encoding.intercept
             )
@@ -149,9 +166,15 @@ class Fit(Result):
         if not problem.encoding.intercept and "r2" in self.scores:
             notes.append("With no intercept, R² is uncentred: it compares with predicting zero.")
         if certificate := self.certificate:
+            size = f"its {certificate.kind}, at {certificate.value:.2g} of the terms that cancel"
             notes.append(
-                f"The optimum is certified by its {certificate.kind}: {certificate.value:.2g}."
+                f"The optimum is certified by {size}."
+                if certificate.is_small
+                else f"This may not be the optimum: float64 cannot lower {size}. Look for a wild "
+                "value, with describe."
             )
+        if self.status == "edited":
+            notes.append("The model's file was edited, and it predicts as the file now says.")
         if not problem.settings.is_least_squares:
             notes.append("Standard errors and checks are given only for plain least squares.")
         elif problem.origin.rows and (reason := can_check(problem, problem.best)):
@@ -168,6 +191,7 @@ class Fit(Result):
             # One row by name, unless its labels are those of a lone column's rows.
             names = {name for name, _ in self.problem.encoding.variables}
             new = new.to_frame().T.infer_objects() if names & set(new.index) else new
+        check_keywords(reading, read_options)
         if self._is_table(new):
             return self.predictions(new, **reading).table["prediction"].to_numpy(copy=True)
         return self.problem.predict(self._model, rows_of(new, self.problem.encoding.variables))
@@ -178,16 +202,17 @@ class Fit(Result):
         from descentlab.data.matching import table_for
 
         variables, habits = self.problem.encoding.variables, self.problem.origin.habits
-        table = table_for(
-            new, variables, habits, keeps_rows=True, missing=as_texts(missing), **reading
-        )
-        return Predictions(self.problem, self._model, table)
+        check_keywords(reading, read_options)
+        options = replace(read_options(missing, **reading), keeps_rows=True)
+        return Predictions(self.problem, self._model, table_for(new, variables, habits, options))
 
-    def update(self, new: Any, y: Any = None, missing: Any = (), **reading: Any) -> "Fit":
+    def update(
+        self, new: Any, y: Any = None, missing: Any = (), *, again: bool = False, **reading: Any
+    ) -> "Fit":
         """The exact fit to the old rows and these: a DataFrame, a file, or arrays X and y.
 
         The old rows are not needed. Scaling and categories are learned again; the degree and the
-        penalties are kept.
+        penalties are kept. A file whose rows the model has had is refused, unless `again`.
         """
         from descentlab.data.matching import dataset_for
         from descentlab.problems.updating import with_rows
@@ -198,23 +223,35 @@ class Fit(Result):
                 f"Only a model with the squared loss can be updated; the {problem.settings.loss} "
                 "loss needs all the rows. Fit it again on the old and new rows together."
             )
-        variables = problem.encoding.variables
+        if self.status == "edited" or not problem.factor.is_known:
+            raise ValueError(
+                "This model's file was edited, so it is no fit to add rows to. Fit it again."
+                if self.status == "edited"
+                else "Updating needs the private file that was saved beside the model, named like "
+                "it with '.private' added. That is missing, unreadable or another model's."
+            )
+        check_keywords(reading, read_options)
+        variables, is_file = problem.encoding.variables, isinstance(new, str | os.PathLike)
         if y is None and isinstance(new, tuple) and len(new) == 2:
             new, y = new
         if isinstance(new, pd.DataFrame) and y is not None and self._is_table(new):
             new, y = new.assign(**{problem.target.name: np.asarray(y).ravel()}), None
         if y is None:
-            reading["missing"] = as_texts(missing)
-            rows = dataset_for(new, variables, problem.target, problem.origin.habits, **reading)
+            options = read_options(missing, **reading)
+            rows = dataset_for(new, variables, problem.target, problem.origin.habits, options)
         else:
             rows = from_arrays(rows_of(new, variables), y)
-        return solve(with_rows(problem, rows))
+        updated = solve(with_rows(problem, rows, may_repeat=again or not is_file))
+        return replace(updated, _revisions=dict(self._revisions))
 
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON, for `dl.load_model` and `descentlab predict`."""
-        from descentlab.problems.saving import save
+        """Write the model as JSON, for `dl.load_model` and `descentlab predict`.
 
-        save(path, self.problem, self._model, self.status)
+        What `update` needs can give rows away, so goes beside it, in a file that only you can read.
+        """
+        from descentlab.problems.model_files import save
+
+        save(path, self.problem, self._model, self.status, self._revisions)
 
     def _is_table(self, new: Any) -> bool:
         if isinstance(new, pd.DataFrame):
@@ -256,6 +293,9 @@ class Fit(Result):
             fields["intervals"] = dict(
                 zip(terms.index, terms[["low", "high"]].to_numpy(), strict=True)
             )
+        if "exact" in terms:
+            fields["exact_coefficients"] = terms["exact"]
+            fields["inference_of"] = "the exact fit"
         if self.certificate:
             fields["certificate"] = self.certificate._asdict()
         if problem.target.levels:
@@ -278,7 +318,7 @@ class Fit(Result):
         return [*sections, Section("The penalty", plots=paths)]
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        return {"coefficients": self.table}
+        return {"coefficients": fit_report.labelled(self.table, "exact_{}")}
 
     def _code(self) -> str:
         return script(self.problem.source, "fit = dl.solve(problem)")

@@ -1,18 +1,29 @@
 """The sections that show a fit."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from descentlab.problems.regression import Model, Regression
-from descentlab.studies.assumptions import INFLUENTIAL, Check, Shown
+from descentlab.problems.model import Model
+from descentlab.problems.regression import Regression
+from descentlab.studies.assumptions import Check
+from descentlab.studies.residual_sums import INFLUENTIAL, Shown
 from descentlab.support.words import counted
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import fits, residuals
 from descentlab.views.figures.canvas import Figure
 
 SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_loss": "log-loss"}
+#: The statuses of a fit that a solver made.
+SOLVED = ("exact", "approximate")
+
+
+def labelled(table: pd.DataFrame, label: str) -> pd.DataFrame:
+    """Beside a trained model's coefficients, the intervals say that they are the exact fit's."""
+    own = list(table.columns[3:]) if "exact" in table else []
+    return table.rename(columns={name: label.format(name) for name in own})
 
 
 def summary(
@@ -29,17 +40,24 @@ def summary(
     rows += [{"": "held out", **test}] if test else []
     names = SCORE_NAMES | ({} if problem.encoding.intercept else {"r2": "uncentred R²"})
     terms = table.rename(columns={"low": "95% from", "high": "to"})
+    is_trained = "exact" in table
+    whose = "The standard errors and intervals are those of the exact fit, not of this run."
     sections = [
-        Section("Coefficients", table=terms, digits=10),
-        Section("Scores", table=pd.DataFrame(rows).rename(columns=names)),
+        Section("Coefficients", [whose] if is_trained and "low" in table else [], terms, digits=10),
         Section(
-            "Checks", [f"{'✓' if check.ok else '!'} {check.sentence}" for check in checks.values()]
+            "Scores of this run" if is_trained else "Scores",
+            table=pd.DataFrame(rows).rename(columns=names),
+        ),
+        Section(
+            "Checks of the exact fit" if is_trained else "Checks",
+            [f"{'✓' if check.ok else '!'} {check.sentence}" for check in checks.values()],
         ),
         Section("Notes", notes),
     ]
+    kind = status if status in (*SOLVED, "edited") else "trained"
+    at = f", at a cost of {cost:.12g}" if np.isfinite(cost) else ""
     headline = (
-        f"The {'exact' if status == 'exact' else 'trained'} fit of '{problem.target.name}' to "
-        f"{counted(problem.n_rows, 'row')}, at a cost of {cost:.12g} "
+        f"The {kind} fit of '{problem.target.name}' to {counted(problem.n_rows, 'row')}{at} "
         f"({problem.settings.loss} loss)."
     )
     return Document(f"Fit on {problem.name}", headline, sections)
@@ -50,7 +68,7 @@ def details(
 ) -> list[Section]:
     if problem.origin.rows is None:
         return []
-    draw = partial(model_figure, problem, model, is_exact=status == "exact")
+    draw = partial(model_figure, problem, model, is_exact=status in SOLVED)
     sections = [Section("The model", plots={"fit": Plot("The model and the training rows.", draw)})]
     choices = {
         r.setting: Plot(
@@ -69,15 +87,28 @@ def details(
             "equal variance": partial(residuals.spread, shown.fitted, shown.residual),
             "normal residuals": partial(residuals.against_normal, shown.residual),
             "influential rows": partial(
-                residuals.influence, shown.row, shown.influence, INFLUENTIAL
+                residuals.influence,
+                shown.row,
+                shown.influence,
+                INFLUENTIAL,
+                *problem.origin.rows.numbering[1:],
             ),
         }
         plots = {
             name.replace(" ", "-"): Plot(checks[name].sentence, draw)
+            if status in SOLVED
+            else Plot(f"The exact fit: {checks[name].sentence}", partial(_of_the_exact_fit, draw))
             for name, draw in drawings.items()
         }
-        sections.append(Section("The checks, drawn", plots=plots))
+        title = "The checks, drawn" if status in SOLVED else "The exact fit's checks, drawn"
+        sections.append(Section(title, plots=plots))
     return sections
+
+
+def _of_the_exact_fit(draw: Callable[[], Figure]) -> Figure:
+    figure = draw()
+    figure.suptitle("The exact fit, not this run", x=0.01, ha="left", fontsize=10)
+    return figure
 
 
 def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Figure:
@@ -90,7 +121,9 @@ def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Fi
         return fits.actual_against_predicted(target, y, at(values))
     grid = np.linspace(values.min(), values.max(), 300)[:, None]
     lines = {} if is_exact else {"this run": at(grid)}
-    if problem.optimum is not None:
+    if is_exact and problem.optimum is None:
+        lines["approximate fit"] = at(grid)
+    elif problem.optimum is not None:
         lines["exact fit"] = problem.predict(problem.best, grid)
     names = variables[0].name, f"probability of {classes[1]}" if classes else target
     return fits.line_over_data(names, values[:, 0], y, grid[:, 0], lines)

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from descentlab.data.matching import matched
 from descentlab.data.table import Table
-from descentlab.problems.regression import Model, Regression
+from descentlab.problems.model import Model
+from descentlab.problems.regression import Regression
 from descentlab.support.words import counted
 from descentlab.views.exports import csv_header, csv_lines
 
@@ -61,7 +62,7 @@ class Predictions:
             [f"{name} (input)" if name in added else name for name in names] + list(added)
         )
         first = 0
-        for cells in self._source.sheet.blocks():
+        for cells, _ in self._source.sheet.blocks(()):
             part = added[first : first + len(cells[0])]
             own: list[Any] = [
                 pa.array(cells[index][: len(part)], from_pandas=True) for index in kept

@@ -137,6 +137,11 @@ class Race(Result):
         """Write the race as a GIF: the leading optimisers' paths, beside their gaps."""
         file = Path(path).expanduser()
         check_gif_path(file)
+        write_atomically(file, self.gif())
+        return file
+
+    def gif(self) -> bytes:
+        """The animation that `animate` writes."""
         runs, winner = travellers(self._contest), self._contest.standings[0]
         if not runs:
             raise ValueError("Every contestant raised an error, so there is no race to draw.")
@@ -144,8 +149,7 @@ class Race(Result):
         steps = runs[0][-1].path_steps
         heights = [run.gaps[steps, 0] for *_, run in runs] if winner.knows_gap else costs
         tolerance = winner.scored.tolerance if winner.knows_gap else None
-        write_atomically(file, race_gif(terrain, paths, steps, heights, tolerance))
-        return file
+        return race_gif(terrain, paths, steps, heights, tolerance)
 
     def _row(self, standing: Standing) -> dict[str, Any]:
         tuned, middling = standing.tuned, standing.middling

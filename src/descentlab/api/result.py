@@ -1,6 +1,7 @@
 """What every result can do: print itself, draw figures, write a report, turn into JSON."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,18 +52,21 @@ class Result(ABC):
             raise ValueError("This result has nothing to draw.")
         return plots[one_of("figure", name or next(iter(plots)), plots)].draw()
 
-    def save_report(self, folder: PathLike, command: str = "") -> Path:
+    def save_report(
+        self, folder: PathLike, command: str = "", files: Mapping[str, bytes] | None = None
+    ) -> Path:
         """Write report.html, the figures and the tables into `folder`, and return the first's path.
 
-        A file there that descentlab did not write is never replaced. `command` is shown as the way
-        to repeat the result, in place of the Python.
+        An earlier report's files go; a file that descentlab did not write is never touched.
+        `command` is shown as the way to repeat the result, in place of the Python. `files` are
+        more that belong to the report, by name.
         """
         from descentlab.views.report import REPORT, report_files
 
         summary = self.summary()
         again = Section("To repeat this", code=command or self._code(), facts=self._provenance())
         whole = replace(summary, sections=[*summary.sections, *self._details(), again])
-        return write_folder(folder, report_files(whole, self._tables())) / REPORT
+        return write_folder(folder, report_files(whole, self._tables(), files or {})) / REPORT
 
     def _provenance(self) -> dict[str, str]:
         from importlib.metadata import version

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from descentlab.api.fit import Fit
+from descentlab.api.fit import Fit, check_saveable
 from descentlab.api.paths import path_plots
 from descentlab.api.result import Result
 from descentlab.problems.problem import Problem, flattened
@@ -187,6 +187,7 @@ class Run(Result):
         return self.fit.predict(new)
 
     def save(self, path: PathLike) -> None:
+        check_saveable(self.problem)
         self.fit.save(path)
 
     @property

@@ -8,16 +8,16 @@ import gc
 import os
 import sys
 import threading
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
 
 import click
 
 from descentlab import __version__
+from descentlab.cli.output import tell
 from descentlab.support.progress import show_progress
 from descentlab.support.user_code import names_a_function
-from descentlab.support.words import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -59,7 +59,7 @@ def run(arguments: list[str]) -> int:
         click.echo(error.format_message())
         return 0
     except click.Abort:
-        click.echo("Stopped.", err=True)
+        tell("Stopped.")
         return INTERRUPTED
     except click.ClickException as error:
         message = error.format_message()
@@ -67,7 +67,7 @@ def run(arguments: list[str]) -> int:
         message = str(error)
     except MemoryError:
         message = "This machine ran out of memory. Ask for less, or use fewer rows or features."
-    click.echo(f"Error: {printable(message)}", err=True)
+    tell(f"Error: {message}")
     return BAD_INPUT
 
 
@@ -79,16 +79,27 @@ def _interrupt_again(lost: Any) -> None:
         sys.__unraisablehook__(lost)
 
 
+def _reopened(stream: Any) -> Any:
+    """Buffered, since Python's unbuffered streams say nothing when a full disk takes half a write.
+    One that was closed fails on writing."""
+    descriptor = stream.fileno() if stream else os.open(os.devnull, os.O_RDONLY)
+    # A console that lacks a character still gets the rest of the line.
+    options = {"encoding": stream and stream.encoding, "errors": "backslashreplace"}
+    return os.fdopen(descriptor, "w", buffering=1, closefd=False, **options)
+
+
 def main() -> None:
     sys.unraisablehook = _interrupt_again
-    for stream in (sys.stdout, sys.stderr):
-        # A console that lacks a character still gets the rest of the line.
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = _reopened(sys.stdout), _reopened(sys.stderr)
     # By default JAX would take three quarters of a GPU's memory, for a few kilobytes of work.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Imports make a million objects that live to the end; looking them over again and again, and
     # once more on the way out, would take a tenth of a short command's time.
     gc.set_threshold(200_000, 50, 100)
     status = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        # Results are flushed as they are written. Failing again at exit would change the status.
+        with suppress(OSError):
+            stream.close()
     gc.freeze()
     sys.exit(status)

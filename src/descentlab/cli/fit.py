@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from descentlab.cli import options
-from descentlab.cli.output import check_folder, present, tell
+from descentlab.cli.output import check_folder, present, tell, tell_saved
 
 
 @click.command("fit")
@@ -18,10 +18,16 @@ def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) 
     Any training option without --optimizer means gd. The exit status is 1 if the run diverged.
     """
     import descentlab as dl
+    from descentlab.api.fit import check_saveable
+    from descentlab.problems.model_files import check_replaceable
 
     training = options.take_training(arguments)
     check_folder(out)
+    if save is not None:
+        check_replaceable(save)
     problem = options.problem_from(**arguments)
+    if save is not None:
+        check_saveable(problem)
     result: Any
     if training:
         options.keep_programs()
@@ -32,6 +38,8 @@ def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) 
     if save is not None and not has_failed:
         result.save(save)
     present(result, as_json, out)
-    if save is not None:
-        tell(f"The run failed, so {save} was not written." if has_failed else f"Saved {save}")
+    if save is not None and has_failed:
+        tell(f"The run failed, so {save} was not written.")
+    elif save is not None:
+        tell_saved(save, problem)
     return int(has_failed)

@@ -38,6 +38,12 @@ reading = _together(
     ),
     click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves doubt."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row holds names.  [default: as it looks]",
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as cp1251 or gbk.  [default: detected]"),
 )
 
 data = _together(

@@ -1,13 +1,14 @@
 """Showing a result, and writing its files."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from descentlab.support.files import refuse_to_overwrite
-from descentlab.support.words import printable
+from descentlab.support.words import listed, printable, quoted
 
 
 def check_folder(out: str | None) -> None:
@@ -22,10 +23,12 @@ def present(result: Any, as_json: bool, out: str | None = None, gif: Path | None
     context, written = click.get_current_context(), []
     content = result.to_dict() if as_json else result.summary()
     try:
+        is_in_report = gif and out is not None and gif.parent.resolve() == Path(out).resolve()
         if out is not None:
-            written.append(result.save_report(out, shlex.join(["descentlab", *context.obj])))
+            files = {gif.name: result.gif()} if gif and is_in_report else {}
+            written.append(result.save_report(out, shlex.join(["descentlab", *context.obj]), files))
         if gif is not None:
-            written.append(result.animate(gif))
+            written.append(gif if is_in_report else result.animate(gif))
     finally:
         context.find_root().close()  # gives standard output back, if a user's code had lost it
         if as_json:
@@ -42,4 +45,16 @@ def present(result: Any, as_json: bool, out: str | None = None, gif: Path | None
 
 def tell(line: str) -> None:
     """A line for the person, kept out of what a program reads."""
-    click.echo(printable(line), err=True)
+    with suppress(OSError):  # with nowhere to say it, the exit status must still be right
+        click.echo(printable(line), err=True)
+
+
+def tell_saved(path: str, problem: Any) -> None:
+    from descentlab.problems.model_files import private_path
+
+    tell(f"Saved {path}. Beside it, {private_path(path).name} is only for update: keep it private.")
+    if alone := problem.features_of_one_row():
+        tell(
+            f"Only one row has {listed(map(quoted, alone))}. Whoever has the model, and knows "
+            "that row's features, can predict its target exactly."
+        )

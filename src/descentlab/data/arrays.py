@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.data.dataset import Dataset
+from descentlab.data.dataset import Dataset, Numbering
 from descentlab.data.encoding import Variable
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
@@ -54,11 +54,13 @@ def from_arrays(X: Any, y: Any, allows_labels: bool = False) -> Dataset:
     if not len(target):
         raise ValueError("X and y have no rows.")
     return Dataset(
+        is_borrowed=max(features.size, target.size) > LARGEST_COPIED,
         name="arrays",
         variables=tuple(Variable(name) for name in _feature_names(X, features.shape[1])),
         target=Variable(_name_of(y) or "y", labels),
         count=len(target),
         blocks=lambda: [(features, target)],
+        numbering=Numbering(lambda: np.arange(len(target)), "index"),
     )
 
 

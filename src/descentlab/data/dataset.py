@@ -1,17 +1,16 @@
 """The complete rows that a model is fitted to."""
 
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from descentlab.data.encoding import Encoding, Variable
+from descentlab.data.encoding import BLOCK_SIZE, Encoding, Variable, folded
 from descentlab.support.checks import affordable
 from descentlab.support.types import Floats, Integers, Mask
 from descentlab.support.words import counted
-
-#: Encoded blocks hold at most this many numbers, however many features a row expands to.
-BLOCK_SIZE = 2**22
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,18 @@ class Habits:
     missing: tuple[str, ...] = ()
     #: (decimal mark, unit) for each column of numbers that showed either.
     notations: dict[str, tuple[str, str]] = field(default_factory=dict)
+    #: For each column of dates, 'day first' or 'month first' if it showed which.
+    dates: dict[str, str] = field(default_factory=dict)
+
+
+class Numbering(NamedTuple):
+    """How a user would look for a row in the source."""
+
+    #: Each row's number there, and what that counts.
+    numbers: Callable[[], Integers]
+    counted_in: str
+    #: A number as it is shown: a DataFrame's rows go by their index.
+    label: Callable[[int], str] = "{:,}".format
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +43,13 @@ class Dataset:
     count: int
     #: Returns the rows afresh, as (variables, target) a block at a time.
     blocks: Callable[[], Iterable[tuple[Floats, Floats]]]
+    numbering: Numbering
     rows_dropped: int = 0
     #: A line for each decision made on the way from the source.
     notes: tuple[str, ...] = ()
     habits: Habits = field(default_factory=Habits)
+    #: Whether the rows are a user's own array, which may change.
+    is_borrowed: bool = False
 
     def with_levels(self, variables: Sequence[Variable], target: Variable) -> "Dataset":
         """The same rows, with categories indexed by these levels. Any other becomes NaN."""
@@ -86,7 +100,8 @@ class Dataset:
                 if len(rows):
                     yield values[rows], y[rows]
 
-        return replace(self, count=int(copies.sum()), blocks=blocks)
+        numbering = self.numbering._replace(numbers=lambda: self.numbering.numbers().repeat(copies))
+        return replace(self, count=int(copies.sum()), blocks=blocks, numbering=numbering)
 
     def split(self, test_size: float, seed: int) -> tuple["Dataset", "Dataset"]:
         """(training, held out). The training rows alone decide the levels of the categories."""
@@ -108,13 +123,16 @@ class Dataset:
             test = test.subset(is_known)
         return replace(training, notes=(*self.notes, *notes)), test
 
+    def pieces(self, length: int) -> Iterator[tuple[Floats, Floats]]:
+        """(variables, target), at most `length` rows at a time."""
+        for values, y in self.blocks():
+            for first in range(0, len(y), length):
+                yield values[first : first + length], y[first : first + length]
+
     def encoded(self, encoding: Encoding) -> Iterator[tuple[Floats, Floats]]:
         """(features, target) a block at a time."""
-        for values, y in self.blocks():
-            length = len(y) if encoding.is_identity else BLOCK_SIZE // max(encoding.width, 1)
-            for first in range(0, len(y), max(length, 1)):
-                rows = slice(first, first + length)
-                yield encoding.expand(values[rows]), y[rows]
+        length = self.count if encoding.is_identity else BLOCK_SIZE // max(encoding.width, 1)
+        return ((encoding.expand(values), y) for values, y in self.pieces(max(length, 1)))
 
     def in_memory(self, encoding: Encoding) -> tuple[Floats, Floats]:
         """All of (features, target) at once."""
@@ -137,6 +155,22 @@ class Dataset:
             for keep in [draw(len(y)) < most / self.count]
         ]
         return np.vstack([values for values, _ in chosen]), np.concatenate([y for _, y in chosen])
+
+    def digest(self) -> str:
+        """Equal for the same rows, however their file was written or sorted."""
+        levels = [
+            [folded(level) for level in own or ()] for _, own in (*self.variables, self.target)
+        ]
+        codes = [np.array([zlib.crc32(level.encode()) for level in own], float) for own in levels]
+        total = 0
+        for values, y in self.blocks():
+            mixed = np.zeros(len(y), np.uint64)
+            for own, column in zip(codes, [*values.T, y], strict=True):
+                mixed ^= (own[column.astype(int)] if len(own) else column + 0.0).view(np.uint64)
+                for _ in range(2):
+                    mixed = (mixed ^ (mixed >> 32)) * np.uint64(0x9E3779B97F4A7C15)
+            total += int(mixed.sum())
+        return f"{self.count}-{total % 2**64:x}"
 
     def not_finite(self, encoding: Encoding) -> ValueError:
         """The error for rows whose sums are not finite, naming the first bad value."""

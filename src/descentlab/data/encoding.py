@@ -1,16 +1,26 @@
 """From columns to the features of a design matrix: categories and powers."""
 
+import re
+import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers, Mask
 
 MOST_FEATURES = 20_000
 HIGHEST_DEGREE = 20
+#: From this many levels, it pays to work on a category's indices and not on its columns of 0 and 1.
+MANY_LEVELS = 50
+#: Encoded blocks hold at most this many numbers, however many features a row expands to.
+BLOCK_SIZE = 2**22
+#: A column is shifted if less than this share of its highest power would be its own.
+LEAST_OWN_SHARE = 1e-11
+
+_PLAIN_MARKS = str.maketrans("’‘‐–—", "''---")
 
 
 class Variable(NamedTuple):
@@ -20,11 +30,23 @@ class Variable(NamedTuple):
     levels: tuple[str, ...] | None = None
 
 
+def folded(level: str) -> str:
+    """Male, male. and ｍａｌｅ are one category, as are 1 and 1.0; the codes AA and Aa are two."""
+    level = unicodedata.normalize("NFKC", level).translate(_PLAIN_MARKS)
+    level = level.rstrip(" .,;:。、") or level
+    if whole := re.fullmatch(r"(-?\d+)\.0", level):
+        return whole[1]
+    is_word = len(level) > 2 or level.casefold() in ("no", "y", "n", "m", "f")
+    return level.casefold() if is_word else level
+
+
 @dataclass(frozen=True)
 class Encoding:
     variables: tuple[Variable, ...]
     degree: int = 1
     intercept: bool = True
+    #: (column, a round number) for those whose powers are of their distance from that number.
+    shifts: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:
         if self.degree > HIGHEST_DEGREE:
@@ -40,7 +62,11 @@ class Encoding:
 
     @cached_property
     def is_identity(self) -> bool:
-        return self.degree == 1 and all(variable.levels is None for variable in self.variables)
+        return (
+            self.degree == 1
+            and not self.shifts
+            and all(variable.levels is None for variable in self.variables)
+        )
 
     @property
     def width(self) -> int:
@@ -62,14 +88,28 @@ class Encoding:
 
     @cached_property
     def names(self) -> list[str]:
+        bases = {name: f"({name}{-shift:+.15g})" for name, shift in self.shifts}
         return [
-            f"{name}={levels[term]}" if levels else name if term == 1 else f"{name}^{term}"
+            f"{name}={levels[term]}" if levels else bases.get(name, name) + f"^{term}" * (term > 1)
             for (name, levels), terms in zip(self.variables, self.terms, strict=True)
             for term in terms
         ]
 
+    def at_degree(self, degree: int, sample: Floats) -> "Encoding":
+        """With these powers. Those of a column far from zero, such as years, would be collinear
+        to rounding, so it is shifted. With an intercept, the same curves can then be fitted."""
+        shifts = []
+        for (name, levels), values in zip(self.variables, sample.T, strict=True):
+            spread = np.ptp(values) / 3.5 if degree > 1 and self.intercept and not levels else 0
+            if 0 < spread < abs(values.mean()) * LEAST_OWN_SHARE ** (1 / degree):
+                shifts.append((name, round(float(values.mean()), -int(np.log10(spread) // 1) - 1)))
+        return replace(self, degree=degree, shifts=tuple(shifts))
+
     def notes(self) -> list[str]:
-        notes = []
+        notes = [
+            f"'{name}' is far from zero, so its powers are of its distance from {shift:.15g}."
+            for name, shift in self.shifts
+        ]
         for (name, levels), terms in zip(self.variables, self.terms, strict=True):
             if levels and not terms:
                 notes.append(
@@ -80,19 +120,62 @@ class Encoding:
                 notes.append(f"Encoded '{name}' as {len(levels):,} categories{against}.")
         return notes
 
-    def expand(self, values: Floats) -> Floats:
+    @cached_property
+    def is_sparse(self) -> Mask:
+        """For each feature, whether it is a level of a category with many."""
+        return np.repeat(self._has_many_levels, list(map(len, self.terms))).astype(bool)
+
+    @cached_property
+    def _has_many_levels(self) -> list[bool]:
+        return [len(levels or ()) >= MANY_LEVELS for _, levels in self.variables]
+
+    @property
+    def has_sparse(self) -> bool:
+        return not self.is_identity and any(self._has_many_levels)
+
+    def expand(self, values: Floats, leaves_sparse_out: bool = False) -> Floats:
         """The features for rows of variables. A missing value gives missing features."""
         if self.is_identity:
             return values
-        features = np.empty((len(values), self.width), order="F")
+        chosen = [
+            i for i, many in enumerate(self._has_many_levels) if not (many and leaves_sparse_out)
+        ]
+        features = np.empty((len(values), sum(len(self.terms[i]) for i in chosen)), order="F")
         first = 0
-        for variable, column, terms in zip(self.variables, values.T, self.terms, strict=True):
+        for position in chosen:
+            column, terms = values[:, position], self.terms[position]
             block = features[:, first : first + len(terms)]
-            if variable.levels is None:
+            if self.variables[position].levels is None:
                 with np.errstate(over="ignore"):
-                    np.power(column[:, None], np.array(terms), out=block)
+                    shift = dict(self.shifts).get(self.variables[position].name, 0)
+                    np.power(column[:, None] - shift, np.array(terms), out=block)
             else:
                 block[:] = column[:, None] == np.array(terms)
                 block[np.isnan(column)] = np.nan
             first += len(terms)
         return features
+
+    def sparse_ones(self, values: Floats) -> Integers:
+        """For each row and each category with many levels, which sparse feature is 1; or −1."""
+        ones, first = [], 0
+        for column, terms, many in zip(values.T, self.terms, self._has_many_levels, strict=True):
+            if many:
+                ones.append(np.where(column >= terms[0], column - terms[0] + first, -1))
+                first += len(terms)
+        return np.array(ones, int).reshape(-1, len(values)).T
+
+    def product(self, values: Floats, centre: Floats, weights: Floats) -> Floats:
+        """(features − centre) @ weights, without a column for each of many levels."""
+        if not self.has_sparse:
+            return (self.expand(values) - centre) @ weights
+        dense, sparse = ~self.is_sparse, self.is_sparse
+        products = (self.expand(values, leaves_sparse_out=True) - centre[dense]) @ weights[dense]
+        products += np.append(weights[sparse], 0)[self.sparse_ones(values)].sum(axis=1)
+        return np.where(
+            np.isnan(values).any(axis=1), np.nan, products - centre[sparse] @ weights[sparse]
+        )
+
+    @property
+    def rows_at_once(self) -> int:
+        """So many rows keep a block's dense features to a few megabytes."""
+        return max(BLOCK_SIZE // max(self.width - self.is_sparse.sum(), 1), 1)

@@ -1,49 +1,54 @@
 """Reading new rows for a model that exists: its columns by name, its categories by spelling."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from descentlab.data.cell_errors import cell_error
 from descentlab.data.dataset import Dataset, Habits
-from descentlab.data.encoding import Variable
-from descentlab.data.reading.cells import Wanted
-from descentlab.data.reading.columns import folded
-from descentlab.data.reading.sources import open_sheet
+from descentlab.data.encoding import Variable, folded
+from descentlab.data.loading import load_table
+from descentlab.data.reading.cells import ReadOptions
 from descentlab.data.selection import complete_rows
-from descentlab.data.table import Hints, Table, read_table
+from descentlab.data.table import Table
 from descentlab.support.types import Floats
 
 
 def table_for(
-    source: Any,
-    variables: Sequence[Variable],
-    habits: Habits,
-    keeps_rows: bool,
-    missing: tuple[str, ...] = (),
-    decimal: str | None = None,
-    sheet: str | None = None,
+    source: Any, variables: Sequence[Variable], habits: Habits, options: ReadOptions
 ) -> Table:
     """The table in `source`, with the model's columns read as the kinds that it knows them as."""
-    hints = Hints(
-        habits.missing + missing,
+    numbers = [name for name, levels in variables if levels is None and name not in habits.dates]
+    options = replace(
+        options,
+        missing=habits.missing + options.missing,
         categories=tuple(name for name, levels in variables if levels is not None),
-        numbers=tuple(name for name, levels in variables if levels is None),
-        decimal=decimal,
-        notations=habits.notations,
+        names=[name for name, _ in variables],
+        numbers={name: habits.notations.get(name, ("", "")) for name in numbers},
+        dates=habits.dates,
     )
-    wanted = Wanted(sheet, [name for name, _ in variables], keeps_rows)
-    return read_table(open_sheet(source, wanted), hints)
+    return load_table(source, options)
 
 
 def dataset_for(
-    source: Any, variables: Sequence[Variable], target: Variable, habits: Habits, **reading: Any
+    source: Any,
+    variables: Sequence[Variable],
+    target: Variable,
+    habits: Habits,
+    options: ReadOptions,
 ) -> Dataset:
     """The complete rows of `source`, in the model's columns and with their own levels."""
-    table = table_for(source, [*variables, target], habits, keeps_rows=False, **reading)
+    table = table_for(source, [*variables, target], habits, options)
     features = [table.index(name) for name, _ in variables]
     return complete_rows(table, features, table.index(target.name))
+
+
+def respelled(levels: Iterable[str], known: Sequence[str]) -> list[str]:
+    """Each of `levels` as the model spells it, if it knows it."""
+    spelling, exact = {folded(level): level for level in known}, set(known)
+    return [level if level in exact else spelling.get(folded(level), level) for level in levels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +65,11 @@ def matched(table: Table, variables: Sequence[Variable]) -> Iterator[Matched]:
     columns = [table.columns[index] for index in indices]
     recodings = {}
     for position, (column, (name, levels)) in enumerate(zip(columns, variables, strict=True)):
-        if fault := table.fault(column):
-            raise ValueError(fault)
+        if error := cell_error(table, indices[position]):
+            raise ValueError(error)
         if levels is not None:
-            index_of = {folded(level): index for index, level in enumerate(levels)}
-            codes = [index_of.get(folded(level), np.nan) for level in column.levels]
+            index_of = {level: index for index, level in enumerate(levels)}
+            codes = [index_of.get(level, np.nan) for level in respelled(column.levels, levels)]
             unseen = [f"unseen category '{level}' in '{name}'" for level in column.levels]
             recodings[position] = np.array(codes, float), np.array(unseen, object)
 

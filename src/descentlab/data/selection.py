@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from descentlab.data.dataset import Dataset, Habits
+from descentlab.data.cell_errors import cell_error, strays
+from descentlab.data.dataset import Dataset, Habits, Numbering
+from descentlab.data.dates import count_in_days
 from descentlab.data.encoding import MOST_FEATURES, Variable
 from descentlab.data.reading.columns import Column
 from descentlab.data.table import Table
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers
 from descentlab.support.words import counted, listed, quoted
 
 #: A text column with more different values than this is a feature only if it is asked for.
@@ -42,7 +44,7 @@ def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
     column = table.columns[index]
 
     def is_fit(column: Column) -> bool:
-        is_pair = column.kind == "text" and len(set(column.usual_spellings())) == 2
+        is_pair = column.kind == "text" and len(column.categories()) == 2
         return column.kind == "number" or (is_binary and is_pair)
 
     if not is_fit(column) and not (is_binary and name and column.kind == "text"):
@@ -53,11 +55,19 @@ def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
             if able
             else "No column has numbers"
         )
-        if len(set(column.usual_spellings())) == 2 and not is_binary:
+        if len(column.categories()) == 2 and not is_binary:
             fix += "; or predict its two values with --loss logistic"
         subject = "The last column" if name is None else "The column"
         raise ValueError(f"{subject}, '{column.name}', {what}, so it cannot be the target. {fix}.")
     return index
+
+
+def _holds_dates(column: Column, head: np.ndarray) -> bool:
+    """As text, or as a spreadsheet's serial numbers."""
+    if column.kind != "number" or not _DATE.fullmatch(column.name):
+        return column.kind == "date"
+    values = head[np.isfinite(head)]
+    return bool(((values > 15_000) & (values < 70_000) & (values == values.round())).all())
 
 
 def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
@@ -68,25 +78,25 @@ def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
         return "it is empty"
     if 2 * present < table.n_filled_rows:
         return f"it is mostly empty ({present:,} of {table.n_filled_rows:,} rows have a value)"
-    if column.kind == "date":
-        return "it holds dates or times"
     if column.is_declared:
         return ""
+    if _holds_dates(column, head):
+        return "it holds dates or times; name it with --feature to count it in days"
     if column.kind == "text":
-        different = len(set(column.usual_spellings()))
+        different = len(column.categories())
         is_near_unique = different == present >= 5 or 8 <= different > present / 2
+        if different > MOST_USUAL_LEVELS and not is_near_unique and different <= MOST_FEATURES:
+            return f"its {different:,} categories are too many to use unasked; pass --category"
         if is_near_unique or different > MOST_USUAL_LEVELS:
             count = f"over {MOST_FEATURES:,}" if different > MOST_FEATURES else f"{different:,}"
             return f"its {count} different values look like names or free text"
         return ""
-    if column.is_mixed and column.first_stray:
-        row, text = column.first_stray
-        return f"it mixes numbers with text such as '{text}' ({table.sheet.place(row)})"
+    if column.is_mixed and column.strays:
+        [(line, text)] = strays(table, index, 1)
+        return f"it mixes numbers with text such as '{text}' ({table.named([line])})"
     values = head[np.isfinite(head)]
     if (values != np.round(values)).any():
         return ""
-    if _DATE.fullmatch(column.name) and ((values > 15_000) & (values < 70_000)).all():
-        return "it holds dates, as a spreadsheet's serial numbers"
     if _IDENTIFIER.fullmatch(column.name):
         return "it is an identifier"
     is_unnamed = table.sheet.has_header and not column.is_named
@@ -110,20 +120,24 @@ def choose_features(
         for index in chosen:
             _check_feature(table.columns[index], is_target=index == target)
         return chosen, []
-    head = next(table.blocks(range(len(table.columns))))[:10_000]
-    chosen, notes = [], []
-    for index, column in enumerate(table.columns):
-        if index == target or (column.kind == "empty" and not column.is_named):
-            continue
-        if reason := why_no_feature(table, index, head[:, index]):
-            notes.append(f"Left out '{column.name}': {reason}.")
-        else:
-            chosen.append(index)
+    head = next(table.blocks(range(len(table.columns)), 0, 10_000))
+    candidates = [
+        index
+        for index, column in enumerate(table.columns)
+        if index != target and (column.kind != "empty" or column.is_named)
+    ]
+    reasons = {index: why_no_feature(table, index, head[:, index]) for index in candidates}
+    chosen = [index for index in candidates if not reasons[index]]
+    # With nothing else to go by, the target is a trend over time.
+    chosen = chosen or [i for i in candidates if _holds_dates(table.columns[i], head[:, i])][:1]
+    notes = [
+        f"Left out '{table.columns[i].name}': {reasons[i]}."
+        for i in candidates
+        if reasons[i] and i not in chosen[:1]
+    ]
     if not chosen:
-        reasons = (
-            " ".join([*notes, "Name one with --feature."]) if notes else "It has only one column."
-        )
-        raise ValueError(f"{table.sheet.name} has no column to predict from. {reasons}")
+        why = " ".join([*notes, "Name one with --feature."]) if notes else "It has only one column."
+        raise ValueError(f"{table.sheet.name} has no column to predict from. {why}")
     return chosen, notes
 
 
@@ -132,8 +146,6 @@ def _check_feature(column: Column, is_target: bool) -> None:
         fault = "it is the target. Choose another with --target"
     elif column.kind == "empty":
         fault = "it is empty"
-    elif column.kind == "date":
-        fault = "it holds dates. Turn them into numbers, or pass --category for a category each"
     elif len(column.levels) > MOST_FEATURES:
         fault = f"it has more than {MOST_FEATURES:,} different values, the limit on features"
     else:
@@ -145,9 +157,11 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
     """The rows that have a value in each of these columns."""
     indices = [*features, target]
     columns = [table.columns[index] for index in indices]
-    for column in columns:
-        if fault := table.fault(column):
-            raise ValueError(fault)
+    for index, column in zip(indices, columns, strict=True):
+        if column.kind == "date":
+            count_in_days(table, index)
+        if error := cell_error(table, index):
+            raise ValueError(error)
     has_gaps = any(column.missing for column in columns)
 
     def blocks() -> Iterator[tuple[Floats, Floats]]:
@@ -155,6 +169,13 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
             complete = block[~np.isnan(block).any(axis=1)] if has_gaps else block
             if len(complete):
                 yield complete[:, :-1], complete[:, -1]
+
+    def numbers() -> Integers:
+        if not has_gaps:
+            return table.lines
+        return table.lines[
+            np.concatenate([~np.isnan(b).any(axis=1) for b in table.blocks(indices)])
+        ]
 
     count = sum(len(y) for _, y in blocks()) if has_gaps else table.n_rows
     empty_rows = table.n_rows - table.n_filled_rows
@@ -180,11 +201,13 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
         variables[-1],
         count,
         blocks,
+        Numbering(numbers, table.sheet.counted_in, table.sheet.label),
         dropped,
         tuple(notes),
         Habits(
             columns[0].missing_marks,
             {c.name: (c.decimal * c.has_marks, c.unit) for c in columns if c.has_marks or c.unit},
+            {c.name: c.date_order for c in columns if c.date_order is not None},
         ),
     )
     return dataset.with_own_levels()

@@ -3,7 +3,6 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -32,12 +31,11 @@ class Store:
         self._blocks.append(self._file.seek(0, 2))
         np.save(self._file, block)
 
-    def __iter__(self) -> Iterator[Floats]:
-        for block in self._blocks:
-            if isinstance(block, int):
-                assert self._file is not None
-                with self._lock:
-                    self._file.seek(block)
-                    block = np.load(self._file)
-            assert not isinstance(block, int)
-            yield block
+    def __getitem__(self, index: int) -> Floats:
+        block = self._blocks[index]
+        if not isinstance(block, int):
+            return block
+        assert self._file is not None
+        with self._lock:
+            self._file.seek(block)
+            return np.load(self._file)

@@ -37,6 +37,15 @@ class Factor:
     #: Rows with the same products as the centred table: triangular, unless the table is wide.
     centred: Floats
 
+    @classmethod
+    def unknown(cls, count: int, width: int) -> "Factor":
+        """For a model that was saved without its factor. What depends on that comes out as NaN."""
+        return cls(count, np.full(width, np.nan), np.full((1, width), np.nan))
+
+    @property
+    def is_known(self) -> bool:
+        return not np.isnan(self.mean[-1])
+
     @cached_property
     def spread(self) -> Floats:
         """The population standard deviation of each column."""

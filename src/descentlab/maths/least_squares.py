@@ -8,6 +8,9 @@ from descentlab.maths.factor import LARGEST_GRAM_CONDITION, Factor, column_norms
 from descentlab.maths.rank import DEPENDENCE, dependent_columns
 from descentlab.support.types import Floats, Integers
 
+#: From this size, SciPy's routines for triangles repay the time that importing them takes.
+LARGE_TRIANGLE = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Structure:
@@ -22,6 +25,8 @@ class Structure:
     #: The features that get a weight of their own.
     kept: Integers
     is_wide: bool
+    #: The weights of the kept features in each dependent one, as columns.
+    combinations: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +57,52 @@ def least_squares(factor: Factor, intercept: bool, ridge: Floats | None = None) 
         weights[live], rank = _shortest(
             rows[:, live], rows[:, -1], size[live], factor.count - intercept, noise=noise
         )
-        structure = Structure(rank, constant, {}, live, is_wide=True)
+        structure = Structure(rank, constant, {}, live, True, np.zeros((len(live), 0)))
     else:
         lengths = np.sqrt(factor.count) * factor.magnitude[:-1]
-        kept, dependent = live, {}
+        kept, dependent, combinations = live, {}, np.zeros((len(live), 0))
         R = _triangle(rows, live)
         inverse = _inverse(R[:, :-1], lengths[live])
         if inverse is None:
             found = dependent_columns(R[:, :-1] / lengths[live])
-            dependent = {int(live[column]): live[parts].tolist() for column, parts in found.items()}
+            dependent = {int(live[at]): live[made != 0].tolist() for at, made in found.items()}
             kept = np.delete(live, list(found))
+            combinations = np.reshape(list(found.values()), (-1, len(live))).T
+            combinations = np.delete(combinations, list(found), axis=0)
+            combinations *= lengths[list(dependent)] / lengths[kept, None]
             R = _triangle(rows, kept)
-            inverse = np.linalg.inv(R[:, :-1])
-        weights[kept] = np.linalg.solve(R[:, :-1], R[:, -1])
-        structure = Structure(len(kept), constant, dependent, kept, is_wide=False)
+            inverse = _triangular_inverse(R[:, :-1])
+        weights[kept] = _back_substituted(R)
+        structure = Structure(len(kept), constant, dependent, kept, False, combinations)
 
     if ridge is not None:
-        weights[live], inverse = _penalised(rows, live, np.sqrt(factor.count) * ridge[live]), None
+        penalty, inverse = np.sqrt(factor.count) * ridge, None
+        if structure.dependent:
+            basis = row_space(factor, intercept, structure, penalty)
+            weights = basis @ _penalised(rows[:, :-1] @ basis, rows[:, -1], np.ones(structure.rank))
+        else:
+            weights[live] = _penalised(rows[:, live], rows[:, -1], penalty[live])
     offset = factor.mean[-1] - factor.mean[:-1] @ weights if intercept else 0.0
     return Solution(float(offset), weights, structure, inverse)
+
+
+def row_space(factor: Factor, intercept: bool, structure: Structure, unit: Floats) -> Floats:
+    """A basis B of the weights that a ridge on unit·w can choose, with ‖unit·Bc‖ = ‖c‖.
+
+    Any other direction changes no prediction, so only the penalty holds it at zero, and a small
+    penalty would lose that to rounding.
+    """
+    kept = structure.kept
+    features = np.append(kept, list(structure.dependent)).astype(int)
+    if structure.is_wide:
+        rows = (factor.centred if intercept else factor.uncentred())[:, kept] / unit[kept]
+        directions = np.linalg.svd(rows, full_matrices=False)[2][: structure.rank].T
+    else:
+        shares = structure.combinations * unit[kept, None] / unit[list(structure.dependent)]
+        directions = np.linalg.qr(np.vstack([np.eye(len(kept)), shares.T]))[0]
+    basis = np.zeros((len(unit), structure.rank))
+    basis[features] = directions / unit[features, None]
+    return basis
 
 
 def ridge_path(factor: Factor, intercept: bool, gain: Floats, ridges: Floats) -> Floats:
@@ -93,10 +125,27 @@ def _inverse(R: Floats, lengths: Floats) -> Floats | None:
     """R⁻¹, if no column is close to dependent."""
     if not (np.abs(R.diagonal()) > DEPENDENCE * lengths).all():
         return None
-    unit_inverse = np.linalg.inv(R / lengths)
+    unit_inverse = _triangular_inverse(R / lengths)
     if not np.linalg.norm(unit_inverse) * DEPENDENCE < 1:
         return None
     return unit_inverse / lengths[:, None]
+
+
+def _triangular_inverse(R: Floats) -> Floats:
+    if len(R) < LARGE_TRIANGLE:
+        return np.linalg.inv(R)
+    from scipy.linalg import lapack
+
+    return lapack.dtrtri(R.T, lower=True)[0].T
+
+
+def _back_substituted(R: Floats) -> Floats:
+    """The w with Rw = b, from [R | b]."""
+    if len(R) < LARGE_TRIANGLE:
+        return np.linalg.solve(R[:, :-1], R[:, -1])
+    from scipy.linalg import solve_triangular
+
+    return solve_triangular(R[:, :-1], R[:, -1], check_finite=False)
 
 
 def _shortest(
@@ -115,12 +164,10 @@ def _shortest(
     return V[:, :rank] @ (Ut[:rank] @ b * singular / (singular**2 + ridge)) / scale, rank
 
 
-def _penalised(rows: Floats, features: Integers, penalty: Floats) -> Floats:
+def _penalised(A: Floats, b: Floats, penalty: Floats) -> Floats:
     """Minimise ‖Aw − b‖² + ‖penalty·w‖²."""
-    A, b = rows[:, features], rows[:, -1]
-    if len(A) < len(features):
+    if len(A) < len(penalty):
         return _shortest(A, b, penalty, len(A), noise=DEPENDENCE, ridge=1.0)[0]
     scale = np.hypot(column_norms(A), penalty)
     stacked = np.block([[A / scale, b[:, None]], [np.diag(penalty / scale), 0 * scale[:, None]]])
-    R = triangle(stacked)[: len(features)]
-    return np.linalg.solve(R[:, :-1], R[:, -1]) / scale
+    return _back_substituted(triangle(stacked)[: len(penalty)]) / scale

@@ -17,6 +17,16 @@ class Loss(NamedTuple):
     #: ∂/∂s and ∂²/∂s²
     slope: RowFunction
     curvature: RowFunction
+    #: Whether it is a straight line in s − y beyond δ, or throughout if it has no δ.
+    is_robust: bool = False
+
+    def change(self, s: Array, old: Array, y: Array, delta: Array = None) -> Array:
+        """value(s) − value(old). On the straight part it is the same however far off y is, so y is
+        brought near first, and a wild one costs no digits."""
+        if self.is_robust:
+            xp, reach = s.__array_namespace__(), 0.0 if delta is None else delta
+            y = xp.clip(y, xp.minimum(s, old) - reach, xp.maximum(s, old) + reach)
+        return self.value(s, y, delta) - self.value(old, y, delta)
 
     def cost(self, theta: Array, X: Array, y: Array, delta: Array = None) -> Array:
         """J(θ) = Σ loss(Xθ, y) / m"""
@@ -60,19 +70,27 @@ def _logistic(s: Array, y: Array, _delta: Array) -> Array:
     return (s + size) / 2 - y * s + xp.log1p(xp.exp(-size))
 
 
+def _logistic_slope(s: Array, y: Array, _delta: Array) -> Array:
+    """σ(s) − y, as −σ(−s) where y is 1: subtracting would round a sure row's slope to zero"""
+    side = 1 - 2 * y
+    return side * sigmoid(side * s)
+
+
 LOSSES = {
     "squared": Loss(
         lambda s, y, _: (s - y) ** 2 / 2, lambda s, y, _: s - y, lambda s, *_: 1 + 0 * s
     ),
     "absolute": Loss(
-        lambda s, y, _: magnitude(s - y), lambda s, y, _: sign(s - y), lambda s, *_: 0 * s
+        lambda s, y, _: magnitude(s - y),
+        lambda s, y, _: sign(s - y),
+        lambda s, *_: 0 * s,
+        is_robust=True,
     ),
     "huber": Loss(
         _huber,
         lambda s, y, delta: (s - y).clip(-delta, delta),
         lambda s, y, delta: 1.0 * (abs(s - y) <= delta),
+        is_robust=True,
     ),
-    "logistic": Loss(
-        _logistic, lambda s, y, _: sigmoid(s) - y, lambda s, *_: (p := sigmoid(-abs(s))) * (1 - p)
-    ),
+    "logistic": Loss(_logistic, _logistic_slope, lambda s, *_: (p := sigmoid(-abs(s))) * (1 - p)),
 }

@@ -11,8 +11,8 @@ DEPENDENCE = 2e-14
 SMALLEST_PART = 1e-9
 
 
-def dependent_columns(columns: Floats) -> dict[int, list[int]]:
-    """Map each dependent column to the earlier columns that make it.
+def dependent_columns(columns: Floats) -> dict[int, Floats]:
+    """Map each dependent column to the weights with which earlier columns make it.
 
     `columns` are divided by their uncentred lengths, even if they have been centred since: rounding
     is relative to the values as stored, and this way units never change the rank.
@@ -22,7 +22,7 @@ def dependent_columns(columns: Floats) -> dict[int, list[int]]:
     # basis = kept columns @ recipe
     recipe = np.zeros((n_columns, n_columns), order="F")
     kept: list[int] = []
-    dependent = {}
+    dependent: dict[int, Floats] = {}
     for index, column in enumerate(columns.T):
         size = len(kept)
         known = basis[:, :size]
@@ -35,7 +35,8 @@ def dependent_columns(columns: Floats) -> dict[int, list[int]]:
         length = np.linalg.norm(rest)
         if length <= DEPENDENCE * np.sqrt(1 + weights @ weights):
             parts = np.abs(weights) > SMALLEST_PART * np.abs(weights).max(initial=0)
-            dependent[index] = [kept[part] for part in np.flatnonzero(parts)]
+            dependent[index] = np.zeros(n_columns)
+            dependent[index][kept] = weights * parts
             continue
         basis[:, size] = rest / length
         recipe[: size + 1, size] = np.append(-weights, 1) / length

@@ -1,13 +1,12 @@
 """A regression as a task: its cost, and its height above the minimum, as functions of (θ, data)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from descentlab.maths import linear
 from descentlab.maths.losses import LOSSES, magnitude, soft_threshold
-from descentlab.problems.optimum import best_constant
 from descentlab.problems.problem import Data, Proximal, Task
 from descentlab.support.types import Array
 
@@ -15,6 +14,10 @@ if TYPE_CHECKING:
     from descentlab.problems.regression import Regression
 
 EPSILON = float(np.finfo(float).eps)
+#: A lowest cost this many times the unit of the gap would cost the gap its last digits.
+WILD_COST = 1e3
+#: No run is called converged, for the sake of rounding, at a larger gap than this.
+MOST_ROUNDING = 1e-6
 
 
 class Constants(NamedTuple):
@@ -22,7 +25,7 @@ class Constants(NamedTuple):
     ridge: Array
     lasso: Array
     delta: Array
-    #: For the squared loss: θ*, Xθ*, and the smooth part's gradient there.
+    #: For `excess`: θ*, Xθ* and, under the squared loss, the smooth part's gradient there.
     optimum: Array = None
     fitted: Array = None
     slope: Array = None
@@ -33,6 +36,8 @@ class Costs:
     loss: str
     has_ridge: bool
     has_lasso: bool
+    #: Whether the targets of a few rows make the cost too large to subtract from.
+    has_wild_rows: bool = False
 
     def cost(self, theta: Array, data: Data) -> Array:
         lasso = (data.fixed.lasso * magnitude(theta)).sum() if self.has_lasso else 0.0
@@ -53,9 +58,15 @@ class Costs:
         return soft_threshold(theta, rate * data.fixed.lasso)
 
     def excess(self, theta: Array, data: Data) -> Array:
-        """The squared loss's J − J*, as ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms that
-        are never negative, and keep the digits that subtracting two costs would lose."""
+        """J − J*, with the digits that subtracting two costs would lose. For the squared loss it
+        is ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms that are never negative."""
         fixed = data.fixed
+        if self.loss != "squared":
+            (X, y), optimum = data.rows, fixed.optimum
+            penalties = fixed.ridge @ (theta**2 - optimum**2) / 2
+            penalties += fixed.lasso @ (abs(theta) - abs(optimum))
+            changes = LOSSES[self.loss].change(X @ theta, fixed.fitted, y, fixed.delta)
+            return changes.mean() + penalties
         excess = linear.cost(theta, data.rows[0], fixed.fitted) + self._ridge(
             theta - fixed.optimum, data
         )
@@ -75,26 +86,34 @@ def task_of(problem: "Regression") -> Task:
     fixed = Constants(program.ridge, lasso, np.array(program.delta or 0.0))
     baseline, rounding, uncertainty = None, 0.0, 0.0
     if optimum is not None:
-        terms = np.abs(X) @ np.abs(optimum) + np.abs(y)
-        rounding = float(np.mean((EPSILON * terms) ** 2))
-        constant = best_constant(problem, program)
+        fitted, sizes = X @ optimum, np.abs(X) @ np.abs(optimum)
+        fixed = fixed._replace(optimum=optimum, fitted=fitted)
         if settings.loss == "squared":
             slope = np.where(
                 optimum,
                 -lasso * np.sign(optimum),
                 program.smooth_gradient(optimum).clip(-lasso, lasso),
             )
-            fixed = fixed._replace(optimum=optimum, fitted=X @ optimum, slope=slope)
-            baseline = float(costs.excess(constant, Data((X, y), fixed)))
-        else:
-            slopes = np.abs(LOSSES[settings.loss].slope(X @ optimum, y, program.delta))
-            rounding += EPSILON * (16 * problem.best.cost + float(np.mean(terms * slopes)))
-            baseline = program.cost(constant) - problem.best.cost
+            fixed = fixed._replace(slope=slope)
+            rounding = float(np.mean((EPSILON * (sizes + np.abs(y))) ** 2))
+        baseline = float(costs.excess(problem.constant, Data((X, y), fixed)))
+        if settings.loss != "squared":
+            loss, cost = LOSSES[settings.loss], problem.best.cost
+            if loss.is_robust and cost > WILD_COST * baseline:
+                costs, cost = replace(costs, has_wild_rows=True), 0.0
+            else:
+                sizes, fixed = sizes + np.abs(y), fixed._replace(optimum=None, fitted=None)
+            slopes = np.abs(loss.slope(fitted, y, program.delta))
+            rounding = np.mean((EPSILON * sizes) ** 2) + EPSILON * (
+                16 * cost + np.mean(sizes * slopes)
+            )
+            # A wild feature can leave the optimum beyond the reach of float64, as it is trained.
+            rounding = float(min(rounding, max(MOST_ROUNDING * baseline, 100 * EPSILON * cost)))
         if not settings.is_quadratic:
             uncertainty = 2 * problem.minimum.certificate.uncertainty
     return Task(
         costs.cost,
-        costs.excess if settings.loss == "squared" else None,
+        costs.excess if settings.loss == "squared" or costs.has_wild_rows else None,
         Data((X, y), fixed),
         identity=repr(costs),
         minimum=minimum,

@@ -1,33 +1,79 @@
-"""The optimum of a regression whose cost is no quadratic."""
+"""The optimum of a linear model whose cost is no quadratic, from the features in their own units.
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
+A wild value would drown the other rows' digits. So rows that have one are first brought near or
+left out, which changes nothing if the answer leaves them where the loss is straight or flat. Any
+that it does not are put back, and the answer is found again.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from descentlab.maths.convex import interior_point, newton
 from descentlab.maths.convex.program import Certificate, Minimum, Program
+from descentlab.maths.factor import Factor, column_norms, factorise
+from descentlab.maths.least_squares import Solution, least_squares, row_space
+from descentlab.maths.losses import LOSSES
+from descentlab.problems.model import Model
 from descentlab.problems.scaling import Scaling
+from descentlab.problems.settings import Settings
 from descentlab.support.checks import affordable
-from descentlab.support.types import Floats
-from descentlab.support.words import listed, quoted
+from descentlab.support.types import Floats, Mask
 
-if TYPE_CHECKING:
-    from descentlab.problems.regression import Regression
+#: A value is wild if it is this many typical deviations from the median.
+WILD = 1e4
+#: Beyond this margin a row's logistic loss, and its slope, are exactly zero in float64.
+FLAT_MARGIN = 750
+#: Up to this many wild rows are put back one at a time, since each may settle the others.
+FEW_ROWS = 10
+SAMPLE_ROWS = 1000
 
 
-def program_of(problem: "Regression") -> Program:
-    """The cost as it is trained: on the reduced rows, where the loss allows."""
-    settings, penalised = problem.settings, problem.is_penalised
-    X, y = problem.reduced if settings.loss == "squared" else problem.rows
-    return Program(
-        settings.loss,
-        X,
-        y,
-        settings.ridge * penalised,
-        settings.lasso * penalised,
-        settings.huber_delta,
-    )
+class Optimum(NamedTuple):
+    model: Model
+    certificate: Certificate
+    #: If the cost falls for ever, the direction of the weights in which it does.
+    escape: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What is fitted. The squared loss needs only the factor."""
+
+    factor: Factor
+    intercept: bool
+    features: Floats
+    y: Floats
+
+    @cached_property
+    def solution(self) -> Solution:
+        return least_squares(self.factor, self.intercept)
+
+    def without(self, is_left_out: Mask) -> "Rows":
+        features, y = self.features[~is_left_out], self.y[~is_left_out]
+        return Rows(factorise(lambda: [(features, y)], len(y)), self.intercept, features, y)
+
+
+def optimum_of(rows: Rows, settings: Settings, unit: Floats, start: Model | None = None) -> Optimum:
+    """The penalties apply to unit·w."""
+    if settings.loss == "logistic":
+        found = _without_sure_rows(rows, settings, unit)
+    elif LOSSES[settings.loss].is_robust:
+        found = _with_targets_near(rows, settings, unit, start)
+    else:
+        found = _solved(rows, settings, unit)
+    model = found.model
+    if settings.loss == "squared":
+        residuals = rows.factor.centred @ np.append(model.weights, -1)
+        bias = model.at(rows.factor.mean[:-1]) - rows.factor.mean[-1]
+        loss = (residuals @ residuals / rows.factor.count + bias**2) / 2
+    else:
+        scores = model.at(rows.features)
+        loss = LOSSES[settings.loss].value(scores, rows.y, settings.huber_delta).mean()
+    cost = float(loss + settings.penalty(model.weights * unit))
+    return found._replace(model=model._replace(cost=cost))
 
 
 def minimised(program: Program, start: Floats) -> Minimum:
@@ -39,90 +85,139 @@ def minimised(program: Program, start: Floats) -> Minimum:
     return (interior_point if program.loss == "absolute" else newton).minimise(program, start)
 
 
-def best_constant(problem: "Regression", program: Program) -> Floats:
-    """The parameters of the best constant prediction, or of zero if there is no intercept."""
-    theta, mean = problem.start, problem.factor.mean[-1]
-    if not problem.encoding.intercept:
-        return theta
-    if program.loss == "logistic":
-        theta[0] = np.log(mean / (1 - mean)) if 0 < mean < 1 else 0
-    else:
-        theta[0] = mean if program.loss == "squared" else np.median(program.y)
-    if program.loss == "huber":
-        alone = replace(program, X=program.X[:, :1], ridge=np.zeros(1), lasso=np.zeros(1))
-        theta[0] = minimised(alone, theta[:1]).theta[0]
-    return theta
+def best_constant(rows: Rows, settings: Settings) -> float:
+    """The score that costs least if every row gets it; 0 if there is no intercept."""
+    if not rows.intercept or settings.loss != "huber":
+        return _first_guess(rows, settings)
+    alone = Rows(rows.factor.of_columns([-1]), True, rows.features[:, :0], rows.y)
+    return optimum_of(alone, settings, np.zeros(0)).model.level
 
 
-def minimum_of(problem: "Regression") -> Minimum:
-    """Solved in well-conditioned coordinates z, and returned as trained: θ = basis @ z."""
-    program, has_intercept = problem.program, problem.encoding.intercept
-    standard = Scaling.of(problem.factor, "standard", has_intercept)
-    first = np.arange(int(has_intercept))
-    if program.ridge.any() or program.lasso.any():
-        # Scaling and centring keep the penalties separate, one for each weight.
-        live = np.flatnonzero(standard.gain)
-        size = standard.gain[live] * problem.scaling.unit[live]
-        columns, size = np.append(first, live + has_intercept), np.append(first + 1.0, size)
-        shift = (standard.centre - problem.scaling.centre)[live] * standard.gain[live]
-        X = program.X[:, columns] * size
-        X[:, has_intercept:] -= X[:, :has_intercept].sum(axis=1)[:, None] * shift
-        solved = replace(
-            program,
-            X=X,
-            ridge=program.ridge[columns] * size**2,
-            lasso=program.lasso[columns] * size,
+def typical(values: Floats) -> tuple[float, float]:
+    """The median, and the median distance from it of the values that differ."""
+    values = values[:: len(values) // SAMPLE_ROWS + 1]
+    middle = float(np.median(values))
+    distances = np.abs(values[values != middle] - middle)
+    spread = float(np.quantile(distances, 0.5, method="lower")) if len(distances) else 0.0
+    # Where most values are the same, the few that differ may all be wild.
+    return middle, spread if 2 * len(distances) >= len(values) else min(spread, abs(middle) or 1.0)
+
+
+def _first_guess(rows: Rows, settings: Settings) -> float:
+    mean = float(rows.factor.mean[-1])
+    if not rows.intercept:
+        return 0.0
+    if settings.loss == "logistic":
+        return float(np.log(mean / (1 - mean))) if 0 < mean < 1 else 0.0
+    return mean if settings.loss == "squared" else float(np.median(rows.y))
+
+
+def _with_targets_near(
+    rows: Rows, settings: Settings, unit: Floats, start: Model | None
+) -> Optimum:
+    middle, spread = typical(rows.y)
+    delta = settings.huber_delta or 0.0
+    y = rows.y.clip(middle - WILD * spread - delta, middle + WILD * spread + delta)
+    while True:
+        found = _solved(rows, settings, unit, y, start)
+        is_moved = y != rows.y
+        beyond = np.sign(rows.y - y)[is_moved] * (
+            y[is_moved] - found.model.at(rows.features[is_moved])
         )
+        reached = np.flatnonzero(is_moved)[beyond < delta + spread]
+        if not len(reached):
+            return found
+        y[reached] = rows.y[reached]
 
-        def trained(z: Floats) -> Floats:
-            theta = problem.start
-            theta[columns] = z * size
-            theta[first] -= shift @ z[has_intercept:]
-            return theta
 
+def _without_sure_rows(rows: Rows, settings: Settings, unit: Floats) -> Optimum:
+    is_left_out = np.zeros(len(rows.y), bool)
+    for column, spread in zip(rows.features.T, rows.factor.spread, strict=False):
+        middle, usual = typical(column[:: len(column) // 100 + 1])
+        if spread * np.sqrt(len(column)) > WILD * usual > 0:
+            is_left_out |= np.abs(column - middle) > WILD * usual
+    while 0 < is_left_out.sum() < len(is_left_out):
+        # The penalties weigh against the mean over all the rows.
+        more = len(is_left_out) / np.count_nonzero(~is_left_out)
+        weighed = replace(settings, ridge=settings.ridge * more, lasso=settings.lasso * more)
+        found = _solved(rows.without(is_left_out), weighed, unit)
+        left_out = np.flatnonzero(is_left_out)
+        margins = (2 * rows.y[left_out] - 1) * found.model.at(rows.features[left_out])
+        if found.escape is not None:
+            break
+        if margins.min() > FLAT_MARGIN:
+            return found
+        unsure = margins.argmin() if len(left_out) <= FEW_ROWS else ~(margins > FLAT_MARGIN)
+        is_left_out[left_out[unsure]] = False
+    return _solved(rows, settings, unit)
+
+
+def _solved(
+    rows: Rows, settings: Settings, unit: Floats, y: Any = None, start: Model | None = None
+) -> Optimum:
+    """In well-conditioned coordinates z: w = basis @ z, after the score at the features' mean."""
+    factor, first = rows.factor, int(rows.intercept)
+    mean, y = factor.mean[:-1] * first, rows.y if y is None else y
+    standard = Scaling.of(factor, "standard", rows.intercept)
+    if settings.loss == "squared":
+        X, y = standard.reduced(factor)
     else:
-        basis = _whitening(problem)
-        zeros = np.zeros(basis.shape[1])
-        solved = replace(program, X=program.X @ basis, ridge=zeros, lasso=zeros)
-        trained = basis.__matmul__  # type: ignore[assignment]
-    start = np.zeros(solved.X.shape[1])
-    start[first] = best_constant(problem, program)[first]
-    found = minimised(solved, start)
-    return Minimum(
-        trained(found.theta),
-        found.certificate,
-        None if found.escape is None else trained(found.escape),
+        X = standard.columns(rows.features)
+    # Standardising keeps the penalties separate, one for each weight.
+    live = np.flatnonzero(standard.gain * unit)
+    sizes, basis = (standard.gain * unit)[live], None
+    if not (settings.ridge or settings.lasso):
+        basis = _whitening(rows)
+    elif not settings.lasso and rows.solution.structure.rank < len(live):
+        basis = row_space(factor, rows.intercept, rows.solution.structure, unit)
+    if basis is None:
+        X = X[:, np.append(np.arange(first), live + first)]
+    else:
+        X = np.column_stack([X[:, :first], X[:, first:] @ (basis * standard.unit[:, None])])
+        sizes = np.ones(basis.shape[1])
+    sizes = np.append(np.zeros(first), sizes)
+
+    def weights_of(z: Floats) -> Floats:
+        if basis is not None:
+            return basis @ z[first:]
+        weights = np.zeros(len(unit))
+        weights[live] = z[first:] * standard.gain[live]
+        return weights
+
+    guess = _first_guess(rows, settings)
+    z: Floats = np.zeros(len(sizes))
+    # A target far from zero is solved for from its middle.
+    offset = guess if LOSSES[settings.loss].is_robust else 0.0
+    z[:first] = guess - offset
+    if start is not None:  # given only with no penalty, where the columns are orthonormal
+        z = (start.at(rows.features) - offset) @ X / len(X)
+    penalties = settings.ridge * sizes**2, settings.lasso * sizes
+    z, certificate, drift = minimised(
+        Program(settings.loss, X, y - offset, *penalties, settings.huber_delta), z
     )
+    model = Model.through(mean, z[0] + offset if first else 0.0, weights_of(z), factor)
+    if drift is not None and _is_free_to_drift(rows, X @ z):
+        return Optimum(model, certificate, weights_of(drift))
+    return Optimum(model, certificate)
 
 
-def _whitening(problem: "Regression") -> Floats:
+def _whitening(rows: Rows) -> Floats:
     """A basis in which the features are uncorrelated, and those that add nothing are left out."""
-    solution, scaling, has_intercept = problem.solution, problem.scaling, problem.encoding.intercept
-    factor, kept = problem.factor, solution.structure.kept
-    inverse = solution.inverse
+    factor, structure, inverse = rows.factor, rows.solution.structure, rows.solution.inverse
     if inverse is None:
-        rows = (factor.centred if has_intercept else factor.uncentred())[:, kept]
-        lengths = np.linalg.norm(rows, axis=0)
-        _, singular, directions = np.linalg.svd(rows / lengths, full_matrices=False)
-        rank = solution.structure.rank
+        wide = (factor.centred if rows.intercept else factor.uncentred())[:, structure.kept]
+        lengths, rank = column_norms(wide), structure.rank
+        _, singular, directions = np.linalg.svd(wide / lengths, full_matrices=False)
         inverse = (directions[:rank] / singular[:rank, None] / lengths).T
-    weights = np.zeros((len(scaling.gain), inverse.shape[1]))
-    weights[kept] = inverse * np.sqrt(factor.count)
-    basis = weights * scaling.unit[:, None]
-    if not has_intercept:
-        return basis
-    top = np.append(1, (scaling.centre - factor.mean[:-1]) @ weights)
-    return np.vstack([top, np.column_stack([np.zeros(len(basis)), basis])])
+    basis = np.zeros((len(factor.mean) - 1, inverse.shape[1]))
+    basis[structure.kept] = inverse * np.sqrt(factor.count)
+    return basis
 
 
-def separation_note(problem: "Regression", escape: Floats) -> str:
-    pull = (
-        np.abs(escape[problem.encoding.intercept :] * problem.scaling.gain)
-        * problem.factor.spread[:-1]
-    )
-    strongest = [index for index in np.argsort(-pull)[:3] if pull[index] > pull.max() / 5]
-    by = listed(quoted(problem.encoding.names[index]) for index in strongest)
-    return (
-        f"The classes are separable, wholly or in part{f', mainly by {by}' * bool(by)}: larger "
-        "weights always cost less, so there is no finite optimum. Add a penalty: --ridge 0.001"
-    )
+def _is_free_to_drift(rows: Rows, scores: Floats) -> bool:
+    """Classes are separable only along a direction that moves no row whose class is in doubt."""
+    margins = (2 * rows.y - 1) * scores
+    is_sure = margins > 15
+    if is_sure.all() or (margins > 0).all():
+        return True
+    return rows.without(is_sure).solution.structure.rank < rows.solution.structure.rank

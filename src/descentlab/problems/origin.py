@@ -1,6 +1,7 @@
 """Where a regression's rows came from, and what was decided on the way."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from descentlab.data.dataset import Dataset, Habits
@@ -33,3 +34,11 @@ class Origin:
     validations: tuple[Validation, ...] = ()
     #: The call that made the problem: the function, its first arguments as text, its keywords.
     call: tuple[str, tuple[str, ...], dict[str, Any]] | None = None
+    #: All the rows that were read, held-out ones too, and digests of files that were added before.
+    source: Dataset | None = None
+    earlier_batches: tuple[str, ...] = ()
+
+    @cached_property
+    def batches(self) -> tuple[str, ...]:
+        """A digest of each set of rows that the model has been given."""
+        return (*self.earlier_batches, *([self.source.digest()] if self.source else []))

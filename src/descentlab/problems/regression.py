@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from descentlab.data.arrays import floats
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
-from descentlab.maths.convex.program import Minimum, Program
+from descentlab.maths.convex.program import Program
 from descentlab.maths.factor import Factor, factorise
 from descentlab.maths.inference import mean_squared_error
 from descentlab.maths.least_squares import Solution, least_squares
@@ -18,34 +18,43 @@ from descentlab.maths.losses import LOSSES, sigmoid
 from descentlab.maths.refinement import refined
 from descentlab.maths.theory import Method
 from descentlab.problems.costs import task_of
-from descentlab.problems.optimum import minimum_of, program_of, separation_note
+from descentlab.problems.model import Model
+from descentlab.problems.optimum import Optimum, Rows, best_constant, optimum_of
 from descentlab.problems.origin import Origin
 from descentlab.problems.problem import Problem, Scales, Task
 from descentlab.problems.scaling import Scaling
 from descentlab.problems.settings import Settings
 from descentlab.problems.spectrum import Spectrum
-from descentlab.problems.structure import structure_notes
+from descentlab.problems.structure import separation_note, structure_notes
 from descentlab.support.code import call
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers
 from descentlab.support.words import counted, listed
 
 MOST_ROWS_DRAWN = 5000
 
 
-class Model(NamedTuple):
-    """Coefficients in the data's own units, and the cost that they give."""
-
-    intercept: float
-    weights: Floats
-    #: The prediction at the mean of the features. Far from zero, the intercept loses its digits.
-    level: float
-    cost: float
+#: Beyond these sizes, the squares of a target's errors leave float64.
+SMALLEST_TARGET, LARGEST_TARGET = 1e-130, 1e150
 
 
 def factor_of(dataset: Dataset, encoding: Encoding) -> Factor:
-    factor = factorise(lambda: dataset.encoded(encoding), dataset.count)
-    if not (np.isfinite(factor.magnitude).all() and factor.magnitude[-1] < 1e150):
+    if encoding.has_sparse and dataset.count > encoding.width + 2:
+        from descentlab.maths.indicators import factorise_with_indicators
+
+        def blocks() -> Iterator[tuple[Integers, Floats, Floats]]:
+            for values, y in dataset.pieces(encoding.rows_at_once):
+                yield encoding.sparse_ones(values), encoding.expand(values, True), y
+
+        factor = factorise_with_indicators(blocks, encoding.is_sparse, dataset.count)
+    else:
+        factor = factorise(lambda: dataset.encoded(encoding), dataset.count)
+    if not (np.isfinite(factor.magnitude).all() and factor.magnitude[-1] < LARGEST_TARGET):
         raise dataset.not_finite(encoding)
+    if 0 < factor.magnitude[-1] < SMALLEST_TARGET:
+        raise ValueError(
+            f"The values of '{dataset.target.name}', about {factor.magnitude[-1]:.0e}, are too "
+            "small to square in float64. Use smaller units."
+        )
     return factor
 
 
@@ -77,6 +86,8 @@ class Regression(Problem):
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
+        if not self.factor.is_known:
+            return tuple(self.encoding.notes())
         structure = structure_notes(
             self.solution.structure, self.encoding, self.n_rows, self.settings
         )
@@ -85,7 +96,7 @@ class Regression(Problem):
             and self.origin.rows
             and self.minimum.escape is not None
         ):
-            structure.append(separation_note(self, self.minimum.escape))
+            structure.append(separation_note(self.minimum.escape, self.encoding, self.factor))
         return (*self.origin.notes, *self.encoding.notes(), *structure)
 
     @property
@@ -119,7 +130,30 @@ class Regression(Problem):
             raise ValueError(
                 "A saved or updated model no longer has its rows. Load the data again."
             )
+        if self.origin.rows.is_borrowed:
+            self._check_unchanged(self.origin.rows)
         return self.origin.rows
+
+    def _check_unchanged(self, rows: Dataset) -> None:
+        """The rows must still have the factor's sums, and its products with the target."""
+        factor, mean = self.factor, self.factor.mean[-1]
+        sums = sum(
+            np.column_stack([(sides := np.array([np.ones(len(y)), y - mean])) @ X, sides @ y])
+            for X, y in rows.encoded(self.encoding)
+        )
+        expected = [factor.mean, factor.centred[:, -1] @ factor.centred / factor.count]
+        sizes = np.outer([1, factor.magnitude[-1]], factor.magnitude)
+        if not (np.abs(sums / factor.count - np.array(expected)) <= 1e-10 * sizes).all():
+            raise ValueError("X or y has changed since this problem was made. Make it again.")
+
+    def features_of_one_row(self) -> list[str]:
+        """The levels, as column=level, that only one row has."""
+        counts, names = iter(self.factor.mean * self.n_rows), []
+        for (name, levels), terms in zip(self.encoding.variables, self.encoding.terms, strict=True):
+            own = {term: next(counts) for term in terms}
+            own.setdefault(0, self.n_rows - sum(own.values()))
+            names += [f"{name}={levels[t]}" for t, n in own.items() if levels and abs(n - 1) < 0.5]
+        return names
 
     def sample(self, most: int = MOST_ROWS_DRAWN) -> tuple[Floats, Floats]:
         """Up to about `most` training rows for drawing, as (columns in their own units, target)."""
@@ -155,34 +189,62 @@ class Regression(Problem):
 
     @cached_property
     def program(self) -> Program:
-        return program_of(self)
+        """The cost as it is trained: on the reduced rows, where the loss allows."""
+        settings, penalised = self.settings, self.is_penalised
+        X, y = self.reduced if settings.loss == "squared" else self.rows
+        penalties = settings.ridge * penalised, settings.lasso * penalised
+        return Program(settings.loss, X, y, *penalties, settings.huber_delta)
+
+    def fitted_rows(self) -> Rows:
+        if self.settings.loss == "squared":
+            return Rows(self.factor, self.encoding.intercept, np.zeros((0, 0)), np.zeros(0))
+        return Rows(self.factor, self.encoding.intercept, *self.dataset.in_memory(self.encoding))
 
     @cached_property
-    def minimum(self) -> Minimum:
+    def minimum(self) -> Optimum:
         """That of a cost which is no quadratic, with its certificate."""
-        return minimum_of(self)
+        return optimum_of(self.fitted_rows(), self.settings, self.scaling.unit)
+
+    @property
+    def is_solved_exactly(self) -> bool:
+        if self.settings.is_quadratic:
+            return True
+        return self.minimum.escape is None and self.minimum.certificate.is_small
 
     @cached_property
     def best(self) -> Model:
         if not self.settings.is_quadratic:
-            theta, _, escape = self.minimum
-            if escape is not None:
-                raise ValueError(separation_note(self, escape))
-            return self.model(theta, self.program.cost(theta))
-        intercept, weights = self.solution.intercept, self.solution.weights
-        mean = self.factor.mean
-        level = float(mean[-1] if self.encoding.intercept else mean[:-1] @ weights)
-        cost = mean_squared_error(self.factor, level, weights) / 2
-        if self.settings.ridge:
-            cost += self.settings.ridge / 2 * float(((weights * self.scaling.unit) ** 2).sum())
-        return Model(intercept, weights, level, cost)
+            if self.minimum.escape is not None:
+                raise ValueError(separation_note(self.minimum.escape, self.encoding, self.factor))
+            return self.minimum.model
+        weights, mean = self.solution.weights, self.factor.mean * self.encoding.intercept
+        model = Model.through(mean[:-1], mean[-1], weights, self.factor)
+        level = mean[-1] if self.encoding.intercept else self.factor.mean[:-1] @ weights
+        cost = mean_squared_error(self.factor, float(level), weights) / 2
+        cost += self.settings.penalty(weights * self.scaling.unit)
+        if not np.isfinite([*weights, cost]).all():
+            raise ValueError("The coefficients are too large for float64. Use other units.")
+        # The solution's own intercept is refined.
+        intercept = self.solution.intercept
+        level = model.level if model.centre.any() else intercept
+        return model._replace(intercept=intercept, level=level, cost=cost)
 
     @cached_property
     def optimum(self) -> Floats | None:
-        """θ*, as trained; None if the classes are separable."""
-        if self.settings.is_quadratic:
-            return self.trained(self.best)
-        return self.minimum.theta if self.minimum.escape is None else None
+        """θ*, as trained; None if the classes are separable, or it could not be certified."""
+        if not self.is_solved_exactly:
+            return None
+        theta = self.trained(self.best)
+        if self.settings.loss == "squared" and self.settings.scale == "standard":
+            theta[: self.encoding.intercept] = self.factor.mean[-1]
+        return theta
+
+    @cached_property
+    def constant(self) -> Floats:
+        """The parameters of the best constant prediction, or of zero if there is no intercept."""
+        theta = self.start
+        theta[: self.encoding.intercept] = best_constant(self.fitted_rows(), self.settings)
+        return theta
 
     def with_settings(self, **changes: Any) -> "Regression":
         """The same rows with another scale or penalty."""
@@ -190,27 +252,27 @@ class Regression(Problem):
 
     def trained(self, model: Model) -> Floats:
         """A model's parameters, as trained."""
-        first = model.level if self.settings.scale == "standard" else model.intercept
+        is_centred = self.settings.scale == "standard"
+        first = model.at(self.scaling.centre) if is_centred else model.intercept
         return np.append([first] * self.encoding.intercept, model.weights * self.scaling.unit)
 
     def model(self, theta: Floats, cost: float) -> Model:
         """Trained parameters in the data's own units."""
         scaling, has_intercept = self.scaling, self.encoding.intercept
         with np.errstate(over="ignore", invalid="ignore"):
-            weights = theta[has_intercept:] * scaling.gain + 0.0  # no negative zeros
-            first = theta[0] if has_intercept else 0.0
-            level = first + (self.factor.mean[:-1] - scaling.centre) @ weights
-            return Model(float(first - scaling.centre @ weights), weights, float(level), cost)
+            weights = theta[has_intercept:] * scaling.gain
+        level = theta[0] if has_intercept else 0.0
+        return Model.through(scaling.centre, level, weights, self.factor)._replace(cost=cost)
 
-    def scores_of(self, model: Model, features: Floats) -> Floats:
-        """Xθ for features in their own units, measured from their mean to keep the digits."""
+    def scores_of(self, model: Model, columns: Floats) -> Floats:
+        """Xθ for rows like `sample`'s."""
         with np.errstate(over="ignore", invalid="ignore"):
-            return (features - self.factor.mean[:-1]) @ model.weights + model.level
+            return self.encoding.product(columns, model.centre, model.weights) + model.level
 
     def predict(self, model: Model | Floats, columns: Floats) -> Floats:
         """The predictions of a model, or of parameters as trained, for rows like `sample`'s."""
         model = model if isinstance(model, Model) else self.model(np.asarray(model), np.nan)
-        scores = self.scores_of(model, self.encoding.expand(columns))
+        scores = self.scores_of(model, columns)
         return sigmoid(scores) if self.settings.loss == "logistic" else scores
 
     @property
@@ -260,7 +322,7 @@ class Regression(Problem):
             "Parameters": f"{self.start.size:,}",
             "Scaling": self.settings.scale,
             "Loss": self.settings.loss,
-            "Lowest cost": "none" if self.optimum is None else f"{self.best.cost:.10g}",
+            "Lowest cost": "unknown" if self.optimum is None else f"{self.best.cost:.10g}",
             "Condition number": f"{self.spectrum.condition_number:,.6g}",
         }
         if self.settings.is_quadratic and self.rank:

@@ -1,31 +1,41 @@
-"""Saved models: versioned JSON, written atomically. `docs/saved-models.md` describes the format."""
+"""A model as a record of plain values. `docs/saved-models.md` describes the format."""
 
+import hashlib
 import json
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from descentlab.data.dataset import Habits
 from descentlab.data.encoding import Encoding, Variable
-from descentlab.maths.factor import Factor, triangle
+from descentlab.maths.factor import Factor
+from descentlab.problems.model import Model
 from descentlab.problems.origin import Origin
-from descentlab.problems.regression import Model, Regression
+from descentlab.problems.regression import Regression
 from descentlab.problems.settings import Settings
 from descentlab.support.checks import whole
-from descentlab.support.files import PathLike, write_atomically
 from descentlab.support.types import Floats
 
 FORMAT = "descentlab-model"
-VERSION = 1
+VERSION = 2
+
+Record = dict[str, Any]
 
 
-def save(path: PathLike, problem: Regression, model: Model, status: str) -> None:
-    if status in ("diverged", "error"):
-        raise ValueError(f"The run's status is '{status}', so there is no model worth saving.")
-    _refuse_to_replace_data(Path(path).expanduser())
-    encoding, factor = problem.encoding, problem.factor
+class Private(NamedTuple):
+    """What updating needs, and predicting does not. It can give rows away."""
+
+    mean: Floats
+    factor: Floats
+    #: A digest of each file that has been fitted.
+    batches: np.ndarray
+
+
+def to_record(problem: Regression, model: Model, status: str) -> Record:
+    encoding = problem.encoding
+    if problem.factor.is_known:  # a model of version 1 is centred on the means, which are private
+        model = model.recentred(problem.factor)
     record = {
         "format": FORMAT,
         "version": VERSION,
@@ -34,95 +44,112 @@ def save(path: PathLike, problem: Regression, model: Model, status: str) -> None
         "target": problem.target._asdict(),
         "columns": [variable._asdict() for variable in encoding.variables],
         "degree": encoding.degree,
+        "shifts": dict(encoding.shifts),
         "has_intercept": encoding.intercept,
         **asdict(problem.origin.habits),
         "settings": asdict(problem.settings),
         "intercept": model.intercept,
         "coefficients": dict(zip(encoding.names, model.weights.tolist(), strict=True)),
-        "prediction_at_mean": model.level,
-        "cost": model.cost,
-        "rows_used": factor.count,
+        "centre": {
+            n: at for n, at in zip(encoding.names, model.centre.tolist(), strict=True) if at
+        },
+        "prediction_at_centre": model.level,
+        "cost": model.cost if np.isfinite(model.cost) else None,
+        "rows_used": problem.n_rows,
         "rows_dropped": problem.origin.rows_dropped,
-        "mean": factor.mean.tolist(),
-        # Always a triangle: a wide table's factor is otherwise the rows themselves.
-        "factor": triangle(factor.centred).tolist(),
     }
-    lines = (
-        f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in record.items()
+    return record | {"checksum": checksum(record)}
+
+
+def to_private(problem: Regression) -> Private | None:
+    factor = problem.factor
+    return (
+        Private(factor.mean, factor.centred, np.array(problem.origin.batches, str))
+        if factor.is_known
+        else None
     )
-    write_atomically(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
-def _refuse_to_replace_data(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as file:
-            opening = file.read(200)
-        if opening.strip() and path.suffix.lower() != ".json" and FORMAT.encode() not in opening:
-            raise ValueError(f"{path} exists and is not a saved model. Save to a .json file.")
+def checksum(record: Record) -> str:
+    """Of its values, so that it survives a change of layout, or 2.0 written as 2."""
+    text = json.dumps({key: value for key, value in record.items() if key != "checksum"})
+    values = json.loads(text, parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def restore(path: PathLike) -> tuple[Regression, Model, str]:
-    file = Path(path).expanduser()
-    if not file.is_file():
-        raise FileNotFoundError(f"There is no model file '{path}'. Make one with: fit --save")
-    again = "Fit it again with: descentlab fit DATA --save MODEL.json"
-    try:
-        record = json.loads(file.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(
-            f"{file.name} is damaged, or is not a model's JSON: {error}. {again}"
-        ) from error
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise ValueError(f"{file.name} is not a model saved by descentlab. {again}")
-    version = record.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise ValueError(
-            f"{file.name} has format version {version}, which is newer than this descentlab's "
-            f"{VERSION}. Upgrade descentlab."
-        )
-    try:
-        whole("version", version)
-        return _parsed(record)
-    except KeyError as error:
-        raise ValueError(f"{file.name} is damaged: it has no {error}. {again}") from error
-    except (TypeError, ValueError, AttributeError) as error:
-        raise ValueError(f"{file.name} is damaged: {str(error).rstrip('.')}. {again}") from error
-
-
-def _parsed(record: dict[str, Any]) -> tuple[Regression, Model, str]:
-    def numbers(key: str, shape: tuple[int, ...], values: Any = None) -> Floats:
-        array = np.array(record[key] if values is None else values)
-        if array.dtype.kind not in "fi" or array.shape != shape or not np.isfinite(array).all():
-            raise ValueError(f"'{key}' should be finite numbers of shape {shape}")
-        return array.astype(float)
-
+def from_record(record: Record, private: Private | None) -> tuple[Regression, Model, str]:
+    """(problem, model, status). A damaged record raises KeyError, TypeError or ValueError."""
     variables = tuple(map(_variable, record["columns"]))
-    encoding = Encoding(variables, whole("degree", record["degree"]), bool(record["has_intercept"]))
+    if whole("version", record["version"]) == 1:
+        record, private = _from_version_1(record, variables)
+    shifts = tuple(
+        (str(name), float(_numbers("shifts", (), at))) for name, at in record["shifts"].items()
+    )
+    encoding = Encoding(
+        variables, whole("degree", record["degree"]), bool(record["has_intercept"]), shifts
+    )
     if set(record["coefficients"]) != set(encoding.names):
         raise ValueError("its 'coefficients' do not match its 'columns'")
-    width = encoding.width + 1
-    weights = numbers(
-        "coefficients", (width - 1,), [record["coefficients"][n] for n in encoding.names]
+    count, width = whole("rows_used", record["rows_used"]), encoding.width + 1
+    factor = Factor.unknown(count, width)
+    if private is not None:
+        rows = _numbers("factor", (len(private.factor), width), private.factor)
+        factor = Factor(count, _numbers("mean", (width,), private.mean), rows)
+    habits = Habits(
+        tuple(map(str, record["missing"])),
+        {name: (str(mark), str(unit)) for name, (mark, unit) in record["notations"].items()},
+        {name: str(order) for name, order in record["dates"].items()},
     )
-    factor = Factor(
-        whole("rows_used", record["rows_used"]),
-        numbers("mean", (width,)),
-        numbers("factor", (len(record["factor"]), width)),
-    )
-    notations = {name: (str(mark), str(unit)) for name, (mark, unit) in record["notations"].items()}
-    dropped = whole("rows_dropped", record["rows_dropped"], least=0)
     origin = Origin(
         str(record["data"]),
-        rows_dropped=dropped,
-        habits=Habits(tuple(map(str, record["missing"])), notations),
+        rows_dropped=whole("rows_dropped", record["rows_dropped"], least=0),
+        habits=habits,
+        earlier_batches=() if private is None else tuple(private.batches.tolist()),
     )
-    problem = Regression(
-        origin, _variable(record["target"]), encoding, Settings(**record["settings"]), factor
+    settings = Settings(**record["settings"])
+    problem = Regression(origin, _variable(record["target"]), encoding, settings, factor)
+    model, is_edited = _model(record, encoding.names)
+    if is_edited or record["checksum"] != checksum(record):
+        return problem, model._replace(cost=np.nan), "edited"
+    return problem, model, str(record["status"])
+
+
+def _model(record: Record, names: list[str]) -> tuple[Model, bool]:
+    """The intercept and the coefficients are the model. The centre only keeps more of its digits,
+    so is passed over, as the sign of an edit, if it disagrees."""
+    weights = _numbers("coefficients", (len(names),), [record["coefficients"][n] for n in names])
+    centre = _numbers("centre", (len(names),), [record["centre"].get(n, 0) for n in names])
+    intercept, level = (
+        float(_numbers(k, (), record[k])) for k in ("intercept", "prediction_at_centre")
     )
-    intercept, level, cost = (
-        float(numbers(key, ())) for key in ("intercept", "prediction_at_mean", "cost")
-    )
-    return problem, Model(intercept, weights, level, cost), str(record["status"])
+    cost = np.nan if record["cost"] is None else float(_numbers("cost", (), record["cost"]))
+    with np.errstate(all="ignore"):
+        rounding = 1e-13 * (abs(level) + np.abs(centre) @ np.abs(weights) + np.sqrt(abs(cost)))
+        if not abs(intercept + centre @ weights - level) > np.nan_to_num(rounding):
+            return Model(intercept, weights, centre, level, cost), False
+    return Model(intercept, weights, 0 * centre, intercept, cost), True
+
+
+def _from_version_1(record: Record, variables: tuple[Variable, ...]) -> tuple[Record, Private]:
+    """Version 1 held the private part itself, and predicted from the features' means."""
+    private = Private(record["mean"], record["factor"], np.array([], str))
+    names = Encoding(
+        variables, whole("degree", record["degree"]), bool(record["has_intercept"])
+    ).names
+    record = record | {
+        "shifts": {},
+        "dates": {},
+        "prediction_at_centre": record["prediction_at_mean"],
+    }
+    record["centre"] = dict(zip(names, record["mean"], strict=False))
+    return record | {"checksum": checksum(record)}, private
+
+
+def _numbers(key: str, shape: tuple[int, ...], values: Any) -> Floats:
+    array = np.array(values)
+    if array.dtype.kind not in "fi" or array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"'{key}' should be finite numbers of shape {shape}")
+    return array.astype(float)
 
 
 def _variable(entry: dict[str, Any]) -> Variable:

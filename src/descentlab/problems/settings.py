@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from descentlab.maths.losses import LOSSES
 from descentlab.problems.scaling import SCALES
 from descentlab.support.checks import one_of, positive
+from descentlab.support.types import Floats
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Settings:
                 raise ValueError("huber_delta is only for the Huber loss: add loss='huber'.")
         for name in ("ridge", "lasso"):
             object.__setattr__(self, name, positive(name, getattr(self, name), or_zero=True))
+
+    def penalty(self, weights: Floats) -> float:
+        """On the weights as trained."""
+        ridge = self.ridge / 2 * weights @ weights if self.ridge else 0.0
+        return float(ridge + self.lasso * np.abs(weights).sum())
 
     @property
     def is_quadratic(self) -> bool:

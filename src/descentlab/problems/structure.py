@@ -1,8 +1,12 @@
 """Sentences on features that carry no information of their own."""
 
+import numpy as np
+
 from descentlab.data.encoding import Encoding
+from descentlab.maths.factor import Factor
 from descentlab.maths.least_squares import Structure
 from descentlab.problems.settings import Settings
+from descentlab.support.types import Floats
 from descentlab.support.words import listed, quoted
 
 MOST_NAMED = 10
@@ -28,11 +32,6 @@ def structure_notes(
         )
     if len(structure.dependent) > MOST_NAMED:
         notes.append(f"{len(structure.dependent) - MOST_NAMED:,} more features are collinear too.")
-    if encoding.degree > 1 and any("^" in names[index] for index in structure.dependent):
-        notes.append(
-            "Powers are collinear if a column has few values, or is far from zero as years are. In "
-            "the second case, subtract a round number from it first."
-        )
     if structure.is_wide:
         outcome = "the penalty decides" if is_penalised else "the exact fit is the smallest of them"
         notes.append(
@@ -40,3 +39,13 @@ def structure_notes(
             f"{rank:,}: many sets of coefficients fit equally well, and {outcome}."
         )
     return notes
+
+
+def separation_note(escape: Floats, encoding: Encoding, factor: Factor) -> str:
+    pull = np.abs(escape) * factor.spread[:-1]
+    strongest = [index for index in np.argsort(-pull)[:3] if pull[index] > pull.max() / 5]
+    by = listed(quoted(encoding.names[index]) for index in strongest)
+    return (
+        f"The classes are separable, wholly or in part{f', mainly by {by}' * bool(by)}: larger "
+        "weights always cost less, so there is no finite optimum. Add a penalty: --ridge 0.001"
+    )

@@ -6,13 +6,20 @@ import numpy as np
 
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Variable
+from descentlab.problems.optimum import optimum_of, typical
 from descentlab.problems.regression import Regression
+from descentlab.problems.settings import Settings
 from descentlab.support.words import listed, quoted
 
 #: At this many standard deviations, Huber's fit is 95% efficient on normal noise.
 HUBER_WIDTH = 1.345
 #: The median absolute deviation of a standard normal.
 NORMAL_DEVIATION = 0.6744897501960817
+#: δ has settled once a round changes it by less than this share.
+SETTLED = 1e-4
+MOST_ROUNDS = 60
+#: δ is at least this share of what the target's own spread would give.
+NARROWEST = 1e-9
 
 
 def as_two_classes(dataset: Dataset) -> Dataset:
@@ -36,25 +43,30 @@ def as_two_classes(dataset: Dataset) -> Dataset:
 
 
 def with_default_delta(problem: Regression) -> Regression:
-    """Huber's δ, as 1.345 robust standard deviations of the least-squares residuals."""
-    plain = problem.with_settings(loss="squared", ridge=0, lasso=0)
-    best, mean = plain.best, plain.factor.mean[:-1]
-    residuals = np.concatenate(
-        [y - (X - mean) @ best.weights - best.level for X, y in plain.blocks()]
-    )
-    robust = np.median(np.abs(residuals - np.median(residuals))) / NORMAL_DEVIATION
-    # Where most rows, or all, are fitted exactly, the residuals give no scale.
-    sizes = {
-        "robust standard deviations of the residuals": robust,
-        "standard deviations of the residuals": residuals.std(),
-        "standard deviations of the target": problem.factor.spread[-1],
-        "units of the target": 1.0,
-    }
-    unit = next(unit for unit, size in sizes.items() if size > 1e-9 * problem.factor.spread[-1])
-    delta = HUBER_WIDTH * sizes[unit]
-    note = f"Huber's δ is {delta:.6g}: {HUBER_WIDTH} {unit}."
+    """Huber's δ, as 1.345 robust standard deviations of the Huber fit's own residuals.
+
+    Starting from the target's own spread, the fit and δ are found in turn until they agree.
+    """
+    rows, unit = problem.fitted_rows(), problem.scaling.unit
+    _, spread = typical(rows.y)
+    widest = HUBER_WIDTH * (spread / NORMAL_DEVIATION or 1.0)
+    delta, model, how = widest, None, "robust standard deviations of the residuals"
+    for _ in range(MOST_ROUNDS):
+        model = optimum_of(rows, Settings(loss="huber", huber_delta=delta), unit, model).model
+        errors = np.abs(model.at(rows.features) - rows.y)
+        delta, last = HUBER_WIDTH * float(np.median(errors)) / NORMAL_DEVIATION, delta
+        if errors.max() < NARROWEST * widest:
+            delta, how = widest, "robust standard deviations of the target, which is fitted exactly"
+        elif delta < NARROWEST * widest:
+            delta, how = NARROWEST * widest, ""
+        elif abs(delta - last) > SETTLED * delta:
+            continue
+        break
+    reason = f"{HUBER_WIDTH} {how}" if how else "next to nothing, as most rows are fitted exactly"
     return replace(
         problem,
         settings=replace(problem.settings, huber_delta=delta),
-        origin=replace(problem.origin, notes=(*problem.origin.notes, note)),
+        origin=replace(
+            problem.origin, notes=(*problem.origin.notes, f"Huber's δ is {delta:.6g}: {reason}.")
+        ),
     )

@@ -6,31 +6,41 @@ import numpy as np
 
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
-from descentlab.data.reading.columns import folded
+from descentlab.data.matching import respelled
 from descentlab.maths.factor import Factor
 from descentlab.problems.origin import Origin
 from descentlab.problems.regression import Regression, factor_of
 from descentlab.support.words import counted, listed, quoted
 
 
-def with_rows(problem: Regression, new: Dataset) -> Regression:
+def with_rows(problem: Regression, new: Dataset, may_repeat: bool) -> Regression:
     """The regression on the old rows and the new. `new` has the same variables, in order."""
-    variables, respelled, notes = [], [], list(new.notes)
+    if (batch := new.digest()) in problem.origin.batches and not may_repeat:
+        raise ValueError(
+            f"The model has been given the rows of {new.name} before, so it is unchanged. To count "
+            "them twice, pass --again."
+        )
+    variables, as_known, notes = [], [], list(new.notes)
     for (name, known), (_, levels) in zip(problem.encoding.variables, new.variables, strict=True):
         if known is not None and levels is not None:
-            spelling = {folded(level): level for level in known}
-            levels = tuple(spelling.get(folded(level), level) for level in levels)
+            levels = tuple(respelled(levels, known))
             if added := sorted(set(levels) - set(known)):
                 notes.append(f"New in '{name}': {listed(map(quoted, added))}.")
             known = tuple(sorted({*known, *levels}))
         variables.append(Variable(name, known))
-        respelled.append(Variable(name, levels))
+        as_known.append(Variable(name, levels))
     encoding = replace(problem.encoding, variables=tuple(variables))
-    new = replace(new, variables=tuple(respelled)).with_levels(variables, new.target)
+    new = replace(new, variables=tuple(as_known)).with_levels(variables, new.target)
     factor = _reencoded(problem.factor, problem.encoding, encoding).merged(factor_of(new, encoding))
     notes.append(f"Added {counted(new.count, 'row')} to the {problem.n_rows:,} already fitted.")
     dropped = problem.origin.rows_dropped + new.rows_dropped
-    origin = Origin(problem.name, None, None, dropped, tuple(notes), problem.origin.habits)
+    origin = Origin(
+        problem.name,
+        rows_dropped=dropped,
+        notes=tuple(notes),
+        habits=problem.origin.habits,
+        earlier_batches=(*problem.origin.batches, batch),
+    )
     return replace(problem, origin=origin, encoding=encoding, factor=factor)
 
 

@@ -1,18 +1,15 @@
-"""Tests of what least squares assumes, in one pass over the rows."""
+"""Tests of what least squares assumes."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from descentlab.problems.regression import Model, Regression
-from descentlab.support.types import Floats, Integers
+from descentlab.data.dataset import Numbering
+from descentlab.problems.model import Model
+from descentlab.problems.regression import Regression
+from descentlab.studies.residual_sums import Shown, Sums, sums_of
 
 SIGNIFICANCE = 0.05
-#: Cook's distance from which one row moves the fit enough to be worth a look.
-INFLUENTIAL = 0.5
-MOST_SHOWN = 3000
-PIECE_SIZE = 2**19
 
 
 class Check(NamedTuple):
@@ -21,27 +18,6 @@ class Check(NamedTuple):
     p_value: float
     ok: bool
     sentence: str
-
-
-class Shown(NamedTuple):
-    """A spread of rows for the figures, the most influential among them."""
-
-    row: Integers
-    fitted: Floats
-    residual: Floats
-    previous_residual: Floats
-    leverage: Floats
-    influence: Floats
-
-
-@dataclass
-class _Sums:
-    """Products of the columns (1, e, e², ŷ², ŷ³), with each other and with a basis of X."""
-
-    with_basis: Floats
-    gram: Floats = field(default_factory=lambda: np.zeros((5, 5)))
-    squared_steps: float = 0.0
-    influential: int = 0
 
 
 def can_check(problem: Regression, model: Model) -> str:
@@ -57,10 +33,10 @@ def check_assumptions(problem: Regression, model: Model) -> tuple[dict[str, Chec
     from scipy.special import chdtrc, fdtrc, ndtr
 
     m, rank, has_intercept = problem.n_rows, problem.rank, problem.encoding.intercept
-    sums, shown = _accumulate(problem, model)
+    sums, shown = sums_of(problem, model)
     gram = sums.gram
     # What is left of the five columns once X has explained all that it can.
-    rest = gram - sums.with_basis.T @ sums.with_basis
+    rest = gram - sums.explained
 
     # Ramsey's RESET: do ŷ² and ŷ³ explain any of the residuals?
     sizes, axes = np.linalg.eigh(rest[3:, 3:])
@@ -71,7 +47,8 @@ def check_assumptions(problem: Regression, model: Model) -> tuple[dict[str, Chec
     linearity = ("Ramsey's RESET", f, fdtrc(added, freedom, f) if added else 1.0)
 
     watson = sums.squared_steps / gram[1, 1]
-    independence = ("Durbin–Watson", watson, 2 * ndtr(-abs(2 - watson) * np.sqrt(m) / 2))
+    usual, deviation = _watson_moments(sums, m, rank)
+    independence = ("Durbin–Watson", watson, 2 * ndtr(-abs(usual - watson) / deviation))
 
     # Koenker's Breusch–Pagan test: m·R² of e² on X and a constant.
     lacks_constant = not has_intercept and rest[0, 0] > 1e-9 * m
@@ -88,6 +65,7 @@ def check_assumptions(problem: Regression, model: Model) -> tuple[dict[str, Chec
     jarque = m / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
     normality = ("Jarque–Bera", jarque, chdtrc(2, jarque))
 
+    move = "move together" if watson < usual else "alternate"
     tails = "heavy tails" if kurtosis > 3 else "light tails"
     shape = f"a skew of {skew:.2g}" if skew**2 > (kurtosis - 3) ** 2 / 4 else tails
     checks = {
@@ -99,7 +77,7 @@ def check_assumptions(problem: Regression, model: Model) -> tuple[dict[str, Chec
         "independence": _tested(
             *independence,
             "Neighbouring rows' residuals look independent",
-            f"Neighbouring rows' residuals {'move together' if watson < 2 else 'alternate'}, so if "
+            f"Neighbouring rows' residuals {move}, so if "
             "the rows are in order of time or place, the intervals cannot be trusted",
         ),
         "equal variance": _tested(
@@ -112,9 +90,18 @@ def check_assumptions(problem: Regression, model: Model) -> tuple[dict[str, Chec
             "The residuals look normal",
             f"The residuals are not normal, with {shape}; with many rows that matters little",
         ),
-        "influential rows": _influence(shown, sums.influential),
+        "influential rows": _influence(shown, sums.influential, problem.dataset.numbering),
     }
     return checks, shown
+
+
+def _watson_moments(sums: Sums, m: int, rank: int) -> tuple[float, float]:
+    """The mean and standard deviation of Durbin and Watson's statistic for this X, if the errors
+    are independent. On smooth features, such as sorted powers, the mean is well over 2."""
+    first, second, third = sums.traces
+    total, squares, freedom = 2 * (m - 1) - first, 2 * (3 * m - 4) - 2 * second + third, m - rank
+    variance = 2 * (squares - total**2 / freedom) / (freedom * (freedom + 2))
+    return total / freedom, max(variance, 1e-12) ** 0.5
 
 
 def _tested(test: str, statistic: float, p_value: float, passed: str, failed: str) -> Check:
@@ -124,9 +111,10 @@ def _tested(test: str, statistic: float, p_value: float, passed: str, failed: st
     return Check(test, float(statistic), float(p_value), ok, sentence)
 
 
-def _influence(shown: Shown, count: int) -> Check:
+def _influence(shown: Shown, count: int, numbering: Numbering) -> Check:
     worst = int(shown.influence.argmax())
-    largest, row = float(shown.influence[worst]), f"row {shown.row[worst] + 1:,} of those used"
+    largest = float(shown.influence[worst])
+    row = f"{numbering.counted_in} {numbering.label(int(shown.row[worst]))}"
     if count:
         others = f", and {count - 1:,} more are influential too" if count > 1 else ""
         sentence = (
@@ -135,50 +123,3 @@ def _influence(shown: Shown, count: int) -> Check:
     else:
         sentence = f"No row is unduly influential (Cook's distance is at most {largest:.2g})."
     return Check("Cook's distance", largest, np.nan, not count, sentence)
-
-
-def _accumulate(problem: Regression, model: Model) -> tuple[_Sums, Shown]:
-    m, factor, has_intercept = problem.n_rows, problem.factor, problem.encoding.intercept
-    kept, inverse = problem.solution.structure.kept, problem.solution.inverse
-    assert inverse is not None
-    # Features → (an orthonormal basis of them, their part of ŷ)
-    to_basis = np.zeros((len(model.weights), len(kept) + 1))
-    to_basis[kept, :-1], to_basis[:, -1] = inverse, model.weights
-    centre, level = (factor.mean[:-1], model.level) if has_intercept else (0.0, 0.0)
-    noise = np.sqrt(2 * model.cost * m / (m - problem.rank))
-    fitted_size = (factor.spread if has_intercept else factor.magnitude)[-1]
-    sums, parts = _Sums(np.zeros((problem.rank, 5))), []
-    draw, first, previous, largest = np.random.default_rng(0).random, 0, np.nan, -1.0
-    length = max(PIECE_SIZE // (len(model.weights) + 1), 64)
-    for features, targets in problem.blocks():
-        for start in range(0, len(targets), length):
-            y = targets[start : start + length]
-            mapped = (features[start : start + length] - centre) @ to_basis
-            basis, part = mapped[:, :-1], mapped[:, -1]
-            e, f = (y - level - part) / noise, part / fitted_size
-            columns = np.array([np.ones(len(y)), e, e * e, f * f, f * f * f])
-            sums.gram += columns @ columns.T
-            sums.with_basis[has_intercept:] += (columns @ basis).T
-            before = np.append(previous, e[:-1])
-            sums.squared_steps += np.nansum((e - before) ** 2)
-            leverage = np.einsum("ij,ij->i", basis, basis) + has_intercept / m
-            # A row that has a parameter to itself is fitted exactly, whatever it holds.
-            slack = np.where(leverage < 1 - 1e-9, 1 - leverage, np.inf)
-            influence = e * e * leverage / (problem.rank * slack**2)
-            sums.influential += int((influence > INFLUENTIAL).sum())
-            is_shown = (draw(len(y)) < MOST_SHOWN / m) | (influence > INFLUENTIAL)
-            if influence.max() > largest:
-                is_shown[influence.argmax()], largest = True, influence.max()
-            each = (
-                first + np.arange(len(y)),
-                part + level,
-                e * noise,
-                before * noise,
-                leverage,
-                influence,
-            )
-            parts.append([values[is_shown] for values in each])
-            first, previous = first + len(y), e[-1]
-    if has_intercept:
-        sums.with_basis[0] = sums.gram[0] / np.sqrt(m)
-    return sums, Shown(*map(np.concatenate, zip(*parts, strict=True)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from descentlab.problems.optimum import best_constant
+from descentlab.problems.optimum import typical
 from descentlab.problems.regression import Regression
 from descentlab.support.types import Floats
 
@@ -11,13 +11,13 @@ def penalties(problem: Regression, name: str, count: int) -> Floats:
     """From next to nothing up to where the weights are nothing, or next to it."""
     if name == "lasso":
         # All the weights are zero once the penalty outweighs their gradient at the best constant.
-        slope = problem.program.smooth_gradient(best_constant(problem, problem.program))
+        slope = problem.program.smooth_gradient(problem.constant)
         largest = np.abs(slope * problem.is_penalised).max(initial=0) or 1.0
         is_wide = problem.n_rows <= len(slope)
         return largest * np.geomspace(1e-2 if is_wide else 1e-4, 1, count)
     variances = (problem.factor.spread[:-1] * problem.scaling.gain) ** 2
     live = variances[variances > 0] if variances.any() else np.ones(1)
-    unit = problem.factor.spread[-1] if problem.settings.loss == "absolute" else 1.0
+    unit = typical(problem.program.y)[1] if problem.settings.loss == "absolute" else 1.0
     lowest = 1e-10 if problem.settings.is_quadratic else 1e-6
     return np.geomspace(lowest * live.min(), 1e3 * live.max(), count) / (unit or 1.0)
 

@@ -1,19 +1,18 @@
 """Summary statistics of a table's columns."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from descentlab.data.table import Table
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers
 
 #: Tukey's fences: an outlier is this many interquartile ranges beyond a quartile.
 FENCE = 1.5
 #: Columns are held whole, for exact quartiles, but only this many numbers at a time.
 MOST_AT_ONCE = 2**24
-MOST_DRAWN = 20_000
+BINS = 24
 
 
 def whole_columns(table: Table, indices: list[int]) -> Iterator[Floats]:
@@ -29,9 +28,7 @@ def column_types(table: Table) -> list[dict[str, Any]]:
     for column in table.columns:
         if column.kind == "empty" and not column.is_named:
             continue
-        counts: Counter[str] = Counter()
-        for own, usual in zip(column.levels, column.usual_spellings(), strict=True):
-            counts[usual] += column.level_counts[own]
+        counts = column.categories()
         common = ", ".join(f"{level[:24]} ({count:,})" for level, count in counts.most_common(3))
         more = f", and {len(counts) - 3:,} more" if len(counts) > 3 else ""
         rows.append(
@@ -45,8 +42,8 @@ def column_types(table: Table) -> list[dict[str, Any]]:
     return rows
 
 
-def statistics(table: Table, target: int | None) -> tuple[list[dict[str, Any]], dict[str, Floats]]:
-    """A row of statistics for each column of numbers, and some of its values for drawing."""
+def statistics(table: Table, target: int | None) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """A row of statistics for each column of numbers, and its histogram."""
     indices = [index for index, column in enumerate(table.columns) if column.kind == "number"]
     y = None if target is None else next(whole_columns(table, [target]))
     rows, drawn = [], {}
@@ -71,8 +68,18 @@ def statistics(table: Table, target: int | None) -> tuple[list[dict[str, Any]], 
                     "correlation": np.nan if y is None else _correlation(cells, y),
                 }
             )
-        drawn[name] = values[:: len(values) // MOST_DRAWN + 1].copy()
+        drawn[name] = _histogram(values, low, high)
     return rows, drawn
+
+
+def _histogram(values: Floats, low: float, high: float) -> tuple[Integers, Floats]:
+    """Whole numbers get bins of whole widths, or some bars would span more values than others."""
+    if high - low < 1e6 and abs(high) < 1e12 and (values == values.round()).all():
+        width = -(-(high - low + 1) // BINS)
+        bins = int(-(-(high - low + 1) // width))
+        return np.histogram(values, bins, (low - 0.5, low - 0.5 + bins * width))
+    margin = max(1e-9 * max(abs(low), abs(high)), 0.5 * (low == high))
+    return np.histogram(values, BINS, (low - margin, high + margin))
 
 
 def _correlation(x: Floats, y: Floats) -> float:

@@ -10,8 +10,9 @@ import numpy as np
 from descentlab.data.encoding import Encoding
 from descentlab.maths.factor import Factor
 from descentlab.maths.least_squares import ridge_path
+from descentlab.problems.model import Model
 from descentlab.problems.origin import Origin, Validation
-from descentlab.problems.regression import Model, Regression, factor_of
+from descentlab.problems.regression import Regression, factor_of
 from descentlab.studies.penalty_path import penalties
 from descentlab.studies.scores import prediction_error
 from descentlab.support.progress import tracking
@@ -46,7 +47,8 @@ def validated(problem: Regression, automatic: list[str], seed: int) -> Regressio
         grids[name] = penalties(problem, name, count).tolist() if name in automatic else given
     # (degree, lasso, ridge, fold, training or validation)
     errors = np.zeros((*map(len, grids.values()), folds, 2))
-    widest = replace(problem.encoding, degree=int(max(grids["degree"])))
+    sample, _ = problem.sample()
+    widest = problem.encoding.at_degree(int(max(grids["degree"])), sample)
     with tracking("Cross-validating", folds * len(grids["degree"])) as advance:
         for fold, pair in enumerate(_folds(problem, widest, folds, seed)):
             for place, degree in enumerate(grids["degree"]):
@@ -67,7 +69,7 @@ def validated(problem: Regression, automatic: list[str], seed: int) -> Regressio
             chosen = float(values[best[axis]])
             records.append(Validation(name, np.array(values), *means, spread, chosen, measure))
     degree, lasso, ridge = (values[at] for values, at in zip(grids.values(), best, strict=True))
-    encoding = replace(problem.encoding, degree=int(degree))
+    encoding = problem.encoding.at_degree(int(degree), sample)
     notes = [f"Chose {r.setting} {r.chosen:.4g} by {folds}-fold cross-validation." for r in records]
     origin = replace(
         problem.origin, notes=(*problem.origin.notes, *notes), validations=tuple(records)
@@ -136,14 +138,14 @@ def _errors(
 ) -> Floats:
     """(lasso, ridge, training or validation)"""
     errors = np.full((len(lassos), len(ridges), 2), np.inf)
-    mean, has_intercept = training.factor.mean, training.encoding.intercept
+    has_intercept = training.encoding.intercept
+    mean = training.factor.mean * has_intercept
     path = None
     if training.settings.loss == "squared" and lassos == [0] and len(ridges) > 1:
         path = ridge_path(training.factor, has_intercept, training.scaling.gain, np.array(ridges))
     for (row, lasso), (column, ridge) in product(enumerate(lassos), enumerate(ridges)):
         if path is not None:
-            level = mean[-1] if has_intercept else mean[:-1] @ path[column]
-            model = Model(np.nan, path[column], float(level), np.nan)
+            model = Model.through(mean[:-1], mean[-1], path[column], training.factor)
         elif (fitted := training.with_settings(lasso=lasso, ridge=ridge)).optimum is not None:
             model = fitted.best
         else:

@@ -1,8 +1,9 @@
 """Argument checks whose errors name the cause and the fix."""
 
-import math
+import inspect
 import numbers
-from collections.abc import Collection
+import sys
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from typing import Any
 
@@ -23,6 +24,22 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
     return ValueError(f"Unknown {kind} {quoted(name)}.{hint}{choices}")
 
 
+def check_keywords(given: Iterable[str], *functions: Callable[..., Any]) -> None:
+    """For keywords that are passed on, so that a slip does not name a function of ours."""
+    known = (
+        [
+            name
+            for function in functions
+            for name, parameter in inspect.signature(function).parameters.items()
+            if parameter.default is not parameter.empty
+        ]
+        if given
+        else []
+    )
+    for name in given:
+        one_of("keyword", name, known)
+
+
 def one_of(kind: str, name: Any, known: Collection[str]) -> str:
     if not isinstance(name, str) or name not in known:
         raise unknown(kind, name, known)
@@ -36,15 +53,22 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def _is_finite(value: Any) -> bool:
+    """`math.isfinite` raises on an integer too large for a float."""
+    return bool(abs(value) <= sys.float_info.max)
+
+
 def positive(name: str, value: Any, *, or_zero: bool = False) -> float:
-    if not (is_number(value) and math.isfinite(value) and (value > 0 or (or_zero and value == 0))):
+    if not (is_number(value) and _is_finite(value) and (value > 0 or (or_zero and value == 0))):
         wanted = "zero or a positive number" if or_zero else "a positive number"
         raise ValueError(f"{name} must be {wanted}, not {value!r}.")
     return float(value)
 
 
 def whole(name: str, value: Any, *, least: int = 1) -> int:
-    if not (is_number(value) and math.isfinite(value) and value == int(value) and value >= least):
+    if is_number(value) and abs(value) >= 2**64:
+        raise ValueError(f"{name} is too large: the limit is {2**64:.3g}.")
+    if not (is_number(value) and _is_finite(value) and value == int(value) and value >= least):
         wanted = "positive whole number" if least == 1 else f"whole number of at least {least}"
         raise ValueError(f"{name} must be a {wanted}, not {value!r}.")
     return int(value)

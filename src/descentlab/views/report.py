@@ -32,7 +32,9 @@ def notebook_html(document: Document) -> str:
     return printable(_templates().get_template("body.html").render(document=document, images={}))
 
 
-def report_files(document: Document, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+def report_files(
+    document: Document, tables: Mapping[str, pd.DataFrame], others: Mapping[str, bytes]
+) -> dict[str, bytes]:
     """The content of each file of a report, by name."""
     figures = {
         name: png(plot.draw())
@@ -40,9 +42,8 @@ def report_files(document: Document, tables: Mapping[str, pd.DataFrame]) -> dict
         for name, plot in section.plots.items()
     }
     images = {name: base64.b64encode(content).decode() for name, content in figures.items()}
-    page = _templates().get_template("report.html").render(document=document, images=images)
-    return {
-        REPORT: page.encode(errors="replace"),
-        **{f"{name}.png": content for name, content in figures.items()},
-        **{f"{name}.csv": as_csv(table) for name, table in tables.items()},
-    }
+    files = {f"{name}.csv": as_csv(table) for name, table in tables.items()}
+    files |= {f"{name}.png": content for name, content in figures.items()} | dict(others)
+    template = _templates().get_template("report.html")
+    page = template.render(document=document, images=images, files=list(files))
+    return files | {REPORT: page.encode(errors="replace")}

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from descentlab.data.encoding import MOST_FEATURES
+from descentlab.data.encoding import MOST_FEATURES, folded
 from descentlab.data.reading.cells import Cells
 from descentlab.data.reading.tokens import (
     BLANKS,
@@ -22,13 +21,6 @@ from descentlab.data.reading.tokens import (
     tidy,
 )
 from descentlab.support.types import Floats
-
-
-class Stray(NamedTuple):
-    """A cell that is no finite number, in a column of numbers."""
-
-    row: int
-    text: str
 
 
 @dataclass
@@ -52,25 +44,37 @@ class Column:
     numbers_from: int = 0
     #: Each spelling's index, in order of appearance. It stops growing at `MOST_FEATURES`.
     levels: dict[str, int] = field(default_factory=dict)
-    level_counts: Counter[str] = field(default_factory=Counter)
-    first_stray: Stray | None = None
+    #: For dates that are counted in days, the order of day and month, where that matters.
+    date_order: str | None = None
+    #: How many cells hold each level's index, no finite number, and nothing.
+    level_counts: Counter[int] = field(default_factory=Counter)
     strays: int = 0
     missing: int = 0
 
-    def read(self, cells: Cells, first_row: int) -> Floats:
+    @property
+    def is_plain(self) -> bool:
+        """Whether a cell that any parser reads as a number has that value."""
+        return self.kind == "number" and self.decimal == "." and not self.unit
+
+    def count(self, values: Floats, sign: int = 1) -> None:
+        """Add `values` to the counts, or take them off."""
+        if not (is_finite := np.isfinite(values)).all():
+            self.missing += sign * int(np.isnan(values).sum())
+            self.strays += sign * int(np.isinf(values).sum())
+        if self.kind == "text":
+            counts = np.bincount(values[is_finite].astype(int))
+            self.level_counts.update({int(i): sign * int(counts[i]) for i in counts.nonzero()[0]})
+
+    def read(self, cells: Cells) -> Floats:
         if self.kind != "number":
             return self._indices(cells)
-        values = np.array(cells) if isinstance(cells, np.ndarray) else self._numbers(cells)
+        values = cells if isinstance(cells, np.ndarray) else self._numbers(cells)
         for mark in self.missing_marks:
             if number := number_in(mark):
                 wanted = number.value(
                     self.decimal if self.decimal in number.marks else number.marks
                 )
                 values = np.where(values == wanted, np.nan, values)
-        if (is_stray := np.isinf(values)).any():
-            row = int(is_stray.argmax())
-            self.first_stray = self.first_stray or Stray(first_row + row, tidy(str(cells[row])))
-            self.strays += int(is_stray.sum())
         return values
 
     def _numbers(self, cells: Cells) -> Floats:
@@ -105,10 +109,12 @@ class Column:
 
     def _accepts(self, unit: str) -> bool:
         """Every cell has the same unit, since 900 beside 1.2 m could mean anything. Only a
-        currency sign may be left off some."""
+        currency sign may be left off some, and a word may be plural."""
         if not self.unit and is_currency(unit):
             self.unit = unit
-        return unit == self.unit or (not unit and is_currency(self.unit))
+        short, long = sorted([unit, self.unit], key=len)
+        is_plural = len(short) > 2 and long == f"{short}s"
+        return short == long or is_plural or (not unit and is_currency(self.unit))
 
     def _indices(self, cells: Cells) -> Floats:
         if isinstance(cells, np.ndarray):
@@ -118,28 +124,25 @@ class Column:
         encoded = pc.dictionary_encode(cells)
         positions = encoded.indices.to_numpy()
         indices = np.zeros(len(encoded.dictionary))
-        spellings = zip(encoded.dictionary.to_pylist(), np.bincount(positions), strict=True)
-        for position, (spelling, count) in enumerate(spellings):
+        for position, spelling in enumerate(encoded.dictionary.to_pylist()):
             text = tidy(spelling)
             text = text[1:-1] if re.fullmatch('"[^"]*"', text) else text
             if text in BLANKS or text in self.missing_marks:
                 indices[position] = np.nan
             elif len(self.levels) <= MOST_FEATURES:
                 indices[position] = self.levels.setdefault(text, len(self.levels))
-                self.level_counts[text] += int(count)
         return indices[positions]
 
     def usual_spellings(self) -> list[str]:
-        """For each level, the commonest spelling among those that differ only in their case."""
+        """For each level, the commonest spelling among those that are one category."""
         usual: dict[str, str] = {}
-        for text, _ in self.level_counts.most_common():
+        for text in sorted(self.levels, key=lambda text: -self.level_counts[self.levels[text]]):
             usual.setdefault(folded(text), text)
         return [usual[folded(text)] for text in self.levels]
 
-
-def folded(level: str) -> str:
-    """Male and male are one category, as are 1 and 1.0; short codes such as AA and Aa are two."""
-    if whole := re.fullmatch(r"(-?\d+)\.0", level):
-        return whole[1]
-    is_word = len(level) > 2 or level.casefold() in ("no", "y", "n", "m", "f")
-    return level.casefold() if is_word else level
+    def categories(self) -> Counter[str]:
+        """How many rows hold each category."""
+        counts: Counter[str] = Counter()
+        for index, usual in enumerate(self.usual_spellings()):
+            counts[usual] += self.level_counts[index]
+        return +counts

@@ -1,72 +1,76 @@
 """Opening text files: CSV, TSV and space-separated."""
 
+import codecs
+import io
 import re
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
+from itertools import chain, islice, pairwise
+from typing import IO
 
-import charset_normalizer
-import numpy as np
+import chardet
 
-from descentlab.data.reading.cells import Sheet, Wanted
+from descentlab.data.reading.asides import Asides
+from descentlab.data.reading.cells import ReadOptions, Sheet
 from descentlab.data.reading.layout import HEAD_ROWS, Layout, filled, find_layout, usual_width
-from descentlab.data.reading.records import Records
-from descentlab.data.reading.separators import MARKS, find_separator, split
+from descentlab.data.reading.records import Records, checked_line
+from descentlab.data.reading.separators import LONGEST_LINE, MARKS, find_separator, split
 
-#: A file up to this size is read with the `csv` module alone.
-SMALL_FILE = 2**18
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+#: The layout is found from about this many characters, and at least a few lines.
+HEAD_SIZE = 2**19
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
-_MARKUP = re.compile(r'\s*(\[\s*[\[{]|\{\s*"|<\?xml|<!doctype|<html|%PDF)', re.IGNORECASE)
 
 
-def read_text(path: Path, wanted: Wanted) -> Sheet:
-    encoding = _encoding(path)
-    with path.open(encoding=encoding, errors="replace", newline="") as file:
-        lines = list(islice(file, 2 * HEAD_ROWS))
-    text = "".join(lines)
-    if len(_CONTROL.findall(text)) > len(text) / 20 + 1 or _MARKUP.match(text):
-        raise _not_text(path)
-    if not text.strip(f"{MARKS} \r\n\ufeff\0"):
-        raise ValueError(f"{path.name} is empty.")
-    separator = find_separator(lines, wanted.names)
-    reader = split(lines, separator)
-    head, line_ends = [], [0]
+def read_text(
+    name: str, open_bytes: Callable[[], IO[bytes]], size: int, options: ReadOptions
+) -> Sheet:
+    encoding = options.encoding or _encoding(open_bytes)
+
+    def open_text() -> IO[str]:
+        return io.TextIOWrapper(open_bytes(), encoding, "surrogateescape")
+
+    lines, length = [], 0
+    with open_text() as file:
+        for line in islice(iter(partial(file.readline, LONGEST_LINE), ""), 2 * HEAD_ROWS):
+            lines.append(line.removeprefix("\ufeff"))
+            if (length := length + len(line)) > HEAD_SIZE and len(lines) > 4:
+                break
+    text = "".join(lines)[:HEAD_SIZE]
+    if len(_CONTROL.findall(text)) > len(text) / 20 + 1:
+        raise ValueError(f"{name} is binary, not a table in text. Save it as CSV or xlsx.")
+    if not text.strip(f"{MARKS} \n\0"):
+        raise ValueError(f"{name} is empty.")
+    lines = [checked_line(name, number, line) for number, line in enumerate(lines, 1)]
+    separator = find_separator(lines, options.names)
+    reader, head, starts = split(lines, separator), [], [1]
     for row in islice(reader, HEAD_ROWS):
         head.append(row)
-        line_ends.append(reader.line_num)
+        starts.append(reader.line_num + 1)
     if separator == " ":
         width = usual_width(head)
         head = [_rejoined(row) if len(row) > width else row for row in head]
-    layout = find_layout(head, wanted.names)
+    layout = find_layout(head, options.names, options.header)
     fields = usual_width(head[layout.first :])
     # With commas, one field too many is more likely a decimal comma, unless R's quotes show.
-    may_have_row_names = separator in " \t" or lines[-1].startswith('"')
-    headings = _headings(head, layout, fields, may_have_row_names)
-    size = path.stat().st_size
-    # Arrow would keep the quotes of a field that a space precedes.
-    suits_arrow = separator in MARKS and f'{separator} "' not in text and fields >= len(headings)
-    records = Records(
-        path,
-        encoding,
-        separator,
-        layout.first,
-        line_ends[layout.first],
-        len(headings),
-        fields_for_arrow=fields if suits_arrow and size > SMALL_FILE else 0,
-        header=[] if layout.header is None else head[layout.header],
-        keeps_rows=wanted.keeps_rows,
-        notes=layout.notes(head),
-    )
+    headings = _headings(head, layout, fields, separator in " \t" or lines[-1].startswith('"'))
+    asides = Asides(layout, len(headings), options.keeps_rows, layout.skipped(head, starts))
+    records = Records(name, open_text, separator, starts[layout.first], fields, asides)
+    for start, end in pairwise(starts[: layout.first + 1]):
+        records.check_quotes(start, lines[start - 1 : end - 1])
+    notes = layout.notes(options.header is not None)
+    if not codecs.lookup(encoding).name.startswith(("utf-8", "ascii")):
+        notes.insert(0, f"Read the text as {encoding}. If names look wrong, pass --encoding.")
     return Sheet(
-        path.name,
+        name,
         headings,
         records.blocks,
-        records.place,
         has_header=layout.header is not None,
         separator=separator,
-        expected_rows=size * len(lines) / len(text),
-        keeps_rows=wanted.keeps_rows,
-        notes=records.notes,
+        expected_rows=size * len(lines) / length,
+        notes=notes,
+        skipped=asides.skipped,
     )
 
 
@@ -81,35 +85,24 @@ def _rejoined(row: list[str]) -> list[str]:
     return cells
 
 
-def _encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(SMALL_FILE) + file.readline(SMALL_FILE), b"")
-        first = next(blocks, b"")
-        # Plain ASCII cannot tell UTF-8 from Windows-1252.
-        sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
-    if len(sample) > SMALL_FILE:
-        sample = sample[: len(sample) // 2 * 2]  # UTF-16 comes in pairs of bytes
-    # Its guesses at how text should look would take UTF-8's rarer signs for Windows-1252, so ask
-    # only which of the encodings can decode the bytes.
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=np.inf)
-    possible = [name for match in matches for name in match.could_be_from_charset]
-    if not possible:
-        raise _not_text(path)
-    return min(possible, key=ENCODINGS.index).replace("utf_8", "utf_8_sig")
-
-
-def _not_text(path: Path) -> ValueError:
-    return ValueError(
-        f"{path.name} is not a table in text: it is binary, or in another format or encoding. "
-        "Save it as CSV (UTF-8, UTF-16 with its byte-order mark, or Windows-1252) or as xlsx."
+def _encoding(open_bytes: Callable[[], IO[bytes]]) -> str:
+    with open_bytes() as file:
+        first = file.read(2**17)
+        blocks = chain([first], iter(partial(file.read, 2**17), b""))
+        sample = next((block for block in blocks if not block.isascii()), first)
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=ENCODINGS)
+    # A table has few words to go by, so the commonest of the older encodings has a head start.
+    best = max(
+        guesses, key=lambda g: (g["confidence"] + 0.03) * (1 + (g["encoding"] == "Windows-1252"))
     )
+    return best["encoding"] or "utf-8"
 
 
 def _headings(
     head: list[list[str]], layout: Layout, fields: int, may_have_row_names: bool
 ) -> list[str]:
     """A name, perhaps blank, for each field that every row must have."""
-    headings = layout.headings(head, fields)
+    headings = layout.headings(fields or 1)
     if layout.header is None:
         return headings
     named = len(head[layout.header])

@@ -16,7 +16,7 @@ def decide(
     first_row: int,
     separator: str,
     decimal: str | None,
-    known: Mapping[int, tuple[str, str] | None],
+    known: Mapping[int, tuple[str, str]],
 ) -> list[str]:
     """Returns a line on each decision.
 
@@ -34,7 +34,7 @@ def decide(
     proven = {sample.proven_mark for sample in samples.values()} - {""}
     notes, commas, units = [], [], []
     for index, sample in samples.items():
-        column, (usual_mark, usual_unit) = columns[index], known.get(index) or ("", "")
+        column, (usual_mark, usual_unit) = columns[index], known.get(index, ("", ""))
         column.numbers_from = column.missing = first_row
         column.is_declared, column.is_mixed = index in known, sample.is_mixed
         # 0.25 for a model that saw 25% is as doubtful as grams for one that saw kilograms.

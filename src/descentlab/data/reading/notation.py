@@ -48,8 +48,10 @@ class Sample:
             return "empty"
         if sum(map(is_date, self.words)) > 0.8 * total:
             return "date"
-        # Such as "1 year", "2 years": labels that happen to begin with a digit.
-        if not self.numbers or len({n.unit for n in self.numbers if len(n.unit) > 3}) > 1:
+        # Labels can begin with a digit: a few that repeat, as "1 year", or many, as "12 Elm".
+        units = len({number.unit for number in self.numbers if len(number.unit) > 3})
+        do_repeat = len(set(self.numbers)) <= min(MOST_SLIPS, 2 * len(self.numbers) / 3)
+        if not self.numbers or units > 3 or (units > 1 and do_repeat):
             return "text"
         # "<5" and "~3" are attempts at numbers.
         words = [word for word in self.words if not number_in(word.lstrip("<>=≤≥~≈ "))]

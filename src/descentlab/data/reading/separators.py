@@ -15,7 +15,9 @@ ALIGNED = "  "
 #: A file with one column.
 NOTHING = "\x1f"
 
-csv.field_size_limit(max(csv.field_size_limit(), 2**24))
+LONGEST_LINE = 16_000_000
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 def split(lines: Iterable[str], separator: str) -> Any:

@@ -1,30 +1,53 @@
-"""Opening whatever holds a table: a text file, a workbook or a DataFrame."""
+"""Opening whatever holds a table: a text file, a workbook, a Parquet file or a DataFrame."""
 
-from collections.abc import Iterator
+import bz2
+import gzip
+import lzma
+import re
+import weakref
+import zipfile
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from descentlab.data.reading import layout as layouts
-from descentlab.data.reading.cells import Cells, Sheet, Wanted, as_columns
+from descentlab.data.reading.cells import Block, Cells, ReadOptions, Sheet
 from descentlab.data.reading.delimited import read_text
-from descentlab.data.reading.footers import TAIL_ROWS, count_trailing
-from descentlab.data.reading.tokens import number_in, spelled, tidy
-from descentlab.support.checks import one_of
-from descentlab.support.words import listed, quoted
+from descentlab.data.reading.tokens import spelled, tidy
+from descentlab.support.words import counted, listed, quoted
 
-#: How xlsx and ods files begin, and xls files.
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
+#: How files begin in the formats that are not read.
+_OTHER_FORMATS = {
+    "ARFF": rb"(?i)(\s*%[^\n]*\n)*\s*@relation",
+    "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
+    "XML or HTML": rb"(?i)\s*<(\?xml|!doctype|html|table)",
+    "LIBSVM": rb"[-+.\d]+( \d+:[-+.\de]+){2,} *\r?\n",
+    "PDF": rb"%PDF",
+    "SQLite": rb"SQLite format",
+    "HDF5": rb"\x89HDF",
+    "NumPy": rb"\x93NUMPY",
+    "Feather": rb"ARROW1|FEA1",
+    "pickle": rb"\x80[\x02-\x05]",
+    "MATLAB": rb"MATLAB \d",
+    "R data": rb"RD[AX]\d\n|X\n\0",
+    "SPSS": rb"\$FL[23]",
+    "Stata": rb"<stata_dta>|[q-s][\x01\x02]\x01\0",
+    "SAS": rb"\0{12}\xc2\xea\x81|HEADER RECORD\*",
+    "tar": rb"(?s).{257}ustar",
+    "7z, RAR or Zstandard": rb"7z\xbc\xaf|Rar!\x1a|\(\xb5/\xfd",
+}
 
 
-def open_sheet(source: Any, wanted: Wanted) -> Sheet:
+def open_sheet(source: Any, options: ReadOptions) -> Sheet:
     if isinstance(source, pd.DataFrame):
-        return replace(from_frame(source), keeps_rows=wanted.keeps_rows)
+        return from_frame(source)
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
         raise ValueError(
             f"Expected a path or a DataFrame, not {type(source).__name__}. For arrays, use "
@@ -39,13 +62,70 @@ def open_sheet(source: Any, wanted: Wanted) -> Sheet:
         raise FileNotFoundError(f"There is no file '{source}'.{hint}")
     if not path.is_file():
         raise ValueError(f"'{source}' is a folder or a pipe, not a file. Name a saved table.")
-    with path.open("rb") as file:
-        is_workbook = file.read(4) in WORKBOOK_SIGNATURES
-    if is_workbook:
-        return _from_workbook(path, wanted)
-    if wanted.sheet is not None:
-        raise ValueError(f"{path.name} is a text file, so it has no sheets to choose from.")
-    return read_text(path, wanted)
+    opener: Any = partial(path.open, "rb")
+    return _from_bytes(path.name, opener, path.stat().st_size, options)
+
+
+def _from_bytes(
+    name: str, open_bytes: Callable[[], IO[bytes]], size: int, options: ReadOptions
+) -> Sheet:
+    with open_bytes() as file:
+        opening = file.read(2**15).removeprefix(b"\xef\xbb\xbf")
+    for signature, module in _COMPRESSED.items():
+        if re.match(signature, opening):
+            return _from_bytes(name, partial(_unpacked, module.open, open_bytes), 3 * size, options)
+    is_zip = opening.startswith(b"PK\x03\x04")
+    if is_zip and (member := _lone_table(name, open_bytes)):
+        unzip = partial(_unpacked, partial(_unzipped, member), open_bytes)
+        return _from_bytes(name, unzip, member.file_size, options)
+    if is_zip or opening.startswith(b"\xd0\xcf\x11\xe0"):
+        from descentlab.data.reading.workbooks import read_workbook
+
+        return read_workbook(name, open_bytes, options)
+    for kind, signature in _OTHER_FORMATS.items():
+        if re.match(signature, opening):
+            raise ValueError(
+                f"{name} is in another format, {kind}. Save it as CSV, xlsx or Parquet."
+            )
+    if options.sheet is not None:
+        raise ValueError(f"{name} is no workbook, so it has no sheets to choose from.")
+    if not opening.startswith(b"PAR1\x15"):
+        return read_text(name, open_bytes, size, options)
+    with open_bytes() as file:
+        frame = pd.read_parquet(file)
+    frame = frame.reset_index(drop=frame.index.names == [None])
+    return replace(from_frame(frame, name), counted_in="row", label="{:,}".format)
+
+
+def _unpacked(unpack: Callable[[IO[bytes]], Any], open_bytes: Callable[[], IO[bytes]]) -> IO[bytes]:
+    """The unpacked stream. Unpackers leave the file under them open."""
+    stream = unpack(file := open_bytes())
+    weakref.finalize(stream, file.close)
+    return stream
+
+
+def _unzipped(member: zipfile.ZipInfo, file: IO[bytes]) -> IO[bytes]:
+    return zipfile.ZipFile(file).open(member)
+
+
+def _lone_table(name: str, open_bytes: Callable[[], IO[bytes]]) -> zipfile.ZipInfo | None:
+    """The one table in a zip file; None if the zip file is a workbook."""
+    with open_bytes() as file:
+        members = zipfile.ZipFile(file).infolist()
+    if {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
+        return None
+    files = [m for m in members if not (m.is_dir() or re.search(r"(^|/)(\.|__MACOSX)", m.filename))]
+    tables = [
+        m for m in files if re.search(r"(?i)\.(csv|tsv|data|xlsx?|ods|parquet)$", m.filename)
+    ] or files
+    if len(tables) != 1:
+        names = listed(quoted(member.filename) for member in tables)
+        raise ValueError(
+            f"{name} holds {counted(len(tables), 'file')} ({names}). Unzip it, and name one."
+        )
+    if tables[0].flag_bits & 1:
+        raise ValueError(f"{name} has a password. Unzip it first.")
+    return tables[0]
 
 
 def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
@@ -58,9 +138,9 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
         )
         return pa.array([*map(spelled, values), ""], pa.string()).take(codes % (len(values) + 1))
 
-    def blocks() -> Iterator[list[Cells]]:
+    def blocks(_numeric: Any = ()) -> Iterator[Block]:
         if len(frame):
-            yield [cells(column) for _, column in frame.items()]
+            yield Block([cells(column) for _, column in frame.items()], np.arange(len(frame)) + 1)
 
     headings = [tidy(str(heading)) for heading in frame.columns]
     declared = zip(headings, frame.dtypes, strict=True)
@@ -68,61 +148,7 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
         name,
         headings,
         blocks,
-        lambda row: f"the row with index {frame.index[row]}",
+        "index",
+        lambda number: str(frame.index[number - 1]),
         categorical=frozenset(h for h, kind in declared if isinstance(kind, pd.CategoricalDtype)),
     )
-
-
-def _from_workbook(path: Path, wanted: Wanted) -> Sheet:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        names = [
-            one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible
-        ]
-        if wanted.sheet is not None:
-            names = [one_of("sheet", wanted.sheet, book.sheet_names)]
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for name in names
-        }
-    except CalamineError as error:
-        raise ValueError(
-            f"{path.name} is binary, but no workbook that can be read ({error}). Save it again as "
-            "xlsx or CSV, without a password."
-        ) from error
-    tables = {name: [list(map(spelled, row)) for row in rows] for name, rows in sheets.items()}
-    tables = {name: rows for name, rows in tables.items() if any(map(layouts.filled, rows))}
-    if not tables:
-        raise ValueError(f"{path.name} is empty.")
-    # The first sheet with a few rows of numbers, rather than a cover or a page of notes.
-    chosen = max(tables, key=lambda name: min(_rows_of_numbers(tables[name]), 3))
-    rows = tables[chosen]
-    head = rows[: layouts.HEAD_ROWS]
-    layout = layouts.find_layout(head, wanted.names)
-    width = sum(any(column) for column in zip(*head, strict=True))
-    trailing, notes = count_trailing(rows[layout.first :][-TAIL_ROWS:], width, wanted.keeps_rows)
-    notes = layout.notes(head) + notes
-    if len(tables) > 1:
-        others = listed(quoted(name) for name in tables if name != chosen)
-        notes.insert(0, f"Read the sheet '{chosen}', not {others}; --sheet chooses another.")
-    body = rows[layout.first : len(rows) - trailing]
-    return Sheet(
-        path.name,
-        layout.headings(head, len(rows[0])),
-        lambda: iter([as_columns(body)] if body else []),
-        lambda row: f"sheet '{chosen}', row {layout.first + row + 1:,}",
-        has_header=layout.header is not None,
-        separator="cell",
-        keeps_rows=wanted.keeps_rows,
-        notes=notes,
-    )
-
-
-def _rows_of_numbers(rows: list[list[str]]) -> int:
-    head = rows[: layouts.HEAD_ROWS]
-    return sum(any(map(number_in, row)) and len(layouts.filled(row)) > 1 for row in head)

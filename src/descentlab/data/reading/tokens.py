@@ -72,7 +72,7 @@ def tidy(cell: str) -> str:
 @lru_cache(maxsize=2**14)
 def number_in(cell: str) -> Number | None:
     """The number in a tidy cell: 1.234,5 or (12) or 12- or $5 or 3 kg."""
-    cell = cell.translate(_TYPOGRAPHY)
+    cell = cell.translate(_TYPOGRAPHY) if len(cell) < 1000 else ""
     if zero := _ACCOUNTING_ZERO.fullmatch(cell):
         return Number(False, "0", "", zero[1] or zero[2], ".,")
     match = _NUMBER.fullmatch(cell)

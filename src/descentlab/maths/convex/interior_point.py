@@ -6,7 +6,7 @@ residual is split as p − n with p, n ≥ 0, and has a dual variable u between 
 
 import numpy as np
 
-from descentlab.maths.convex.program import Certificate, Minimum, Program
+from descentlab.maths.convex.program import ROUNDING_SHARE, Certificate, Minimum, Program, share_of
 from descentlab.support.types import Floats
 
 MOST_ITERATIONS = 100
@@ -51,10 +51,12 @@ def minimise(program: Program, theta: Floats) -> Minimum:
     exact = theta.copy()
     exact[np.flatnonzero(is_sparse)[is_zero[m:]]] = 0
     theta = exact if program.cost(exact) <= program.cost(theta) * (1 + 1e-11) else theta
-    # The dual variables are feasible to rounding, so the Lagrangian bounds the minimum from below.
-    lagrangian = dual @ (A @ theta - b) + ridge @ theta**2 / 2
-    gap = max(program.cost(theta) - lagrangian / m, 0.0)
-    return Minimum(theta, Certificate("duality gap", gap, gap))
+    # If the dual variables are feasible, the Lagrangian bounds the minimum from below.
+    infeasible = share_of(dual @ A + ridge * theta, np.abs(A).sum(axis=0))
+    cost, lagrangian = program.cost(theta), dual @ (A @ theta - b) + ridge @ theta**2 / 2
+    gap = max(cost - lagrangian / m, 0.0)
+    value = max(infeasible, share_of(np.array(gap), cost + ROUNDING_SHARE * np.abs(b).mean()))
+    return Minimum(theta, Certificate("duality gap", value, gap))
 
 
 def _direction(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.maths.convex.program import Certificate, Minimum, Program
+from descentlab.maths.convex.program import ROUNDING_SHARE, Certificate, Minimum, Program, share_of
 from descentlab.maths.factor import PIECE_SIZE
 from descentlab.maths.losses import LOSSES, soft_threshold
 from descentlab.support.types import Floats
@@ -21,7 +21,7 @@ def minimise(program: Program, theta: Floats) -> Minimum:
     for _ in range(MOST_ITERATIONS):
         scores = X @ theta
         if can_escape and (scores * (2 * y - 1) > 0).all():
-            return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), escape=theta)
+            return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), drift=theta)
         # Near the end the Hessian has stopped changing, and it is the dearest thing here.
         if program.delta is not None or not np.abs(scores - last_scores).max() < 1e-2:
             hessian = _hessian(program, scores, damping)
@@ -51,13 +51,21 @@ def minimise(program: Program, theta: Floats) -> Minimum:
         theta = target if share == 1 else theta + share * step
         cost, damping = lower, min(damping * (0.1 if share == 1 else 4), 1)
 
-    slope = program.smooth_gradient(theta)
-    unmet = np.where(theta == 0, soft_threshold(slope, lasso), slope + lasso * np.sign(theta))
-    kind = "optimality conditions" if lasso.any() else "gradient norm"
-    certificate = Certificate(kind, float(np.linalg.norm(unmet)), promised)
     # At a true minimum Newton's steps shrink to nothing. On the way to infinity they never do.
-    has_escaped = can_escape and np.abs(X @ step).max() > 0.05
-    return Minimum(theta, certificate, step if has_escaped else None)
+    is_drifting = can_escape and np.abs(X @ step).max() > 0.05
+    return Minimum(theta, _certificate(program, theta, promised), step if is_drifting else None)
+
+
+def _certificate(program: Program, theta: Floats, promised: float) -> Certificate:
+    X, y, lasso, loss = program.X, program.y, program.lasso, LOSSES[program.loss]
+    scores = X @ theta
+    slopes = loss.slope(scores, y, program.delta)
+    slope = slopes @ X / len(y) + program.ridge * theta
+    unmet = np.where(theta == 0, soft_threshold(slope, lasso), slope + lasso * np.sign(theta))
+    rounding = loss.curvature(scores, y, program.delta) * (np.abs(scores) + np.abs(theta).max())
+    terms = (np.abs(slopes) + ROUNDING_SHARE * rounding) @ np.abs(X) / len(y)
+    kind = "optimality conditions" if lasso.any() else "gradient norm"
+    return Certificate(kind, share_of(unmet, terms + lasso), promised)
 
 
 def _hessian(program: Program, scores: Floats, damping: float) -> Floats:

@@ -8,6 +8,10 @@ import numpy as np
 from descentlab.maths.losses import LOSSES
 from descentlab.support.types import Floats
 
+LARGEST_CERTIFICATE = 1e-7
+#: The scores' own size counts this much among a certificate's terms, to allow for their rounding.
+ROUNDING_SHARE = 1e-5
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
@@ -30,15 +34,25 @@ class Program:
 
 
 class Certificate(NamedTuple):
-    #: "gradient norm", "optimality conditions" or "duality gap", and how far that is from zero.
+    #: "gradient norm", "optimality conditions" or "duality gap".
     kind: str
+    #: How far that is from zero, as a share of the terms that cancel in it.
     value: float
     #: How far above the true minimum the cost may be.
     uncertainty: float
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self.value <= LARGEST_CERTIFICATE)
+
+
+def share_of(error: Floats, terms: Floats) -> float:
+    """The largest |error| as a share of its terms, where 0 of 0 is none."""
+    return float(np.max(np.abs(error) / np.maximum(terms, 1e-300), initial=0))
 
 
 class Minimum(NamedTuple):
     theta: Floats
     certificate: Certificate
-    #: If the cost falls for ever, the direction in which it does.
-    escape: Floats | None = None
+    #: The last step, if it still moved some score though the cost could no longer tell.
+    drift: Floats | None = None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import BLUE, COLOURS, DASHES, GREY, ORANGE, Axes, Figure
 
@@ -69,17 +69,14 @@ def validation(
     return figure
 
 
-def distributions(columns: Mapping[str, Floats]) -> Figure:
+def distributions(columns: Mapping[str, tuple[Integers, Floats]]) -> Figure:
+    """From each column's counts, and the edges of their bins."""
     across = min(len(columns), 4)
     down = -(-len(columns) // across)
     figure = canvas.blank(1.9 * down + 0.4)
-    for place, (name, values) in enumerate(columns.items(), start=1):
+    for place, (name, (counts, edges)) in enumerate(columns.items(), start=1):
         axes = canvas.dress(figure.add_subplot(down, across, place))
-        low, high = values.min(), values.max()
-        margin = max(1e-9 * max(abs(low), abs(high)), 0.5 * (low == high))
-        axes.hist(
-            values, 24, range=(low - margin, high + margin), color=BLUE, histtype="stepfilled"
-        )
+        axes.stairs(counts, edges, fill=True, color=BLUE)
         axes.set_xlabel(canvas.literal(name, 26), fontsize=9)
         axes.locator_params(nbins=4)
         axes.tick_params(labelsize=8)

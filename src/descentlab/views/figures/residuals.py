@@ -1,5 +1,7 @@
 """A figure for each assumption of least squares."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from descentlab.support.types import Floats, Integers
@@ -47,12 +49,28 @@ def against_normal(residual: Floats) -> Figure:
     return figure
 
 
-def influence(rows: Integers, distances: Floats, threshold: float) -> Figure:
+def influence(
+    rows: Integers,
+    distances: Floats,
+    threshold: float,
+    counted_in: str,
+    label: Callable[[int], str],
+) -> Figure:
+    from matplotlib.ticker import MaxNLocator
+
     title = "Influential rows: none should stand far above the rest"
-    figure, axes = canvas.single(title, "row, among those used", "Cook's distance", HEIGHT)
-    axes.vlines(rows + 1, 0, distances, color=BLUE, linewidth=2 if len(rows) < 100 else 0.7)
+    figure, axes = canvas.single(title, counted_in, "Cook's distance", HEIGHT)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_formatter(
+        lambda at, _: canvas.literal(label(int(at)), 12) if rows[0] <= at <= rows[-1] else ""
+    )
+    axes.vlines(rows, 0, distances, color=BLUE, linewidth=2 if len(rows) < 100 else 0.7)
     for index in np.argsort(distances)[-3:]:
-        axes.annotate(f" {rows[index] + 1:,}", (rows[index] + 1, distances[index]), fontsize=9)
+        axes.annotate(
+            f" {canvas.literal(label(rows[index]), 20)}",
+            (rows[index], distances[index]),
+            fontsize=9,
+        )
     if distances.max() > threshold / 3:
         canvas.legend(
             figure, [axes.axhline(threshold, color=ORANGE, ls="--", label="worth a look")]

@@ -83,13 +83,13 @@ def our_fit(rows, columns):
         return [*fit["coefficients"].values(), fit["r2"]]
 
     return command(
-        "fit", csv_file(rows, columns), "--json", repeats=3 if rows < 5e6 else 1, read=read
+        "fit", csv_file(rows, columns), "--json", repeats=5 if rows < 5e6 else 1, read=read
     )
 
 
 def peer_fit(rows, columns):
     arguments = ["-c", SCIKIT_LEARN_SCRIPT, csv_file(rows, columns)]
-    return process(arguments, repeats=3 if rows < 5e6 else 1, read=json.loads)
+    return process(arguments, repeats=5 if rows < 5e6 else 1, read=json.loads)
 
 
 def fit_job(rows, columns, target=None):
@@ -97,6 +97,19 @@ def fit_job(rows, columns, target=None):
     return Job(
         f"descentlab fit, {rows:,} × {columns}", ours, "pandas and scikit-learn", peer, target
     )
+
+
+def with_levels(levels):
+    """A fit of 50,000 rows with one category."""
+    import numpy as np
+    import pandas as pd
+
+    X, y = table(50_000, 2)
+    shop = np.random.default_rng(0).integers(levels, size=len(y))
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(shop=shop, y=y + np.sin(shop))
+    with tempfile.TemporaryDirectory() as folder:
+        frame.round(4).to_csv(file := Path(folder, "shops.csv"), index=False)
+        return command("fit", file, "--category", "shop", "--json")
 
 
 def our_report(rows, columns):
@@ -168,7 +181,14 @@ JOBS = [
         for verb in ("check", "explain", "learn-schedule", "suite")
     ),
     fit_job(300, 6),
-    fit_job(1_000_000, 20, target=1.5),
+    fit_job(1_000_000, 20, target=2),
+    Job(
+        "descentlab fit, 50,000 rows with 2,000 levels",
+        partial(with_levels, 2000),
+        "the same with 200",
+        partial(with_levels, 200),
+        1 / 3,
+    ),
     fit_job(1_000_000, 10),
     fit_job(10_000_000, 10),
     Job(

@@ -62,3 +62,10 @@ def test_a_baseline_that_is_already_optimal_gives_way_to_the_start():
     run = dl.train(dl.regression([1, 2, 3], [5, 8, 5]), "gd", 0.5, 100)
     assert run.history["gap"][0] == 1
     assert run.status == "converged"
+
+
+def test_a_noise_floor_above_a_warm_start_is_no_divergence():
+    problem = dl.load("students")
+    options = {"batch_size": 16, "start": dl.solve(problem).params}
+    assert dl.train(problem, "gd", 0.02, **options).status == "stalled"
+    assert dl.train(problem, "gd", 2.0, **options).status == "diverged"

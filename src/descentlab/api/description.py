@@ -84,7 +84,7 @@ def describe(
 
 def _first_rows(table: Table) -> pd.DataFrame:
     """As they are written."""
-    block = next(table.sheet.blocks(())).columns
+    block = next(table.sheet.blocks(None)).columns
     cells = {
         column.name: [
             "" if cell != cell else tidy(spelled(cell)) for cell in own[:FIRST_ROWS].tolist()

@@ -18,7 +18,6 @@ from descentlab.data.arrays import from_arrays, rows_of
 from descentlab.maths.convex.program import Certificate
 from descentlab.maths.inference import standard_errors
 from descentlab.problems.model import Model
-from descentlab.problems.problem import Problem
 from descentlab.problems.regression import Regression
 from descentlab.studies.assumptions import Check, Shown, can_check, check_assumptions
 from descentlab.studies.scores import scores
@@ -45,14 +44,6 @@ def solve(problem: Regression) -> "Fit":
             "dl.regression or dl.load; or minimise any other cost with dl.train."
         )
     return Fit(problem, problem.best, "exact" if problem.is_solved_exactly else "approximate")
-
-
-def check_saveable(problem: Problem) -> None:
-    if not isinstance(problem, Regression):
-        raise ValueError(
-            f"'{problem.name}' is a function, not a table, so there is no model to save. Its "
-            "parameters are in the run's `params`, which --json prints."
-        )
 
 
 def load_model(path: PathLike) -> "Fit":

@@ -62,7 +62,7 @@ class Predictions:
             [f"{name} (input)" if name in added else name for name in names] + list(added)
         )
         first = 0
-        for cells, _ in self._source.sheet.blocks(()):
+        for cells, _ in self._source.sheet.blocks(None):
             part = added[first : first + len(cells[0])]
             own: list[Any] = [
                 pa.array(cells[index][: len(part)], from_pandas=True) for index in kept

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from descentlab.api.fit import Fit, check_saveable
+from descentlab.api.fit import Fit
 from descentlab.api.paths import path_plots
 from descentlab.api.result import Result
+from descentlab.problems.model_files import check_saveable
 from descentlab.problems.problem import Problem, flattened
 from descentlab.problems.regression import Regression
 from descentlab.studies.advice import advice

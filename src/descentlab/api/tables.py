@@ -46,11 +46,13 @@ def opened(
     """The table in a file, a DataFrame or a built-in sample; then `target` and `options`, with
     whatever they leave out filled in from the sample's own."""
     from descentlab.data.loading import load_table
-    from descentlab.data.samples import SAMPLES
 
     reading = replace(reading, names=[*features, *as_texts(target)] if features else ())
-    is_name = isinstance(data, str) and not Path(data).expanduser().is_file()
-    sample = SAMPLES.get(data) if is_name else None
+    is_name, sample = isinstance(data, str) and not Path(data).expanduser().is_file(), None
+    if is_name:
+        from descentlab.data.samples import SAMPLES
+
+        sample = SAMPLES.get(data)
     if condition is not None and not (sample and sample.takes_condition):
         raise ValueError("condition is only for the built-in 'quadratic' and 'ravine'.")
     if sample is None:

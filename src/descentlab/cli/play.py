@@ -1,5 +1,4 @@
 import threading
-import webbrowser
 from typing import Any
 
 import click
@@ -15,6 +14,8 @@ from descentlab.cli.output import tell
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def command(data: str, port: int, no_browser: bool, **flags: Any) -> None:
     """Open a page on which to drag the rate and watch."""
+    import webbrowser
+
     from descentlab.playground.server import serve
     from descentlab.playground.shelf import Shelf
 

@@ -1,15 +1,17 @@
 """Counting a column of dates in days. It is done only for those that a model uses."""
 
 import numpy as np
-import pandas as pd
 
-from descentlab.data.reading.dates import DAY_FIRST, MONTH_FIRST, days
 from descentlab.data.reading.tokens import NOT_NUMBERS
 from descentlab.data.table import Table
 
 
 def count_in_days(table: Table, index: int, usual_order: str = "") -> None:
     """`usual_order` settles dates such as 01/02/2024, if no other date of the column does."""
+    import pandas as pd
+
+    from descentlab.data.reading.dates import DAY_FIRST, MONTH_FIRST, days
+
     column = table.columns[index]
     codes, texts = pd.factorize(np.array(table.texts(index, np.arange(table.n_rows)), object))
     is_missing = [text.lower() in NOT_NUMBERS or text in column.missing_marks for text in texts]

@@ -157,12 +157,14 @@ class Encoding:
 
     def sparse_ones(self, values: Floats) -> Integers:
         """For each row and each category with many levels, which sparse feature is 1; or −1."""
-        ones, first = [], 0
-        for column, terms, many in zip(values.T, self.terms, self._has_many_levels, strict=True):
-            if many:
-                ones.append(np.where(column >= terms[0], column - terms[0] + first, -1))
-                first += len(terms)
-        return np.array(ones, int).reshape(-1, len(values)).T
+        ones, first = np.empty((len(values), sum(self._has_many_levels)), int), 0
+        for place, position in enumerate(
+            np.flatnonzero(self._has_many_levels) if ones.size else ()
+        ):
+            column, terms = values[:, position], self.terms[position]
+            ones[:, place] = np.where(column >= terms[0], column - terms[0] + first, -1)
+            first += len(terms)
+        return ones
 
     def product(self, values: Floats, centre: Floats, weights: Floats) -> Floats:
         """(features − centre) @ weights, without a column for each of many levels."""

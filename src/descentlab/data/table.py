@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from descentlab.data.reading.cells import Cells, ReadOptions, Sheet
-from descentlab.data.reading.columns import Column
+from descentlab.data.reading.columns import Column, sum_of
 from descentlab.data.reading.kinds import decide
 from descentlab.data.reading.tokens import spelled, tidy
 from descentlab.data.store import Store
@@ -92,7 +92,7 @@ class Table:
     def texts(self, index: int, rows: Integers) -> list[str]:
         """Some cells of a column as they are written, for rows in rising order."""
         texts, first = [], 0
-        for block in self.sheet.blocks(()):
+        for block in self.sheet.blocks(None):
             own = rows[(rows >= first) & (rows < first + len(block.lines))] - first
             texts += [tidy(spelled(cell)) for cell in block.columns[index].take(own).tolist()]
             if len(texts) == len(rows):
@@ -103,7 +103,7 @@ class Table:
     def replace(self, index: int, values: Floats) -> None:
         column, self._replaced[index] = self.columns[index], values
         column.missing = column.strays = 0
-        column.count(self.values(index))
+        column.count(self.values(index), np.nan)
 
     def leave_out(self, reasons: dict[int, str]) -> None:
         """Empty these rows, each for its reason."""
@@ -111,7 +111,7 @@ class Table:
         for first, block in zip(self._starts, self.blocks(every), strict=False) if reasons else ():
             own = block[rows[(rows >= first) & (rows < first + len(block))] - first]
             for column, values in zip(self.columns, own.T, strict=True):
-                column.count(values, -1)
+                column.count(values, np.nan, -1)
                 column.missing += len(values)
         self._left_out = rows
         self.n_filled_rows -= len(rows)
@@ -123,10 +123,11 @@ class Table:
         def read(indices: np.ndarray) -> None:
             for index in indices:
                 block[index] = self.columns[index].read(cells[index])
-                self.columns[index].count(block[index])
 
         texts = len(cells[0]) * sum(not isinstance(own, np.ndarray) for own in cells)
         in_parallel(read, np.array_split(np.arange(len(cells)), 1 if texts < 1e5 else 4))
+        for column, values, total in zip(self.columns, block, sum_of(block), strict=True):
+            column.count(values, total)
         self._store.append(block)
         self.n_rows += block.shape[1]
         self._starts.append(self.n_rows)
@@ -151,9 +152,9 @@ def read_table(sheet: Sheet, options: ReadOptions) -> Table:
             table.decisions += decide(
                 table.columns, block.columns, table.n_rows, sheet.separator, options.decimal, known
             )
-            plain.symmetric_difference_update(
-                plain ^ {i for i, c in enumerate(table.columns) if c.is_plain}
-            )
+            are_plain = {index for index, column in enumerate(table.columns) if column.is_plain}
+            plain &= are_plain  # in place, since the source reads it as it goes
+            plain |= are_plain
             table.append(block.columns)
             lines.append(block.lines)
             advance(len(block.lines))

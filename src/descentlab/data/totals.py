@@ -192,21 +192,15 @@ class _Search:
             filled += np.array(some)[np.isfinite(self._values(some)).any(axis=1)].tolist()
         return np.array(filled[:LAST_ROWS], int)
 
-    @cached_property
-    def _whole(self) -> Floats:
-        """Each column's sum and count, over every row."""
-        whole = np.zeros((2, len(self._numeric)))
-        for block in self._table.blocks(range(len(self._table.columns))):
-            own = np.array([block.sum(axis=0)[self._numeric], [len(block)] * len(self._numeric)])
-            if len(places := np.flatnonzero(~np.isfinite(own[0]))):
-                own[:, places] = _sums_and_counts(block[:, np.take(self._numeric, places)])
-            whole += own
-        return whole
-
-    def _sums_without(self, rows: Integers) -> Floats:
-        """The same without these rows, or those already found."""
-        blocks = (self._table.blocks(self._numeric, row, row + 1) for row in {*rows, *self.found})
-        return self._whole - _sums_and_counts(np.concatenate([next(one) for one in blocks]))
+    def _sums_without(self, rows: Integers) -> tuple[Floats, Floats]:
+        """Each column's sum and count, without these rows or those already found."""
+        table, columns = self._table, [self._table.columns[index] for index in self._numeric]
+        left = np.vstack(
+            [next(table.blocks(self._numeric, r, r + 1)) for r in {*rows, *self.found}]
+        )
+        sums = [column.total for column in columns] - left.sum(axis=0, where=np.isfinite(left))
+        counts = [table.n_rows - column.missing - column.strays for column in columns]
+        return sums, counts - np.isfinite(left).sum(axis=0)
 
     def _slow_statistics(self, end: int) -> dict[str, Floats]:
         """Those of the rows before `end` that take another pass."""
@@ -216,8 +210,3 @@ class _Search:
             if len(values := values[np.isfinite(values)]) > 1:
                 statistics[:, place] = [statistic(values) for statistic in _STATISTICS.values()]
         return dict(zip(_STATISTICS, statistics, strict=True))
-
-
-def _sums_and_counts(values: Floats) -> Floats:
-    is_finite = np.isfinite(values)
-    return np.array([values.sum(axis=0, where=is_finite), is_finite.sum(axis=0)])

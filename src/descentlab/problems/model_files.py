@@ -18,6 +18,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from descentlab.problems.model import Model
+from descentlab.problems.problem import Problem
 from descentlab.problems.regression import Regression
 from descentlab.problems.saving import (
     FORMAT,
@@ -118,6 +119,14 @@ def locked(path: PathLike) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def check_saveable(problem: Problem) -> None:
+    if not isinstance(problem, Regression):
+        raise ValueError(
+            f"'{problem.name}' is a function, not a table, so there is no model to save. Its "
+            "parameters are in the run's `params`, which --json prints."
+        )
 
 
 def check_replaceable(path: PathLike) -> None:

@@ -1,11 +1,9 @@
 """One pass over the rows, for all that the checks of a least-squares fit need."""
 
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from descentlab.maths.factor import PIECE_SIZE
 from descentlab.problems.model import Model
 from descentlab.problems.regression import Regression
 from descentlab.support.types import Floats, Integers
@@ -13,6 +11,7 @@ from descentlab.support.types import Floats, Integers
 #: Cook's distance from which one row moves the fit enough to be worth a look.
 INFLUENTIAL = 0.5
 MOST_SHOWN = 3000
+PIECE_SIZE = 2**18
 #: With this many rows for each squared parameter, X's order no longer bears on Durbin–Watson.
 MANY_ROWS = 1000
 
@@ -29,15 +28,14 @@ class Shown(NamedTuple):
     influence: Floats
 
 
-@dataclass
-class Sums:
+class Sums(NamedTuple):
     #: The products of the columns (1, e, e², ŷ², ŷ³): with each other, and of their parts in X.
-    gram: Floats = field(default_factory=lambda: np.zeros((5, 5)))
-    explained: Floats = field(default_factory=lambda: np.zeros((5, 5)))
-    squared_steps: float = 0.0
-    influential: int = 0
+    gram: Floats
+    explained: Floats
+    squared_steps: float
+    influential: int
     #: tr(QᵀAQ), tr(QᵀA²Q) and tr((QᵀAQ)²), for an orthonormal basis Q of X and eᵀAe = Σ(Δe)².
-    traces: Floats = field(default_factory=lambda: np.zeros(3))
+    traces: Floats
 
 
 class _Basis:
@@ -47,83 +45,127 @@ class _Basis:
     row for each category, so its products are looked up, at no cost by the number of levels.
     """
 
-    def __init__(self, problem: Regression) -> None:
-        encoding, solution = problem.encoding, problem.solution
+    def __init__(self, problem: Regression, weights: Floats) -> None:
+        self._encoding, solution = problem.encoding, problem.solution
         assert solution.inverse is not None
-        is_sparse, mean = encoding.is_sparse, problem.factor.mean[:-1] * encoding.intercept
-        inverse = np.zeros((encoding.width, solution.structure.rank))
+        is_sparse, mean = problem.encoding.is_sparse, problem.factor.mean[:-1]
+        mean = mean * problem.encoding.intercept
+        inverse = np.zeros((len(mean), solution.structure.rank))
         inverse[solution.structure.kept] = solution.inverse
-        self.centre, self.dense = mean[~is_sparse], inverse[~is_sparse]
-        if encoding.has_sparse:
-            # The last row, of zeros, is for the level that has no feature.
-            levels = np.vstack([inverse[is_sparse], 0 * inverse[0]])
-            offset = -mean[is_sparse] @ levels[:-1]
-            span = np.linalg.qr(np.vstack([self.dense, offset]).T)[0]
-            self.dense, self.offset, self.along = self.dense @ span, offset @ span, levels @ span
-            levels -= self.along @ span.T
+        # The last level, all zeros, is the one that has no feature.
+        dense, levels = (
+            inverse[~is_sparse],
+            np.vstack([inverse[is_sparse], np.zeros(len(inverse.T))]),
+        )
+        along = levels
+        self.products = np.zeros((1, 1))
+        if problem.encoding.has_sparse:
+            span = np.linalg.qr(np.vstack([dense, mean[is_sparse] @ levels[:-1]]).T)[0]
+            dense, along = dense @ span, levels @ span
+            levels -= along @ span.T
             self.products = levels @ levels.T
+        self.width, self._centre = dense.shape[1], mean[~is_sparse, None]
+        self._dense = np.column_stack([dense, weights[~is_sparse]]).T.copy()
+        self._levels = np.column_stack([along, np.append(weights[is_sparse], 0)])
+        self._offset = mean[is_sparse] @ self._levels[:-1]
+
+    def of(self, values: Floats) -> tuple[Floats, Integers, Floats, Floats]:
+        """(first parts as columns, levels of the second, squared lengths, centred predictions)"""
+        encoding = self._encoding
+        mapped = self._dense @ (encoding.expand(values, leaves_sparse_out=True).T - self._centre)
+        ones, lengths = encoding.sparse_ones(values), 0.0
+        if encoding.has_sparse:
+            mapped += (self._levels[ones].sum(axis=1) - self._offset).T
+            lengths = self.products[ones[:, :, None], ones[:, None, :]].sum(axis=(1, 2))
+        rows = mapped[:-1]
+        return rows, ones, lengths + np.einsum("ij,ij->j", rows, rows), mapped[-1]
+
+
+class _Differences:
+    """Sums over the differences Δq of neighbouring rows of the basis, for `Sums.traces`."""
+
+    def __init__(self, width: int) -> None:
+        self._last, self._steps, self._lagged = np.zeros((width, 0)), np.zeros((width, width)), 0.0
+
+    def add(self, rows: Floats) -> None:
+        joined = np.hstack([self._last, rows])
+        changes = np.diff(joined)
+        own = changes[:, max(self._last.shape[1] - 1, 0) :]
+        self._steps += own @ own.T
+        self._lagged += np.einsum("ij,ij", changes[:, 1:], changes[:, :-1])
+        self._last = joined[:, -2:]
+
+    def traces(self) -> Floats:
+        first = self._steps.trace()
+        return np.array([first, 2 * (first - self._lagged), (self._steps**2).sum()])
 
 
 def sums_of(problem: Regression, model: Model) -> tuple[Sums, Shown]:
-    m, encoding, has_intercept = problem.n_rows, problem.encoding, problem.encoding.intercept
-    basis, sums, parts = _Basis(problem), Sums(), []
+    m, has_intercept, basis = (
+        problem.n_rows,
+        problem.encoding.intercept,
+        _Basis(problem, model.weights),
+    )
     noise = np.sqrt(2 * model.cost * m / (m - problem.rank))
     middle = problem.factor.mean[-1] * has_intercept
     size = (problem.factor.spread if has_intercept else problem.factor.magnitude)[-1]
-    width, is_sparse = basis.dense.shape[1], encoding.is_sparse
-    to_basis = np.column_stack([basis.dense, model.weights[~is_sparse]]).T.copy()
-    level_weights = np.append(model.weights[is_sparse], 0)
-    level_offset = problem.factor.mean[:-1][is_sparse] @ level_weights[:-1] * has_intercept
-    with_basis, steps, lagged = np.zeros((5, width)), np.zeros((width, width)), 0.0
-    needs_traces, last_rows = m < MANY_ROWS * problem.rank**2, np.zeros((width, 0))
-    every_one, with_levels = [], np.zeros((5, is_sparse.sum() + 1))
-    draw, first, previous, largest = np.random.default_rng(0).random, 0, np.nan, -1.0
-    for values, y in problem.dataset.pieces(max(2 * PIECE_SIZE // (width + 1), 4 * width, 64)):
-        mapped = to_basis @ (encoding.expand(values, leaves_sparse_out=True) - basis.centre).T
-        rows, part, leverage = mapped[:-1], mapped[-1], np.full(len(y), has_intercept / m)
-        if encoding.has_sparse:
-            every_one.append(ones := encoding.sparse_ones(values))
-            rows += (basis.along[ones].sum(axis=1) + basis.offset).T
-            part += level_weights[ones].sum(axis=1) - level_offset
-            leverage += basis.products[ones[:, :, None], ones[:, None, :]].sum(axis=(1, 2))
-        leverage += np.einsum("ij,ij->j", rows, rows)
+    needs_traces = m < MANY_ROWS * problem.rank**2
+    gram, with_basis, with_levels = (
+        np.zeros((n, 5)) for n in (5, basis.width, len(basis.products))
+    )
+    residuals, differences, levels = _Residuals(m, problem.rank), _Differences(basis.width), []
+    for values, y in problem.dataset.pieces(
+        max(PIECE_SIZE // (basis.width + 1), 4 * basis.width, 64)
+    ):
+        rows, ones, lengths, part = basis.of(values)
         e, f = (y - middle - part) / noise, part / size
         columns = np.array([np.ones(len(y)), e, e * e, f * f, f * f * f])
-        sums.gram += columns @ columns.T
-        with_basis += columns @ rows.T
-        for level in ones.T if encoding.has_sparse else ():
-            np.add.at(with_levels.T, level, columns.T)
+        gram += columns @ columns.T
+        with_basis += rows @ columns.T
+        for level in ones.T:
+            np.add.at(with_levels, level, columns.T)
+        residuals.add(part, e, lengths + has_intercept / m)
         if needs_traces:
-            changes = np.diff(np.hstack([last_rows, rows]))
-            fresh = changes[:, max(last_rows.shape[1] - 1, 0) :]
-            steps += fresh @ fresh.T
-            lagged += np.einsum("ij,ij", changes[:, 1:], changes[:, :-1])
-            last_rows = np.hstack([last_rows, rows[:, -2:]])[:, -2:]
-        before = np.append(previous, e[:-1])
-        sums.squared_steps += np.nansum((e - before) ** 2)
+            differences.add(rows)
+            levels.append(ones)
+
+    explained = with_basis.T @ with_basis + with_levels.T @ basis.products @ with_levels
+    explained += has_intercept * np.outer(gram[0], gram[0]) / m
+    traces = differences.traces() if needs_traces else problem.rank * np.array([2.0, 6.0, 4.0])
+    if needs_traces and problem.encoding.has_sparse:
+        traces += _level_traces(np.vstack(levels), basis.products, problem.rank - basis.width)
+    used, part, e, previous, *others = map(np.concatenate, zip(*residuals.shown, strict=True))
+    numbers = problem.dataset.numbering.numbers()[used]
+    shown = Shown(numbers, part + middle, e * noise, previous * noise, *others)
+    return Sums(gram, explained, residuals.squared_steps, residuals.influential, traces), shown
+
+
+class _Residuals:
+    """Follows the standardised residuals in order, and keeps some of the rows for drawing."""
+
+    def __init__(self, count: int, rank: int) -> None:
+        self._share, self._rank = MOST_SHOWN / count, rank
+        self._draw, self._first = np.random.default_rng(0).random, 0
+        self._previous, self._largest = np.nan, -1.0
+        self.squared_steps, self.influential = 0.0, 0
+        self.shown: list[tuple[np.ndarray, ...]] = []
+
+    def add(self, part: Floats, e: Floats, leverage: Floats) -> None:
+        before = np.append(self._previous, e[:-1])
+        steps = (e - before)[int(not self._first) :]
+        self.squared_steps += float((steps * steps).sum())
         # A row that has a parameter to itself is fitted exactly, whatever it holds.
         slack = np.where(leverage < 1 - 1e-9, 1 - leverage, np.inf)
-        influence = e * e * leverage / (problem.rank * slack**2)
-        sums.influential += int((influence > INFLUENTIAL).sum())
-        is_shown = (draw(len(y)) < MOST_SHOWN / m) | (influence > INFLUENTIAL)
-        if influence.max() > largest:
-            is_shown[influence.argmax()], largest = True, influence.max()
+        influence = e * e * leverage / (self._rank * slack**2)
+        self.influential += int(np.count_nonzero(is_shown := influence > INFLUENTIAL))
+        is_shown |= self._draw(len(e)) < self._share
+        if influence.max() > self._largest:
+            is_shown[influence.argmax()], self._largest = True, influence.max()
         at = np.flatnonzero(is_shown)
-        shown = part[at] + middle, e[at] * noise, before[at] * noise, leverage[at], influence[at]
-        parts.append((first + at, *shown))
-        first, previous = first + len(y), e[-1]
-
-    sums.explained = (
-        with_basis @ with_basis.T + has_intercept * np.outer(sums.gram[0], sums.gram[0]) / m
-    )
-    sums.traces = np.array([steps.trace(), 2 * (steps.trace() - lagged), (steps**2).sum()])
-    if encoding.has_sparse:
-        sums.explained += with_levels @ basis.products @ with_levels.T
-        sums.traces += _level_traces(np.vstack(every_one), basis.products, problem.rank - width)
-    if not needs_traces:
-        sums.traces = problem.solution.structure.rank * np.array([2.0, 6.0, 4.0])
-    used, *others = map(np.concatenate, zip(*parts, strict=True))
-    return sums, Shown(problem.dataset.numbering.numbers()[used], *others)
+        self.shown.append(
+            (self._first + at, *(x[at] for x in (part, e, before, leverage, influence)))
+        )
+        self._first, self._previous = self._first + len(e), e[-1]
 
 
 def _level_traces(ones: Integers, products: Floats, rank: int) -> Floats:

@@ -39,16 +39,22 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         pool.shutdown(cancel_futures=True)
 
 
-def streamed(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def streamed(
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
+) -> Iterator[Result]:
     """`map(work, items)`, with a few items under way on other cores."""
     workers = min(core_count(), 8)
-    with ThreadPoolExecutor(workers) as pool:
-        coming: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    coming: deque[Future[Result]] = deque()
+    try:
         for item in items:
             coming.append(pool.submit(work, item))
-            if len(coming) > 2 * workers:
+            if len(coming) > max(ahead, 2 * workers):
                 yield coming.popleft().result()
-        yield from (future.result() for future in coming)
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def checkpoint() -> None:

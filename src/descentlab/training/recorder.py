@@ -81,9 +81,17 @@ class Recorder:
             fresh = evaluations if conditions.batch_size else np.minimum(evaluations, 1)
             evaluations = fresh + self._searched_then
         is_known, can_cycle = minimum is not None, optimizer.unit != "curvature"
+        # From a good start, a noise floor is above where the run began, and is no divergence.
+        harmless = 1.0 if conditions.batch_size and self._task.baseline else -np.inf
         return Outcomes(
             statuses(
-                conditions.checkpoints, curves, is_known, converged, last_multiplier, can_cycle
+                conditions.checkpoints,
+                curves,
+                is_known,
+                converged,
+                last_multiplier,
+                can_cycle,
+                harmless,
             ),
             np.where(converged, reached, np.nan),
             evaluations,

@@ -18,11 +18,13 @@ def statuses(
     converged: Mask,
     last_multiplier: Floats,
     can_cycle: bool,
+    harmless: float = -np.inf,
 ) -> np.ndarray:
     """The status of each column of `curves`: gaps at `steps`, or costs if there is no gap.
 
     `can_cycle` is for optimisers that divide the gradient's size out. A curve of theirs that levels
     off is settling into an oscillation; gradient descent's is crawling along a flat direction.
+    Ending above the start is no divergence while it is under `harmless`.
     """
     status = np.full(len(converged), "converged", dtype=object)
     if converged.all():
@@ -30,7 +32,7 @@ def statuses(
     with np.errstate(all="ignore"):
         heights = curves if is_gap else curves - curves.min(axis=0)
         logs = np.log(np.maximum(heights, 1e-300))
-        is_worse = curves[-1] > curves[0] + NOISE * np.abs(curves[0])
+        is_worse = curves[-1] > np.maximum(curves[0] + NOISE * np.abs(curves[0]), harmless)
         diverged = ~np.isfinite(curves[-1]) | is_worse | _growing(steps, logs)
         levels = logs
         if not is_gap:

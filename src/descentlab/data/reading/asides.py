@@ -50,7 +50,9 @@ class Asides:
         columns, lines = block
         values = np.zeros(len(lines), int)
         for cells in columns:
-            values += _has_value(cells) if values.min() < 2 else 0
+            values += _has_value(cells)
+            if values.min() > 1:
+                break
         could_be = (values == 1) & (self.width > 1)
         if not isinstance(columns[0], np.ndarray):
             could_be |= np.asarray(pc.match_substring_regex(columns[0], r"^\s*#"))
@@ -61,11 +63,10 @@ class Asides:
                 could_be |= np.asarray(pc.equal(pc.utf8_trim(cells, " \ufeff"), name))
             elif name.isdecimal():
                 could_be |= cells == float(name)
-        rows = np.flatnonzero(could_be)
+        if not len(rows := np.flatnonzero(could_be)):
+            return block
         texts = zip(*(map(spelled, cells.take(rows).tolist()) for cells in columns), strict=True)
         found = [at for at, row in zip(rows, texts, strict=True) if self.skips(int(lines[at]), row)]
-        if not found:
-            return block
         kept = np.delete(np.arange(len(lines)), found)
         return Block([cells.take(kept) for cells in columns], lines[kept])
 

@@ -43,8 +43,8 @@ class Sheet:
     name: str
     #: Blank where the source gives a column no name.
     headings: list[str]
-    #: Given the columns known to hold plain numbers, which may then come as floats.
-    blocks: Callable[[Collection[int]], Iterator[Block]]
+    #: Given the columns known to hold plain numbers, which may then come as floats; or None.
+    blocks: Callable[[Collection[int] | None], Iterator[Block]]
     #: What a row's number counts, as a user would look for it, and the label of each number.
     counted_in: str = "line"
     label: Callable[[int], str] = "{:,}".format

@@ -1,9 +1,11 @@
 """Turning one column's cells into floats: the numbers themselves, or indices of categories."""
 
+import math
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,12 @@ from descentlab.data.reading.tokens import (
     tidy,
 )
 from descentlab.support.types import Floats
+
+
+def sum_of(values: Floats) -> Any:
+    """Along the last axis. It is not finite if a value is not, which is the quickest way to ask."""
+    with np.errstate(all="ignore"):
+        return values.sum(axis=-1)
 
 
 @dataclass
@@ -50,19 +58,23 @@ class Column:
     level_counts: Counter[int] = field(default_factory=Counter)
     strays: int = 0
     missing: int = 0
+    #: The sum of its finite values.
+    total: float = 0.0
 
     @property
     def is_plain(self) -> bool:
         """Whether a cell that any parser reads as a number has that value."""
         return self.kind == "number" and self.decimal == "." and not self.unit
 
-    def count(self, values: Floats, sign: int = 1) -> None:
-        """Add `values` to the counts, or take them off."""
-        if not (is_finite := np.isfinite(values)).all():
+    def count(self, values: Floats, total: float, sign: int = 1) -> None:
+        """Add `values`, whose sum is `total` if that is finite, to the counts; or take them off."""
+        if not math.isfinite(total):
             self.missing += sign * int(np.isnan(values).sum())
             self.strays += sign * int(np.isinf(values).sum())
+            total = sum_of(values := values[np.isfinite(values)])
+        self.total += sign * float(total)
         if self.kind == "text":
-            counts = np.bincount(values[is_finite].astype(int))
+            counts = np.bincount(values.astype(int))
             self.level_counts.update({int(i): sign * int(counts[i]) for i in counts.nonzero()[0]})
 
     def read(self, cells: Cells) -> Floats:

@@ -35,7 +35,7 @@ def decide(
     notes, commas, units = [], [], []
     for index, sample in samples.items():
         column, (usual_mark, usual_unit) = columns[index], known.get(index, ("", ""))
-        column.numbers_from = column.missing = first_row
+        column.numbers_from, column.missing = first_row, first_row
         column.is_declared, column.is_mixed = index in known, sample.is_mixed
         # 0.25 for a model that saw 25% is as doubtful as grams for one that saw kilograms.
         column.unit = (

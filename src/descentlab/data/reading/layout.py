@@ -171,11 +171,13 @@ class _Body:
 
     def _is_numbered_header(self, row: Row) -> bool:
         """Names that are whole numbers unlike the data: years, wavelengths, or 0, 1, 2."""
+        if row is not self._rows[0]:
+            return False
         cells, below = self._among_numbers(row), self._rows[1:]
         numbers = [number for number in map(number_in, cells) if number]
         values = [int(number.digits) for number in numbers if number.digits.isdecimal()]
         data = [n for other in below for n in map(number_in, self._among_numbers(other)) if n]
-        if row != self._rows[0] or not data or not 0 < len(set(values)) == len(numbers):
+        if not data or not 0 < len(set(values)) == len(numbers):
             return False
         sizes = [abs(number.value(number.marks[0]) or 0) for number in data]
         is_ordered = len(values) > 1 and values in (sorted(values), sorted(values, reverse=True))

@@ -5,13 +5,10 @@ which each line is one row of the right width, where the two cannot differ.
 """
 
 import csv
-import io
-import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -21,90 +18,99 @@ from pyarrow import csv as arrow_csv
 from descentlab.data.reading.asides import Asides
 from descentlab.data.reading.cells import Block, Cells, as_columns
 from descentlab.data.reading.layout import filled, is_name
-from descentlab.data.reading.separators import LONGEST_LINE, MARKS, split
+from descentlab.data.reading.separators import MARKS, split
+from descentlab.data.reading.text import Text
 from descentlab.data.reading.tokens import BLANKS, tidy
 from descentlab.support.parallel import streamed
 from descentlab.support.words import counted
 
 BLOCK_BYTES = 2**21
+#: Enough to keep the other cores busy while the first block waits for Arrow to import pandas.
+CHUNKS_AHEAD = 24
 
 
 @dataclass(frozen=True)
 class Records:
-    name: str
-    open_text: Callable[[], IO[str]]
+    text: Text
     separator: str
     first_line: int
     #: The fields in most rows, which may be more than the width if separators trail.
     fields: int
     asides: Asides
+    #: The columns whose first cells are plain numbers.
+    plain: list[int]
 
-    def blocks(self, numeric: Collection[int] = ()) -> Iterator[Block]:
-        chunks, line = streamed(partial(self._by_arrow, numeric), self._chunks()), self.first_line
-        for text, columns in chunks:
+    def blocks(self, numeric: Collection[int] | None) -> Iterator[Block]:
+        def parsed(chunk: bytes) -> tuple[bytes, list[Cells]]:
+            # Parsing runs ahead of the caller, who may not have seen a row yet.
+            return chunk, self._by_arrow(() if numeric is None else numeric or self.plain, chunk)
+
+        chunks, line = streamed(parsed, self._chunks(), CHUNKS_AHEAD), self.first_line
+        for chunk, columns in chunks:
+            is_float = [cells.type == pa.float64() for cells in columns]
+            if not set(np.flatnonzero(is_float)) <= set(numeric or ()):
+                columns = self._by_arrow(numeric or (), chunk)
             if columns:
+                columns = [np.asarray(c) if c.type == pa.float64() else c for c in columns]
                 block = Block(columns, np.arange(line, line + len(columns[0]), dtype=np.uint32))
                 line += len(block.lines)
             else:
-                block, line = self._by_csv(text, line, (later for later, _ in chunks))
+                block, line = self._by_csv(chunk, line, (later for later, _ in chunks))
             if len(block.lines) and len((block := self.asides.removed_from(block)).lines):
                 yield block
 
-    def _chunks(self) -> Iterator[str]:
-        size = max(BLOCK_BYTES, BLOCK_BYTES // 1000 * self.fields)
-        with self.open_text() as file:
-            for _ in range(self.first_line - 1):
-                file.readline()
-            while text := file.read(size):
-                rest = file.readline(LONGEST_LINE)
-                yield text + rest if rest else text.rstrip("\n") + "\n"
+    def _chunks(self) -> Iterator[bytes]:
+        above = self.first_line - 1
+        for chunk in self.text.chunks(BLOCK_BYTES * max(self.fields // 500, 1)):
+            if above:
+                lines = chunk.splitlines(keepends=True)
+                chunk, above = b"".join(lines[above:]), max(above - len(lines), 0)
+            if chunk:
+                yield chunk
 
-    def _by_arrow(self, numeric: Collection[int], text: str) -> tuple[str, list[Cells]]:
+    def _by_arrow(self, numeric: Collection[int], chunk: bytes) -> list[Cells]:
         width, names = self.asides.width, list(map(str, range(self.fields)))
         # Arrow would keep the quotes of a field that a space precedes.
-        is_suited = self.separator in MARKS and not ('"' in text and f'{self.separator} "' in text)
-        if not (is_suited and self.fields >= width and text.endswith("\n")):
-            return text, []
+        quote = b'"' in chunk and '"'
+        has_spaces = quote and f'{self.separator} "'.encode() in chunk
+        if self.separator not in MARKS or self.fields < width or has_spaces:
+            return []
         for floats in dict.fromkeys([frozenset(numeric), frozenset()]):
             types = {name: pa.float64() if int(name) in floats else pa.string() for name in names}
-            try:
-                content = np.frombuffer(text.encode(), np.uint8)
+            with suppress(pa.ArrowInvalid):
                 table = arrow_csv.read_csv(
-                    pa.py_buffer(content),
+                    pa.py_buffer(chunk),
                     arrow_csv.ReadOptions(
-                        use_threads=False, block_size=len(content) + 1, column_names=names
+                        use_threads=False, block_size=len(chunk) + 1, column_names=names
                     ),
-                    arrow_csv.ParseOptions(delimiter=self.separator),
-                    arrow_csv.ConvertOptions(
-                        check_utf8=False, column_types=types, null_values=[*BLANKS, "NA"]
-                    ),
+                    arrow_csv.ParseOptions(delimiter=self.separator, quote_char=quote),
+                    arrow_csv.ConvertOptions(column_types=types, null_values=[*BLANKS, "NA"]),
                 )
-            except (pa.ArrowInvalid, UnicodeError):
-                continue
-            columns = [column.combine_chunks() for column in table.columns]
-            is_regular = len(table) == np.count_nonzero(content == ord("\n")) > 0
-            if (
-                not is_regular
-                or "\n" in str(columns[-1][-1])
-                or any(pc.any(pc.not_equal(c, "")).as_py() for c in columns[width:])
-            ):
                 break
-            return text, [
-                np.asarray(c) if i in floats else c for i, c in enumerate(columns[:width])
-            ]
-        return text, []
+        else:
+            return []
+        if not len(table) or len(table) != np.count_nonzero(
+            np.frombuffer(chunk, "u1") == ord("\n")
+        ):
+            return []
+        columns = [column.chunk(0) for column in table.columns]
+        has_more = any(pc.any(pc.not_equal(cells, "")).as_py() for cells in columns[width:])
+        if has_more or "\n" in str(columns[-1][-1]):  # a quote that this chunk does not close
+            return []
+        return columns[:width]
 
-    def _by_csv(self, text: str, line: int, later: Iterator[str]) -> tuple[Block, int]:
-        """The rows of `text`, and of as many `later` chunks as a quoted cell runs into."""
-        waiting, taken, rows, lines = deque(io.StringIO(text)), [], [], []
+    def _by_csv(self, chunk: bytes, line: int, later: Iterator[bytes]) -> tuple[Block, int]:
+        """The rows of `chunk`, and of as many `later` chunks as a quoted cell runs into."""
+        waiting, rows, lines = deque(chunk.splitlines()), [], []
+        taken: list[str] = []
 
         def next_line() -> str:
             if not waiting:
-                waiting.extend(io.StringIO(next(later, "")))
+                waiting.extend(next(later, b"").splitlines())
             if not waiting:
                 raise csv.Error("a quote opens there and is never closed")
-            taken.append(waiting.popleft())
-            return checked_line(self.name, line + len(taken) - 1, taken[-1])
+            taken.append(self.text.line(line + len(taken), waiting.popleft()))
+            return taken[-1]
 
         reader = split(iter(next_line, None), self.separator)
         while waiting:
@@ -112,7 +118,7 @@ class Records:
                 row = next(reader)
             except csv.Error as error:
                 self.check_quotes(line, taken)
-                raise ValueError(f"{self.name}, line {line:,}: {error}.") from error
+                raise ValueError(f"{self.text.name}, line {line:,}: {error}.") from error
             self.check_quotes(line, taken)
             if row := self._fitted(line, row):
                 rows.append(row)
@@ -134,7 +140,7 @@ class Records:
         )
         if swallowed > 1:
             raise ValueError(
-                f"{self.name}, line {line:,}: a quote opens there and runs to line "
+                f"{self.text.name}, line {line:,}: a quote opens there and runs to line "
                 f"{line + len(lines) - 1:,}, taking the rows between into one cell. Remove it."
             )
 
@@ -149,15 +155,7 @@ class Records:
             return []
         fix = "Put quotes around a value that holds the separator"
         raise ValueError(
-            f"{self.name} has ragged rows: line {line:,} has {counted(len(row), 'field')}, "
+            f"{self.text.name} has ragged rows: line {line:,} has {counted(len(row), 'field')}, "
             f"where the table has {width:,}. "
             f"{fix if len(row) > width else 'Leave an empty field for a missing value'}."
         )
-
-
-def checked_line(name: str, number: int, line: str) -> str:
-    if len(line) >= LONGEST_LINE:
-        raise ValueError(f"{name}, line {number:,}: it is over the limit of 16 million characters.")
-    if not line.isascii() and re.search("[\udc80-\udcff]", line):
-        raise ValueError(f"{name}, line {number:,}: it is in another encoding. Try --encoding.")
-    return line

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from descentlab.data.reading.layout import HEAD_COLUMNS, HEAD_ROWS, filled, usual_width
+from descentlab.data.reading.text import LONGEST_LINE
 from descentlab.data.reading.tokens import number_in, tidy
 
 MARKS = "\t;|,"
@@ -14,8 +15,6 @@ MARKS = "\t;|,"
 ALIGNED = "  "
 #: A file with one column.
 NOTHING = "\x1f"
-
-LONGEST_LINE = 16_000_000
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 

@@ -3,23 +3,18 @@
 import bz2
 import gzip
 import lzma
+import os
 import re
 import weakref
 import zipfile
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-
-from descentlab.data.reading.cells import Block, Cells, ReadOptions, Sheet
+from descentlab.data.reading.cells import ReadOptions, Sheet
 from descentlab.data.reading.delimited import read_text
-from descentlab.data.reading.tokens import spelled, tidy
 from descentlab.support.words import counted, listed, quoted
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
@@ -46,9 +41,13 @@ _OTHER_FORMATS = {
 
 
 def open_sheet(source: Any, options: ReadOptions) -> Sheet:
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source)
-    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+    if not isinstance(source, str | os.PathLike):
+        import pandas as pd
+
+        from descentlab.data.reading.frames import from_frame
+
+        if isinstance(source, pd.DataFrame):
+            return from_frame(source)
         raise ValueError(
             f"Expected a path or a DataFrame, not {type(source).__name__}. For arrays, use "
             "dl.regression(X, y)."
@@ -91,10 +90,10 @@ def _from_bytes(
         raise ValueError(f"{name} is no workbook, so it has no sheets to choose from.")
     if not opening.startswith(b"PAR1\x15"):
         return read_text(name, open_bytes, size, options)
+    from descentlab.data.reading.frames import read_parquet
+
     with open_bytes() as file:
-        frame = pd.read_parquet(file)
-    frame = frame.reset_index(drop=frame.index.names == [None])
-    return replace(from_frame(frame, name), counted_in="row", label="{:,}".format)
+        return read_parquet(name, file)
 
 
 def _unpacked(unpack: Callable[[IO[bytes]], Any], open_bytes: Callable[[], IO[bytes]]) -> IO[bytes]:
@@ -126,29 +125,3 @@ def _lone_table(name: str, open_bytes: Callable[[], IO[bytes]]) -> zipfile.ZipIn
     if tables[0].flag_bits & 1:
         raise ValueError(f"{name} has a password. Unzip it first.")
     return tables[0]
-
-
-def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
-    def cells(column: pd.Series) -> Cells:
-        kind = column.dtype
-        if pd.api.types.is_any_real_numeric_dtype(kind):
-            return column.to_numpy(float, na_value=np.nan)
-        codes, values = pd.factorize(
-            column.map(spelled, na_action="ignore") if kind == "object" else column
-        )
-        return pa.array([*map(spelled, values), ""], pa.string()).take(codes % (len(values) + 1))
-
-    def blocks(_numeric: Any = ()) -> Iterator[Block]:
-        if len(frame):
-            yield Block([cells(column) for _, column in frame.items()], np.arange(len(frame)) + 1)
-
-    headings = [tidy(str(heading)) for heading in frame.columns]
-    declared = zip(headings, frame.dtypes, strict=True)
-    return Sheet(
-        name,
-        headings,
-        blocks,
-        "index",
-        lambda number: str(frame.index[number - 1]),
-        categorical=frozenset(h for h, kind in declared if isinstance(kind, pd.CategoricalDtype)),
-    )

@@ -159,3 +159,12 @@ def test_a_stray_quote_is_named_by_its_line(first, last, closing, size, load, mo
     lines[last - 1] = closing.format(lines[last - 1][0]) + lines[last - 1][1:]
     with pytest.raises(ValueError, match=f"line {first}: a quote opens"):
         load("\n".join(lines))
+
+
+@pytest.mark.parametrize("rows", [4, 7, 10, 50])
+def test_rows_on_a_grid_are_not_taken_for_totals(rows):
+    for first, last in [(0, 1), (1, rows), (1, 0), (-1, 1), (0, np.pi), (0.1, 100)]:
+        x = np.linspace(first, last, rows)
+        for y in (2 * x + 1, 3.7 * x, x**2, np.sin(x), np.exp(x / 50), np.cumsum(x)):
+            for frame in (pd.DataFrame({"x": x, "y": y}), pd.DataFrame({"x": x, "y": y}).round(4)):
+                assert load_table(frame, ReadOptions()).n_filled_rows == rows, frame

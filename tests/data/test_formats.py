@@ -111,6 +111,8 @@ def test_archives_and_parquet(content, load):
             "x,y\n" + "".join(f"{x}.5 km/{'kg' if x == 7 else 'l'},{x}\n" for x in range(30)),
             "km/l on 29 rows, from line 2; km/kg on line 9",
         ),
+        ("on,y\n09/28/46,1\n01/13/65,2\n05/17/80,3\n12/30/02,3\n", "two centuries"),
+        ("on,y\n19/05/14,1\n19/06/03,2\n19/07/28,3\n20/01/02,3\n", "year first"),
         ("x,y\n3 days,1\n2 weeks,2\n10 days,3\n1 day,4\n", "mixes units"),
         ("on,y\n01/02/2024,1\n01/03/2024,2\n01/04/2024,4\n", "01/02/2024 could have its day or"),
         ("on,y\n" + "2024-01-02,1\n2024-01-03,2\n" * 3 + "2024-13-01,3\n", "line 8, .* not a date"),
@@ -208,3 +210,14 @@ def test_dates_count_in_days_from_fit_to_update(form, command):
 def test_times_of_day_count_in_days_too(load):
     fit = dl.solve(load("at,y\n06:00,1\n12:00,2\n18:00:00,3\n"))
     assert [fit.intercept, fit.coefficients["at"]] == pytest.approx([0, 4])
+
+
+@pytest.mark.parametrize("form", ["%b %Y", "%b-%y", "%m/%Y", "%B %Y", "%Y年%m月", "%Y年%m月%d日"])
+def test_months_are_dates(form):
+    months = pd.date_range("2019-11-01", periods=6, freq="MS")
+    frame = pd.DataFrame(
+        {"month": [m.strftime(form) for m in months], "y": (months - months[0]).days}
+    )
+    problem = dl.load(frame)
+    assert dl.solve(problem).coefficients["month"] == pytest.approx(1)
+    assert "from 2019-11-01 to 2020-04-01" in " ".join(problem.notes)

@@ -1,5 +1,6 @@
 """Every line of a file is data, the header, or a skip that the notes name."""
 
+import io
 import re
 
 import numpy as np
@@ -168,3 +169,49 @@ def test_rows_on_a_grid_are_not_taken_for_totals(rows):
         for y in (2 * x + 1, 3.7 * x, x**2, np.sin(x), np.exp(x / 50), np.cumsum(x)):
             for frame in (pd.DataFrame({"x": x, "y": y}), pd.DataFrame({"x": x, "y": y}).round(4)):
                 assert load_table(frame, ReadOptions()).n_filled_rows == rows, frame
+
+
+def grouped(groups, size, spoil=lambda sums, group: sums, label="Subtotal"):
+    rng, lines = np.random.default_rng(0), ["shop,staff,area,sales"]
+    for group in range(groups):
+        rows = np.column_stack([rng.integers(1, 50, size), rng.uniform(1, 300, (size, 2)).round(1)])
+        lines += [f"s{group}-{i},{a},{b},{c}" for i, (a, b, c) in enumerate(rows)]
+        lines.append("{},{},{:.1f},{:.1f}".format(label, *spoil(rows.sum(axis=0), group)))
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "Välisumma"])
+def test_a_chance_match_in_one_column_ends_no_group(label, load):
+    text = grouped(3, 4, label=label).split("\n")
+    area = sum(float(line.split(",")[2]) for line in text[6:9])
+    cells, subtotal = text[9].split(","), text[10].split(",")
+    subtotal[2], cells[2] = f"{2 * area:.1f}", f"{area:.1f}"
+    text[9:11] = map(",".join, (cells, subtotal))
+    assert load("\n".join(text)).n_rows == 12
+
+
+def test_a_subtotal_that_does_not_add_up_stays_alone_and_is_named(load):
+    problem = load(grouped(40, 4, lambda sums, group: sums / 3 if group == 2 else sums))
+    assert problem.n_rows == 161
+    assert "Kept line 16, labelled 'Subtotal'" in " ".join(problem.notes)
+
+
+@pytest.mark.parametrize("size", [24, 21_000])
+def test_totals_that_are_rough_repeated_or_among_statistics(size, load):
+    header, *rows, total = grouped(1, size, label="Total").splitlines()
+    described = pd.read_csv(io.StringIO("\n".join([header, *rows]))).describe()
+    for lines in (
+        grouped(1, size, lambda sums, _: sums * 1.03, "Total").splitlines(),
+        [header, total, *rows, total],
+        [header, *rows, *described.to_csv(header=False).splitlines()],
+    ):
+        assert load("\n".join(lines)).n_rows == size
+
+
+def test_a_mean_under_each_group(load):
+    assert load(grouped(5, 6, lambda sums, _: (sums / 6).round(1), "Average")).n_rows == 30
+
+
+def test_a_cell_of_several_lines_may_hold_a_list_of_numbers(load):
+    text = SHOPS.replace("C,", '"Shop\nsizes 1,2,3\nend",') + "(8 rows)\nExported on,2024-03-01\n"
+    assert load(text).n_rows == 8

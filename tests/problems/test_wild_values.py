@@ -165,7 +165,7 @@ def test_high_powers_of_years_fit_as_those_of_their_distance(tmp_path):
     y = np.sin(years / 3)
     fit = dl.solve(dl.regression(years, y, degree=8))
     assert_allclose(fit.predict(years), np.polynomial.Polynomial.fit(years, y, 8)(years), atol=1e-9)
-    assert fit.coefficients.index[1] == "(x1-2000)^2"
+    assert fit.coefficients.index[1] == "(x1-2005)^2"
     dl.solve(dl.regression(years[:20], y[:20], degree=8)).save(tmp_path / "m.json")
     updated = dl.load_model(tmp_path / "m.json").update(years[20:], y[20:])
     assert_allclose(updated.predict(years), fit.predict(years), atol=1e-8)
@@ -179,3 +179,33 @@ def test_a_large_array_that_changes_is_noticed(monkeypatch):
     X[[0, 1]] = X[[1, 0]]
     with pytest.raises(ValueError, match="has changed"):
         second.to_dict()
+
+
+@pytest.mark.parametrize("size", SIZES[1:])
+@pytest.mark.parametrize("loss", ["absolute", "huber"])
+def test_wild_targets_that_the_model_fits(loss, size):
+    X, y = uncentred(62)
+    # A fill value in a feature too holds that weight at 1.
+    expected = np.insert(independent(loss, X[1:, 1:], (y - X[:, 0])[1:]), 1, 1)
+    filled, target = X.copy(), y.copy()
+    filled[0, 0] = target[0] = size
+    assert_allclose(solved(loss, filled, target)[1], expected, atol=1e-5)
+    # A category of one row takes it up.
+    _, theta = solved(loss, np.column_stack([X, np.arange(62) == 0]), target)
+    assert_allclose(theta[:4], independent(loss, X[1:], y[1:]), atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [999999, 1e12, 1e36])
+def test_a_wild_feature_is_named_as_influential(size):
+    x, y = uncentred(20, 1)
+    x[7] = size
+    fit = dl.solve(dl.regression(x, y))
+    assert "leans on index 7" in fit.checks["influential rows"].sentence
+    assert np.isfinite(fit.plot("influential-rows").axes[0].get_ylim()).all()
+
+
+def test_a_row_that_is_wild_throughout_is_named_and_makes_nothing_collinear():
+    X, y = uncentred()
+    X[7] = 1e20
+    with pytest.raises(ValueError, match="index 7 are so far from the rest"):
+        dl.solve(dl.regression(X, y))

@@ -114,6 +114,9 @@ IDIOMS = {
         helper(rate), optax.scale_by_backtracking_linesearch(5)
     ),
     "a named extra": polyak,
+    "a callback": lambda rate: optax.stateless(
+        lambda g, _: -rate * jax.pure_callback(partial(np.multiply, BETA), g, g)
+    ),
     "a random key": lambda rate: optax.chain(optax.add_noise(0.1, 0.5, key=3), helper(rate)),
 }
 EXTRAS = {
@@ -183,6 +186,12 @@ def test_an_inner_warm_up_takes_an_outer_one_from_zero():
     [
         (optax.rprop, "only once"),
         (optax.inject_hyperparams(optax.rprop), "only once"),
+        (
+            lambda rate: optax.GradientTransformation(
+                lambda _: rate, lambda g, own, _: (-own * g, jnp.minimum(1.01 * own, 9 * rate))
+            ),
+            "only once",
+        ),
         (lambda _: optax.adam(0.1), "never reads"),
         (lambda rate: optax.sgd(math.sqrt(rate)), "Python number"),
     ],
@@ -207,7 +216,7 @@ def test_python_branches_on_the_rate_and_on_a_tuned_setting():
         assert trial.final_cost == pytest.approx(cost(last), rel=1e-9)
 
 
-@pytest.mark.parametrize("kind", ["count", "average", "noise"])
+@pytest.mark.parametrize("kind", ["count", "average", "noise", "later"])
 def test_state_that_is_kept_in_python_is_an_error(kind):
     def factory(rate):
         kept = {"count": 0, "average": 0.0}
@@ -215,7 +224,11 @@ def test_state_that_is_kept_in_python_is_an_error(kind):
         def update(grads, state, _params):
             kept["count"] += 1
             kept["average"] = 0.9 * kept["average"] + (grads if kind == "average" else 0)
-            factors = {"count": 1 / kept["count"], "noise": np.random.default_rng().normal(size=4)}
+            factors = {
+                "later": kept["count"] < 9,
+                "count": 1 / kept["count"],
+                "noise": np.random.default_rng().normal(size=4),
+            }
             return -rate * factors.get(kind, kept["average"]) * grads, state
 
         return optax.GradientTransformation(lambda _: (), update)
@@ -283,3 +296,9 @@ def test_ranges_are_kept_through_partials_objects_and_more_ranges():
         assert list(dl.search_space(PROBLEM, factory).hyperparameters) == names
     run = dl.train(PROBLEM, partial(mine, b1=0.3), 0.1, 5, start=START)
     assert_allclose(run.path[1:], plain_loop(partial(optax.adam, b1=0.3, b2=0.99), [0.1] * 5))
+
+
+def test_a_schedule_free_method_on_flattened_parameters():
+    problem = dl.objective(lambda p: p["w"] @ p["w"] + p["b"] ** 2, {"w": np.ones(2), "b": 2.0})
+    run = dl.train(problem, lambda rate: optax.flatten(contrib.schedule_free_sgd(rate)), 0.05, 9)
+    assert run.cost == pytest.approx(dl.train(problem, "schedule_free_sgd", 0.05, 9).cost)

@@ -29,6 +29,6 @@ def command(model: str, data: str, save: str | None, as_json: bool, **keywords: 
         fit.save(save or model)
     try:
         present(fit, as_json)
-    except (OSError, SystemExit, KeyboardInterrupt) as error:  # rich exits on a closed pipe
-        tell(f"The result could not be printed: {type(error).__name__}.")
+    except (OSError, SystemExit, KeyboardInterrupt):  # rich exits on a closed pipe
+        tell("The result could not be printed in full.")
     tell_saved(save or model, fit.problem)

@@ -21,9 +21,9 @@ def odds_against_chance(row: Floats, expected: Floats, others: Floats, is_sum: b
             continue
         miss, digit = abs(value - wanted), _last_digit(np.append(values, value))
         # The value may be rounded or cut short, and so may the parts of a sum.
-        shown = _last_digit(np.array([value]))
+        shown, step = _last_digit(np.array([value])), _common_step(np.append(values, value), digit)
         slack = min(
-            max(shown * 0.99, is_sum * digit * len(values) ** 0.5), LARGEST_MISS * abs(value)
+            max(shown * 0.99, is_sum * step * len(values) ** 0.5), LARGEST_MISS * abs(value)
         )
         slack = slack if is_sum else max(slack, shown / 2)
         if not miss <= slack + 1e-9 * abs(value):
@@ -32,7 +32,7 @@ def odds_against_chance(row: Floats, expected: Floats, others: Floats, is_sum: b
             is_whole = False
             odds /= AVERAGED_CELL if values.min() <= value <= values.max() else OTHER_CELL
             continue
-        step, matches = _common_step(np.append(values, value), digit), matches + 1
+        matches += 1
         # Columns in proportion are one piece of evidence, and values that double are none.
         is_doubling = len(values) > 2 and np.allclose(values[-2:] * [4, 2], value, atol=0)
         if (shape := tuple((values / step).round())) in seen or (is_sum and is_doubling):

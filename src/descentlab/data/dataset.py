@@ -10,7 +10,7 @@ import numpy as np
 from descentlab.data.encoding import BLOCK_SIZE, Encoding, Variable, folded
 from descentlab.support.checks import affordable
 from descentlab.support.types import Floats, Integers, Mask
-from descentlab.support.words import counted
+from descentlab.support.words import counted, named_rows
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Numbering(NamedTuple):
     counted_in: str
     #: A number as it is shown: a DataFrame's rows go by their index.
     label: Callable[[int], str] = "{:,}".format
+
+    def named(self, numbers: Iterable[int]) -> str:
+        return named_rows(self.counted_in, [self.label(int(number)) for number in numbers])
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,9 +100,12 @@ class Encoding:
         to rounding, so it is shifted. With an intercept, the same curves can then be fitted."""
         shifts = []
         for (name, levels), values in zip(self.variables, sample.T, strict=True):
-            spread = np.ptp(values) / 3.5 if degree > 1 and self.intercept and not levels else 0
-            if 0 < spread < abs(values.mean()) * LEAST_OWN_SHARE ** (1 / degree):
-                shifts.append((name, round(float(values.mean()), -int(np.log10(spread) // 1) - 1)))
+            if levels or not (self.intercept and degree > 1):
+                continue
+            # By Chebyshev, a power differs from the lower ones by about (range / 4) ** degree.
+            quarter, middle = np.ptp(values) / 4, (values.min() + values.max()) / 2
+            if 0 < quarter < np.abs(values).max() * LEAST_OWN_SHARE ** (1 / degree):
+                shifts.append((name, round(float(middle), -int(np.log10(quarter) // 1))))
         return replace(self, degree=degree, shifts=tuple(shifts))
 
     def notes(self) -> list[str]:

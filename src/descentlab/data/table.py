@@ -6,17 +6,21 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import pyarrow.compute as pc
 
 from descentlab.data.reading.cells import Cells, ReadOptions, Sheet
 from descentlab.data.reading.columns import Column, sum_of
 from descentlab.data.reading.kinds import decide
-from descentlab.data.reading.tokens import spelled, tidy
+from descentlab.data.reading.tokens import STATISTIC, TOTAL, spelled, tidy
 from descentlab.data.store import Store
 from descentlab.support.checks import unknown
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Integers
-from descentlab.support.words import listed
+from descentlab.support.words import named_rows
+
+#: A summary's label is looked for in this many of the first columns.
+LABEL_COLUMNS = 4
 
 
 @dataclass(eq=False)
@@ -28,6 +32,8 @@ class Table:
     n_filled_rows: int = 0
     #: Each row's number in the source.
     lines: Integers = field(default_factory=lambda: np.zeros(0, int))
+    #: The rows with a label that summaries often have, and that label.
+    labels: dict[int, str] = field(default_factory=dict)
     decisions: list[str] = field(default_factory=list)
     _store: Store = field(default_factory=Store)
     #: The first row of each stored block, and the end of the last.
@@ -47,8 +53,7 @@ class Table:
     def named(self, lines: Iterable[int]) -> str:
         """Rows by their numbers in the source, as a user would look for them: "lines 4 and 12"."""
         labels = [self.sheet.label(int(line)) for line in lines]
-        plural = "" if len(labels) == 1 else "es" if self.sheet.counted_in[-1] == "x" else "s"
-        return f"{self.sheet.counted_in}{plural} {listed(labels)}"
+        return named_rows(self.sheet.counted_in, labels)
 
     def index(self, name: object) -> int:
         """The column with this name; failing that, the only one with it in another letter case."""
@@ -89,6 +94,14 @@ class Table:
     def values(self, index: int) -> Floats:
         return np.concatenate([block[:, 0] for block in self.blocks([index])])
 
+    def rows(self, rows: Integers) -> Floats:
+        """Some whole rows, in rising order."""
+        groups = np.split(rows, rows.searchsorted(self._starts[1:-1]))
+        every = range(len(self.columns))
+        return np.vstack(
+            [next(self.blocks(every, g[0], g[-1] + 1))[g - g[0]] for g in groups if len(g)]
+        )
+
     def texts(self, index: int, rows: Integers) -> list[str]:
         """Some cells of a column as they are written, for rows in rising order."""
         texts, first = [], 0
@@ -107,12 +120,10 @@ class Table:
 
     def leave_out(self, reasons: dict[int, str]) -> None:
         """Empty these rows, each for its reason."""
-        rows, every = np.array(sorted(reasons), int), range(len(self.columns))
-        for first, block in zip(self._starts, self.blocks(every), strict=False) if reasons else ():
-            own = block[rows[(rows >= first) & (rows < first + len(block))] - first]
-            for column, values in zip(self.columns, own.T, strict=True):
-                column.count(values, np.nan, -1)
-                column.missing += len(values)
+        rows = np.array(sorted(reasons), int)
+        for column, values in zip(self.columns, self.rows(rows).T, strict=True) if reasons else ():
+            column.count(values, np.nan, -1)
+            column.missing += len(values)
         self._left_out = rows
         self.n_filled_rows -= len(rows)
         self.sheet.skipped.update({int(self.lines[row]): reason for row, reason in reasons.items()})
@@ -128,6 +139,11 @@ class Table:
         in_parallel(read, np.array_split(np.arange(len(cells)), 1 if texts < 1e5 else 4))
         for column, values, total in zip(self.columns, block, sum_of(block), strict=True):
             column.count(values, total)
+        for column, own in zip(self.columns[:LABEL_COLUMNS], cells, strict=False):
+            if (column.kind == "text" or column.strays) and not isinstance(own, np.ndarray):
+                rows = np.flatnonzero(pc.match_substring_regex(own, f"{TOTAL}|{STATISTIC}"))
+                found = zip((self.n_rows + rows).tolist(), own.take(rows).to_pylist(), strict=True)
+                self.labels |= {row: tidy(label) for row, label in found if label.count(" ") < 4}
         self._store.append(block)
         self.n_rows += block.shape[1]
         self._starts.append(self.n_rows)

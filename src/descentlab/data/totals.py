@@ -6,38 +6,36 @@ the numbers.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property, partial
-from itertools import islice
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from descentlab.data.cell_errors import strays
 from descentlab.data.coincidence import LARGEST_MISS, odds_against_chance
+from descentlab.data.reading.tokens import TOTAL
 from descentlab.data.table import Table
-from descentlab.support.types import Floats, Integers
+from descentlab.support.types import Floats, Integers, Mask
 
 #: How a row looks: like the others; with a gap or a label that is rare; or plainly like a summary.
 USUAL, ODD, SUMMARY = range(3)
 #: For each of those, the odds at which a row leaves as a sum, and as another statistic.
 SUM_ODDS, OTHER_ODDS = (1e3, 30, 1), (1e5, 1e3, 1)
+#: A labelled total that towers over its parts may miss their sum by this share: some are withheld.
+ROUGH_MISS = 0.1
 #: A subtotal sums at most this many rows, and this many rows at the end may hold statistics.
 LARGEST_GROUP, LAST_ROWS = 4096, 12
 #: This many rows show how a column's values are spread and rounded.
 SAMPLE_ROWS = 500
 MOST_COLUMNS = 64
 
-_TOTAL = re.compile(
-    r"(?i)\b((sub|grand)?totals?e?|sum(me|ma)?|gesamt\w*|итого|всего)\b|[合总總小][计計]"
-)
-_STATISTIC = re.compile(
-    r"(?i)^(average|mean|avg|median|(max|min)(imum)?|count|sd|st\w*\W* ?dev\w*|std)\W?$"
-)
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "median": np.median,
     "largest": np.max,
     "smallest": np.min,
+    "lower quartile": partial(np.quantile, q=0.25),
+    "upper quartile": partial(np.quantile, q=0.75),
     "standard deviation": partial(np.std, ddof=1),
     "population standard deviation": np.std,
     "variance": partial(np.var, ddof=1),
@@ -52,125 +50,178 @@ def leave_out_totals(table: Table) -> None:
     search = _Search(table, numeric[-MOST_COLUMNS:])
     with np.errstate(all="ignore"):
         search.run()
-    table.leave_out(search.found)
-    if search.kept:
-        place = table.named(table.lines[search.kept])
-        table.decisions.append(f"Kept {place}, under a summary: the numbers sum up no other rows.")
-    for index, column in enumerate(table.columns[:3]):
-        for label, code in column.levels.items() if len(column.levels) < LARGEST_GROUP else ():
-            if column.level_counts[code] == 1 and label.count(" ") < 2 and _TOTAL.search(label):
-                place = table.named(table.lines[table.values(index) == code])
-                table.decisions.append(f"Kept {place}, '{label}': it is not the sum of other rows.")
+    table.leave_out({row: f"the {name} of other rows" for row, name in search.found.items()})
+    kept = defaultdict(list, {"under a summary": search.kept})
+    for row, label in table.labels.items():
+        if row not in search.found and row not in search.kept:
+            kept[f"labelled '{label}'"].append(row)
+    # A label that a fifth of the rows have is a category, as 'average' among grades.
+    doubtful = [(why, rows) for why, rows in kept.items() if 0 < len(rows) <= table.n_rows / 5 + 1]
+    for why, rows in doubtful[:LAST_ROWS]:
+        place = table.named(table.lines[rows])
+        table.decisions.append(f"Kept {place}, {why}: the numbers sum up no other rows.")
 
 
 class _Search:
     def __init__(self, table: Table, numeric: list[int]) -> None:
         self._table, self._numeric = table, numeric
-        #: What each row that sums up others holds.
+        self._is_text = np.array([column.kind == "text" for column in table.columns])
+        self._is_labelled = np.zeros(table.n_rows, bool)
+        self._is_labelled[list(table.labels)] = True
+        #: The columns that the first subtotal sums. Later ones must sum the same.
+        self._summed: Mask | None = None
+        #: The statistic that each row holds, if it sums up others.
         self.found: dict[int, str] = {}
         #: Rows among the summaries at the end that hold no statistic that is known.
         self.kept: list[int] = []
-        # The words among a column's numbers, by line.
-        self._words = cache(lambda i: {} if table.columns[i].is_mixed else dict(strays(table, i)))
 
     def run(self) -> None:
         rows = range(self._table.n_rows)
-        first = self._filled(rows)[:1]
-        if not len(first):
+        first, last = self._filled(rows)[:1].tolist(), self._filled(rows[::-1])[:1].tolist()
+        if first == last:
             return
+        below = rows[first[0] + 1 :]
+        sample = self._values(below[:-1][:SAMPLE_ROWS])
+        sums, _ = self._sums_without(first + last)
+        if self._holds(first[0], "sum", sums, sample) and self._holds(last[0], "sum", sums, sample):
+            self.found |= dict.fromkeys(first + last, "sum")
         # Each group ends with its sum, perhaps under a grand total; or else begins with it.
-        for order in (rows, rows[first[0] + 1 :], rows[::-1]):
-            if not self.found:
+        for order in (rows, below, rows[::-1]):
+            if self._summed is None:
                 self._groups(order)
         self._statistics(self._filled(rows[::-1])[::-1])
-        sums, _ = self._sums_without(first)
-        self._take(first[0], "sum", sums, self._values(rows[first[0] + 1 :][:SAMPLE_ROWS]))
+        sums, counts = self._sums_without(first)
+        self._take(
+            first[0], {"sum": sums, "mean": sums / counts}, self._values(below[:SAMPLE_ROWS])
+        )
 
     def _groups(self, rows: range) -> None:
         """Groups that follow each other from the first of `rows`, each closed by its sum."""
-        running = [np.zeros(len(self._numeric))]
-        while (group := self._group(rows)) is not None:
-            running.append(running[-1] + np.nansum(group, axis=0))
-            rows = rows[len(group) + 1 :]
-            # A total of the last few groups may follow.
-            for row in self._filled(rows[:LAST_ROWS]):
-                earlier = running[-2:-LAST_ROWS:-1] + running[:1]
-                if not any(self._take(row, "sum", running[-1] - e, group, ODD) for e in earlier):
-                    break
+        running, length = [np.zeros(len(self._numeric))], 64
+        while rows:
+            values = self._values(rows[:length])
+            if (end := self._end_of_group(rows[:length], values)) is not None:
+                running.append(running[-1] + np.nansum(values[:end], axis=0))
+                rows, length = rows[end + 1 :], 64
+                # A total of the last few groups may follow.
+                for row in self._filled(rows[:LAST_ROWS]):
+                    sums = running[-1] - np.array(running[-2:-LAST_ROWS:-1] + running[:1])
+                    sums = sums[_is_near(self._values(range(row, row + 1)), sums).any(axis=1)]
+                    if not any(self._take(row, {"sum": own}, values[:end]) for own in sums):
+                        break
+            elif length < min(len(rows), LARGEST_GROUP):
+                length = LARGEST_GROUP  # most groups are short, so few rows are looked at first
+            else:
+                # A labelled row that is no sum may still end a group.
+                labelled = np.flatnonzero(self._labelled(rows[:length]))
+                rows = rows[labelled[-1] + 1 :] if len(labelled) else rows[:0]
 
-    def _group(self, rows: range, most: int = 64) -> Floats | None:
-        """The values of the rows before the first that is their sum, if there is one."""
-        values = self._values(rows[:most])
-        before = np.nancumsum(values, axis=0) - np.nan_to_num(values)
-        is_near = np.abs(values - before) < LARGEST_MISS * np.abs(values)
-        is_worth_a_look = 4 * is_near.sum(axis=1) >= np.isfinite(values).sum(axis=1).clip(1)
-        for at in np.flatnonzero(is_worth_a_look):
-            if self._take(rows[at], "sum", before[at], values[:at], ODD if self.found else USUAL):
-                return values[:at]
-        # Most groups are short, so few rows are looked at first.
-        return self._group(rows, LARGEST_GROUP) if most < min(len(rows), LARGEST_GROUP) else None
+    def _end_of_group(self, rows: range, values: Floats) -> int | None:
+        """The first row that sums up those before it, or those since the last labelled one."""
+        is_labelled, is_filled, places = (
+            self._labelled(rows),
+            np.isfinite(values),
+            np.arange(len(rows)),
+        )
+        sums, counts = (np.cumsum(x, axis=0) - x for x in (np.nan_to_num(values), 1 * is_filled))
+        since = np.maximum.accumulate(np.append(0, (places + 1) * is_labelled))[:-1]
+        recent = sums - sums[since]
+        means = recent / (counts - counts[since])
+        is_sum = _is_near(values, sums) | _is_near(values, recent)
+        could_be = 4 * is_sum.sum(axis=1) >= is_filled.sum(axis=1).clip(1)
+        if self._summed is not None:
+            could_be &= (is_sum | ~is_filled | (values == 0))[:, self._summed].all(axis=1)
+        is_close = np.abs(values - recent) < ROUGH_MISS * np.abs(values)
+        could_be |= is_labelled & (is_close | _is_near(values, means) | ~is_filled).all(axis=1)
+        looks = USUAL if self._summed is None else ODD
+        for at in np.flatnonzero(could_be):
+            statistics = {"sum": recent[at]} | ({"mean": means[at]} if is_labelled[at] else {})
+            if self._take(rows[at], {"sum": sums[at]}, values[:at], looks) or self._take(
+                rows[at], statistics, values[since[at] : at], looks
+            ):
+                self._summed = (
+                    is_sum[at] if self._summed is None and is_sum[at].any() else self._summed
+                )
+                return int(at)
+        return None
 
     def _statistics(self, last: Integers) -> None:
         """Statistics under the table. Each of the `last` rows is tried as the first of them."""
         for place, first in enumerate(last):
-            sums, counts = self._sums_without(last[place:])
+            sums, counts = self._sums_without(last[place:].tolist())
             sample = self._values(range(first)[-SAMPLE_ROWS:])
-            statistics, is_labelled = {"sum": sums, "mean": sums / counts}, False
+            statistics = {"sum": sums, "mean": sums / counts}
             for row in last[place:]:
                 looks = SUMMARY if row - 1 in self.found else USUAL
-                is_labelled |= self._looks(row, "") == SUMMARY
-                if (is_labelled or looks == SUMMARY) and len(statistics) == 2:
+                is_marked = max(looks, self._looks(row, "mean") if self._is_labelled[row] else 0)
+                if is_marked == SUMMARY and len(statistics) == 2:
                     statistics |= self._slow_statistics(first)
-                any(self._take(row, *pair, sample, looks) for pair in statistics.items())
+                self._take(row, statistics, sample, looks)
                 if first not in self.found:
                     break
             else:
                 self.kept = [row for row in last[place:] if row not in self.found]
-                if is_labelled or not self.kept or self.found[first].startswith("the sum"):
+                if self._is_labelled[first] or not self.kept or self.found[first] == "sum":
                     return
                 # Data follows, so whatever matched did so by chance.
                 self.kept = []
-                self.found = {row: what for row, what in self.found.items() if row not in last}
+                self.found = {row: name for row, name in self.found.items() if row not in last}
 
     def _take(
+        self, row: int, statistics: dict[str, Floats], others: Floats, looks: int = USUAL
+    ) -> bool:
+        """Note the row if it holds one of these statistics of some rows, `others` among them."""
+        for name, expected in statistics.items():
+            if self._holds(row, name, expected, others, looks):
+                self.found[int(row)] = name
+                return True
+        return False
+
+    def _holds(
         self, row: int, name: str, expected: Floats, others: Floats, looks: int = USUAL
     ) -> bool:
-        """Note the row if it holds this statistic of some rows, `others` among them."""
         [values] = self._values(range(row, row + 1))
-        if not (np.abs(values - expected) <= 0.5 + LARGEST_MISS * np.abs(values)).any():
-            return False
+        misses, is_filled = np.abs(values - expected), np.isfinite(values)
         others = others[np.isfinite(others).any(axis=1)][-SAMPLE_ROWS:]
-        odds = odds_against_chance(values, expected, others, name == "sum")
-        looks = max(looks, self._looks(row, name)) if odds else USUAL
-        # The sum of one row is a duplicate, unless it is among subtotals.
-        is_duplicate = len(others) < 2 and not (looks == SUMMARY or self.found)
-        if is_duplicate or odds < (SUM_ODDS if name == "sum" else OTHER_ODDS)[looks]:
+        if not (len(others) and (misses <= 0.5 + ROUGH_MISS * np.abs(values)).any()):
             return False
-        self.found[int(row)] = f"the {name} of other rows"
-        return True
+        own_looks = self._looks(row, name)
+        if name == "sum" and own_looks == SUMMARY:
+            towers = np.abs(values) > 1.5 * np.fmax.reduce(np.abs(others))
+            if (towers & (misses < ROUGH_MISS * np.abs(values)))[is_filled].all():
+                return True
+        # The sum of one row is a duplicate, unless it is among subtotals.
+        if len(others) < 2 and not (name == "sum" and max(looks, own_looks - ODD) > USUAL):
+            return False
+        needed = (SUM_ODDS if name == "sum" else OTHER_ODDS)[max(looks, own_looks)]
+        return odds_against_chance(values, expected, others, name == "sum") >= needed
 
     def _looks(self, row: int, statistic: str) -> int:
-        table, looks = self._table, USUAL
+        table, is_category = self._table, False
         [cells] = next(table.blocks(range(len(table.columns)), row, row + 1))
+        is_odd = []
         for index in np.flatnonzero(~np.isfinite(cells) | self._is_text):
             column, value = table.columns[index], cells[index]
             if np.isnan(value):
                 gaps = column.missing - (table.n_rows - table.n_filled_rows)
-                looks = ODD if gaps <= max(min(table.n_filled_rows / 4, 3), 1) else looks
-                continue
-            if np.isinf(value):
-                label, is_lone = self._words(index).get(table.lines[row], ""), not column.is_mixed
+                is_odd.append(gaps <= max(min(table.n_filled_rows / 4, 3), 1))
+            elif np.isinf(value):
+                is_odd.append(not column.is_mixed)
             else:
-                label = next(islice(column.levels, int(value), None))
-                is_lone = column.level_counts[int(value)] == 1
-            if _TOTAL.search(label) if statistic == "sum" else is_lone and _STATISTIC.search(label):
+                count = column.level_counts[int(value)]
+                is_odd.append(count == 1 and 2 * len(column.levels) <= table.n_filled_rows + 1)
+                is_usual = (
+                    len(column.levels) < LARGEST_GROUP and count > table.n_filled_rows / 4 + 1
+                )
+                is_category |= index == 0 and is_usual
+        if row in table.labels:
+            is_total = bool(re.search(TOTAL, table.labels[row]))
+            if is_total if statistic == "sum" else not (is_total or is_category):
                 return SUMMARY
-            looks = ODD if is_lone and 2 * len(column.levels) <= table.n_filled_rows + 1 else looks
-        return looks
+        return ODD if any(is_odd) else USUAL
 
-    @cached_property
-    def _is_text(self) -> np.ndarray:
-        return np.array([column.kind == "text" for column in self._table.columns])
+    def _labelled(self, rows: range) -> Mask:
+        return self._is_labelled[np.arange(rows.start, rows.stop, rows.step)]
 
     def _values(self, rows: range) -> Floats:
         """The rows' finite numbers, and NaN throughout any that is already found."""
@@ -192,12 +243,10 @@ class _Search:
             filled += np.array(some)[np.isfinite(self._values(some)).any(axis=1)].tolist()
         return np.array(filled[:LAST_ROWS], int)
 
-    def _sums_without(self, rows: Integers) -> tuple[Floats, Floats]:
+    def _sums_without(self, rows: list[int]) -> tuple[Floats, Floats]:
         """Each column's sum and count, without these rows or those already found."""
         table, columns = self._table, [self._table.columns[index] for index in self._numeric]
-        left = np.vstack(
-            [next(table.blocks(self._numeric, r, r + 1)) for r in {*rows, *self.found}]
-        )
+        left = table.rows(np.array(sorted({*rows, *self.found})))[:, self._numeric]
         sums = [column.total for column in columns] - left.sum(axis=0, where=np.isfinite(left))
         counts = [table.n_rows - column.missing - column.strays for column in columns]
         return sums, counts - np.isfinite(left).sum(axis=0)
@@ -210,3 +259,7 @@ class _Search:
             if len(values := values[np.isfinite(values)]) > 1:
                 statistics[:, place] = [statistic(values) for statistic in _STATISTICS.values()]
         return dict(zip(_STATISTICS, statistics, strict=True))
+
+
+def _is_near(values: Floats, expected: Floats) -> Mask:
+    return np.abs(values - expected) < LARGEST_MISS * np.abs(values)

@@ -33,6 +33,11 @@ class Model(NamedTuple):
             centre=centre, level=float(self.at(centre)) if centre.any() else self.intercept
         )
 
+    def plus(self, other: "Model") -> "Model":
+        """The sum of two models with one centre."""
+        intercept, weights = self.intercept + other.intercept, self.weights + other.weights
+        return Model(intercept, weights, self.centre, self.level + other.level)
+
     def at(self, features: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             return (features - self.centre) @ self.weights + self.level

@@ -154,7 +154,7 @@ def _is_model_or_empty(file: Path) -> bool:
 def _is_private_part(file: Path) -> bool:
     with file.open("rb") as stream:
         opening = stream.read(100)
-    return opening.startswith(b"PK") and f"{FORMAT}.npy".encode() in opening
+    return not opening or (opening.startswith(b"PK") and f"{FORMAT}.npy".encode() in opening)
 
 
 def _checksum_of(file: Path) -> str:

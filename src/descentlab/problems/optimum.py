@@ -7,11 +7,13 @@ that it does not are put back, and the answer is found again.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from descentlab.maths.convex import interior_point, newton
+from descentlab.maths.convex.newton import EPSILON
 from descentlab.maths.convex.program import Certificate, Minimum, Program
 from descentlab.maths.factor import Factor, column_norms, factorise
 from descentlab.maths.least_squares import Solution, least_squares, row_space
@@ -29,6 +31,9 @@ FLAT_MARGIN = 750
 #: Up to this many wild rows are put back one at a time, since each may settle the others.
 FEW_ROWS = 10
 SAMPLE_ROWS = 1000
+#: Rounding of the largest target up to this share of a typical one costs nothing that matters.
+SAFE_ROUNDING = 1e-9
+MOST_ROUNDS = 12
 
 
 class Optimum(NamedTuple):
@@ -115,19 +120,45 @@ def _first_guess(rows: Rows, settings: Settings) -> float:
 def _with_targets_near(
     rows: Rows, settings: Settings, unit: Floats, start: Model | None
 ) -> Optimum:
-    middle, spread = typical(rows.y)
-    delta = settings.huber_delta or 0.0
-    y = rows.y.clip(middle - WILD * spread - delta, middle + WILD * spread + delta)
-    while True:
-        found = _solved(rows, settings, unit, y, start)
-        is_moved = y != rows.y
-        beyond = np.sign(rows.y - y)[is_moved] * (
-            y[is_moved] - found.model.at(rows.features[is_moved])
-        )
-        reached = np.flatnonzero(is_moved)[beyond < delta + spread]
-        if not len(reached):
-            return found
-        y[reached] = rows.y[reached]
+    (_, spread), delta = typical(rows.y), settings.huber_delta or 0.0
+    base, targets, y = None, rows.y, _clipped(rows.y, delta)
+    for rounds in count():
+        found = _solved(rows, settings, unit, y, None if base else start)
+        moved = np.flatnonzero(y != targets)
+        beyond = np.sign(targets - y)[moved] * (y[moved] - found.model.at(rows.features[moved]))
+        reached = moved[beyond < delta + spread]
+        y[reached] = targets[reached]
+        rounding = EPSILON * np.abs(y - np.median(y)).max() / (spread or 1.0)
+        if rounding > SAFE_ROUNDING and rounds < MOST_ROUNDS and not settings.is_penalised:
+            # The model must fit a wild target. Least squares takes that out, and leaves the rest.
+            base, targets = _residuals(rows, y, base)
+            y = _clipped(targets, delta)
+        elif not len(reached):
+            break
+    certificate = found.certificate._replace(value=max(found.certificate.value, rounding))
+    return Optimum(found.model.plus(base) if base else found.model, certificate)
+
+
+def _clipped(y: Floats, delta: float) -> Floats:
+    middle, spread = typical(y)
+    return y.clip(middle - WILD * spread - delta, middle + WILD * spread + delta)
+
+
+def _residuals(rows: Rows, y: Floats, base: Model | None) -> tuple[Model, Floats]:
+    """`base` plus the least-squares fit to `y`, and what that leaves of the rows' own targets."""
+    factor = factorise(lambda: [(rows.features, y)], len(y))
+    mean, weights = factor.mean * rows.intercept, least_squares(factor, rows.intercept).weights
+    model = Model.through(mean[:-1], mean[-1], weights, rows.factor)
+    model = model.plus(base) if base else model
+    residuals = rows.y - model.at(rows.features)
+    terms = np.abs(rows.features - model.centre) @ np.abs(model.weights)
+    return model, np.where(np.abs(residuals) > 64 * EPSILON * terms, residuals, 0)
+
+
+def wild_rows(features: Floats, sample: Floats) -> Mask:
+    """Which rows have a wild value, going by a sample of rows."""
+    middles, spreads = np.reshape([typical(column) for column in sample.T], (-1, 2)).T
+    return ((np.abs(features - middles) > WILD * spreads) & (spreads > 0)).any(axis=1)
 
 
 def _without_sure_rows(rows: Rows, settings: Settings, unit: Floats) -> Optimum:

@@ -19,7 +19,7 @@ from descentlab.maths.refinement import refined
 from descentlab.maths.theory import Method
 from descentlab.problems.costs import task_of
 from descentlab.problems.model import Model
-from descentlab.problems.optimum import Optimum, Rows, best_constant, optimum_of
+from descentlab.problems.optimum import Optimum, Rows, best_constant, optimum_of, wild_rows
 from descentlab.problems.origin import Origin
 from descentlab.problems.problem import Problem, Scales, Task
 from descentlab.problems.scaling import Scaling
@@ -213,6 +213,8 @@ class Regression(Problem):
 
     @cached_property
     def best(self) -> Model:
+        if self.origin.rows and self.settings.loss != "logistic":
+            self._check_collinearity()
         if not self.settings.is_quadratic:
             if self.minimum.escape is not None:
                 raise ValueError(separation_note(self.minimum.escape, self.encoding, self.factor))
@@ -228,6 +230,25 @@ class Regression(Problem):
         intercept = self.solution.intercept
         level = model.level if model.centre.any() else intercept
         return model._replace(intercept=intercept, level=level, cost=cost)
+
+    def _check_collinearity(self) -> None:
+        """A row that is wild in several columns makes them look alike, whatever the others hold."""
+        if not (dependent := self.solution.structure.dependent):
+            return
+        sample, rows = self.sample()[0], self.dataset
+        is_wild = np.concatenate([wild_rows(values, sample) for values, _ in rows.blocks()])
+        if not 0 < is_wild.sum() < self.n_rows / 2:
+            return
+        rest = least_squares(
+            factor_of(rows.subset(~is_wild), self.encoding), self.encoding.intercept
+        )
+        if rest.structure.rank > self.solution.structure.rank:
+            place = rows.numbering.named(rows.numbering.numbers()[is_wild])
+            raise ValueError(
+                f"The values on {place} are so far from the rest that float64 cannot tell "
+                f"'{self.encoding.names[next(iter(dependent))]}' from other features. If they "
+                "stand for missing values, name them with --missing."
+            )
 
     @cached_property
     def optimum(self) -> Floats | None:

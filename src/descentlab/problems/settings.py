@@ -34,6 +34,10 @@ class Settings:
         return float(ridge + self.lasso * np.abs(weights).sum())
 
     @property
+    def is_penalised(self) -> bool:
+        return bool(self.ridge or self.lasso)
+
+    @property
     def is_quadratic(self) -> bool:
         return self.loss == "squared" and not self.lasso
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from descentlab.support.jaxprs import equations, fingerprint
+from descentlab.support.jaxprs import equations, identity_of
 from descentlab.support.types import Tree
 from descentlab.support.user_code import describe_error, place_of
 
@@ -111,7 +111,7 @@ def snapshot_of(cost: Callable[..., Any], start: Tree, data: Tree) -> Snapshot:
             program = jax.make_jaxpr(jax.value_and_grad(frozen))(*arguments)
         except Exception as error:
             raise ValueError(_untraceable(error, data is not None)) from error
-    return Snapshot(frozen, fingerprint(program))
+    return Snapshot(frozen, identity_of(program))
 
 
 def _untraceable(error: Exception, has_data: bool) -> str:

@@ -114,12 +114,11 @@ def _tested(test: str, statistic: float, p_value: float, passed: str, failed: st
 def _influence(shown: Shown, count: int, numbering: Numbering) -> Check:
     worst = int(shown.influence.argmax())
     largest = float(shown.influence[worst])
-    row = f"{numbering.counted_in} {numbering.label(int(shown.row[worst]))}"
+    row = numbering.named([shown.row[worst]])
+    size = f"{largest:.3g}" if np.isfinite(largest) else "too large to compute"
     if count:
         others = f", and {count - 1:,} more are influential too" if count > 1 else ""
-        sentence = (
-            f"The fit leans on {row} (Cook's distance {largest:.3g}){others}: check the data."
-        )
+        sentence = f"The fit leans on {row} (Cook's distance {size}){others}: check the data."
     else:
         sentence = f"No row is unduly influential (Cook's distance is at most {largest:.2g})."
     return Check("Cook's distance", largest, np.nan, not count, sentence)

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from descentlab.problems.model import Model
+from descentlab.problems.optimum import wild_rows
 from descentlab.problems.regression import Regression
-from descentlab.support.types import Floats, Integers
+from descentlab.support.types import Floats, Integers, Mask
 
 #: Cook's distance from which one row moves the fit enough to be worth a look.
 INFLUENTIAL = 0.5
 MOST_SHOWN = 3000
 PIECE_SIZE = 2**18
+#: Closer than this to a leverage of 1, Cook's distance is too large to compute.
+LEAST_SLACK = 1e-13
 #: With this many rows for each squared parameter, X's order no longer bears on Durbin–Watson.
 MANY_ROWS = 1000
 
@@ -124,7 +127,12 @@ def sums_of(problem: Regression, model: Model) -> tuple[Sums, Shown]:
         with_basis += rows @ columns.T
         for level in ones.T:
             np.add.at(with_levels, level, columns.T)
-        residuals.add(part, e, lengths + has_intercept / m)
+        leverage = lengths + has_intercept / m
+        # A row that has a parameter to itself is fitted exactly, whatever it holds, and sways no
+        # other. A wild one is fitted exactly too, by swaying them all.
+        if (is_apart := leverage > 1 - 1e-9).any():
+            is_apart[is_apart] = ~wild_rows(values[is_apart], problem.sample()[0])
+        residuals.add(part, e, leverage, is_apart)
         if needs_traces:
             differences.add(rows)
             levels.append(ones)
@@ -150,13 +158,14 @@ class _Residuals:
         self.squared_steps, self.influential = 0.0, 0
         self.shown: list[tuple[np.ndarray, ...]] = []
 
-    def add(self, part: Floats, e: Floats, leverage: Floats) -> None:
+    def add(self, part: Floats, e: Floats, leverage: Floats, is_apart: Mask) -> None:
         before = np.append(self._previous, e[:-1])
         steps = (e - before)[int(not self._first) :]
         self.squared_steps += float((steps * steps).sum())
-        # A row that has a parameter to itself is fitted exactly, whatever it holds.
-        slack = np.where(leverage < 1 - 1e-9, 1 - leverage, np.inf)
-        influence = e * e * leverage / (self._rank * slack**2)
+        slack = np.where(is_apart, np.inf, (1 - leverage).clip(LEAST_SLACK))
+        influence = np.where(
+            slack > LEAST_SLACK, e * e * leverage / (self._rank * slack**2), np.inf
+        )
         self.influential += int(np.count_nonzero(is_shown := influence > INFLUENTIAL))
         is_shown |= self._draw(len(e)) < self._share
         if influence.max() > self._largest:

@@ -1,6 +1,7 @@
 """Reading a traced computation: what identifies it, and what each of its outputs depends on."""
 
 import hashlib
+import secrets
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -32,6 +33,13 @@ def fingerprint(*traced: ClosedJaxpr) -> bytes:
             if not isinstance(constant, jax.core.Tracer):  # those of an enclosing trace
                 digest.update(np.asarray(key_as_numbers(constant)).tobytes())
     return digest.digest()
+
+
+def identity_of(*traced: ClosedJaxpr) -> bytes:
+    """Equal only where one compiled program will do. A call back into Python can do anything."""
+    names = {equation.primitive.name for closed in traced for equation in equations(closed.jaxpr)}
+    has_callback = bool(names & {"pure_callback", "io_callback"})
+    return fingerprint(*traced) + (secrets.token_bytes() if has_callback else b"")
 
 
 def is_key(value: Any) -> bool:

@@ -25,6 +25,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def named_rows(noun: str, labels: list[str]) -> str:
+    """'line 4', or 'lines 4 and 12'."""
+    plural = "indices" if noun == "index" else f"{noun}s"
+    return f"{noun if len(labels) == 1 else plural} {listed(labels)}"
+
+
 def printable(text: object) -> str:
     """`text` with whatever a terminal would obey written out as an escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))

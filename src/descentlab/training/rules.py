@@ -1,10 +1,12 @@
 """Update rules: what one step does to the parameters, by hand or through optax."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
 
 from descentlab.maths.linear import descent_step
 from descentlab.support.types import Array, Tree
@@ -128,16 +130,16 @@ def evaluation_point(params: Tree, state: Tree) -> Tree:
     """Schedule-free methods train at one point and are evaluated at another."""
     import optax
 
-    for part in states_within(state, optax.contrib.ScheduleFreeState):
-        params = jax.tree.map(
-            lambda leaf, z, part=part: (
-                leaf
-                if isinstance(z, optax.MaskedNode)
-                else optax.contrib.schedule_free_eval_params(part._replace(z=z), leaf)
-            ),
-            params,
-            part.z,
+    def evaluated(part: Any, leaf: Array, z: Any) -> Array:
+        is_masked = isinstance(z, optax.MaskedNode)
+        return (
+            leaf if is_masked else optax.contrib.schedule_free_eval_params(part._replace(z=z), leaf)
         )
+
+    for part in states_within(state, optax.contrib.ScheduleFreeState):
+        # Under `optax.flatten`, the state has one vector for all the parameters.
+        z = ravel_pytree(params)[1](part.z.ravel()) if isinstance(part.z, jax.Array) else part.z
+        params = jax.tree.map(partial(evaluated, part), params, z)
     return params
 
 

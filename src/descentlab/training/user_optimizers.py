@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
-from descentlab.support.jaxprs import dependences, fingerprint, is_key
+from descentlab.support.jaxprs import dependences, fingerprint, identity_of, is_key
 from descentlab.support.types import Array, Tree
 from descentlab.support.user_code import describe_error
 from descentlab.training import rules
@@ -109,7 +109,7 @@ def _traced_at(
     return replace(
         optimizer,
         rule=trace.rule,
-        identity=(fingerprint(trace.init.jaxpr, trace.step.jaxpr), str(trace.init.structure)),
+        identity=(identity_of(trace.init.jaxpr, trace.step.jaxpr), str(trace.init.structure)),
         no_schedule=trace.why_no_schedule(),
         gradients_per_step=2 if rules.states_within(trace.state, optax.contrib.SAMState) else 1,
     )
@@ -164,8 +164,9 @@ class _Trace:
         def step(extras: Any, rate: Array, state: Tree, own: Any, params: Tree, *at: Any) -> Any:
             evaluated, data = at
             oracle = Oracle(lambda p: task.cost(p, data), lambda _: evaluated, 0, 0, None, data)
-            move = partial(rule(build(rate, own), oracle, extras).step, params, state)
-            _check_pure(move)
+            built = build(rate, own)
+            move = partial(rule(built, oracle, extras).step, params, state)
+            _check_pure(move, built.update)
             return move()
 
         adapter: Any = rules.through_optax
@@ -212,11 +213,16 @@ class _Trace:
         return {i for i, leaf in self._from_first_rate().items() if leaf.copy_of == i + 1}
 
     def why_no_schedule(self) -> str:
-        stored = self._stored_rates()
+        stored, outputs = self._stored_rates(), dependences(self.step.jaxpr.jaxpr)
+        count = len(jax.tree.leaves(self.step.result[0]))
+        # The inputs that move the parameters, at this step or at a later one.
+        moving = frozenset().union(*(move.inputs for move in outputs[:count]))
+        for _ in (state := outputs[count:]):
+            moving = moving.union(*(leaf.inputs for i, leaf in enumerate(state, 1) if i in moving))
         for index, leaf in self._from_first_rate().items():
-            if index not in stored and index + 1 in leaf.inputs and 0 not in leaf.inputs:
+            if index not in stored and index + 1 in leaf.inputs & moving:
                 return "it reads its rate only once, and adapts it from there"
-        if not (stored or any(0 in out.inputs for out in dependences(self.step.jaxpr.jaxpr))):
+        if not (stored or 0 in moving):
             return "it never reads its rate"
         return ""
 
@@ -241,11 +247,20 @@ def _accepted(update: Callable[..., Any], extras: tuple[str, ...]) -> tuple[str,
     return tuple(name for name in extras if name in list(parameters)[3:])
 
 
-def _check_pure(step: Callable[[], Tree]) -> None:
+def _check_pure(step: Callable[[], Tree], update: Any) -> None:
     """A step is traced once, so whatever Python changes from one call to the next would freeze."""
+    before = _python_numbers(update)
     first, second = (fingerprint(jax.make_jaxpr(lambda: step())()) for _ in range(2))
-    if first != second:
+    if first != second or _python_numbers(update) != before:
         raise TypeError(_IMPURE)
+
+
+def _python_numbers(update: Any) -> str:
+    """Those in the function's object and closure, such as a count that only later takes effect."""
+    held = [*getattr(getattr(update, "__self__", None), "__dict__", {}).values()]
+    if inspect.isfunction(update):
+        held += inspect.getclosurevars(update).nonlocals.values()
+    return repr([leaf for leaf in jax.tree.leaves(held) if isinstance(leaf, int | float)])
 
 
 def _types(state: Tree) -> list[Any]:

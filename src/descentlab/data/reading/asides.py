@@ -35,9 +35,9 @@ class Asides:
             self.skipped[line] = "a comment"
         elif any(cells) and cells[: self.width] == self.layout.names[: self.width]:
             self.skipped[line] = "the header again"
-        elif self.width > 1 and is_name(first):
+        elif self.width > 1 and (is_name(first) or (is_ragged and first[:1] == "(")):
             if len(values) > 1:
-                is_text = is_ragged and (":" in first or (is_prose and not has_numbers))
+                is_text = is_ragged and (":" in first or not has_numbers)
             else:
                 is_out_of_place = is_prose or cells.index(first) in self.layout.numeric
                 is_text = is_ragged or (is_out_of_place and not self.keeps_rows)

@@ -7,7 +7,9 @@ import pandas as pd
 
 from descentlab.support.types import Floats
 
-DAY_FIRST, MONTH_FIRST = "day first", "month first"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
+#: As in POSIX, a year of two digits is in the 1900s from here.
+PIVOT = 69
 _NUMERIC = re.compile(r"^(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
 
 
@@ -18,10 +20,16 @@ def days(texts: list[str], order: str) -> Floats:
         day, mark, month, year = match.groups()
         if order == MONTH_FIRST and mark != ".":
             day, month = month, day
-        century = "" if len(year) == 4 else "19" if year > "68" else "20"
-        return f"{century}{year}-{month:0>2}-{day:0>2}"
+        elif order == YEAR_FIRST:
+            day, year = year, day
+        return f"{_whole_year(year)}-{month:0>2}-{day:0>2}"
 
-    cells = pd.Series([_NUMERIC.sub(as_iso, text) for text in texts], dtype=object)
+    def spelled_out(text: str) -> str:
+        text = re.sub(r"^(\d\d?)/(\d{4})$", r"\2-\1", _NUMERIC.sub(as_iso, text))
+        text = re.sub(r"([A-Za-z])-(\d\d)$", lambda m: f"{m[1]} {_whole_year(m[2])}", text)
+        return re.sub("[年月]", "-", text).replace("日", "").rstrip("-")
+
+    cells = pd.Series(list(map(spelled_out, texts)), dtype=object)
     is_time = cells.str.fullmatch(r"(\d+ days? )?\d\d?:\d\d(:[\d.]+)?").astype(bool)
     # The general parser would take 2024-13-01 for the 13th of January, and 12:30 for today's.
     is_date = cells.str.match(
@@ -34,3 +42,7 @@ def days(texts: list[str], order: str) -> Floats:
     spans = [dates - pd.Timestamp(0, tz="UTC", unit="s"), times]
     counts = pd.concat([span / pd.Timedelta(days=1) for span in spans]).reindex(cells.index)
     return np.nan_to_num(counts.to_numpy(float), nan=np.inf)
+
+
+def _whole_year(year: str) -> str:
+    return year if len(year) != 2 else f"19{year}" if int(year) >= PIVOT else f"20{year}"

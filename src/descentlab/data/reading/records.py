@@ -133,12 +133,13 @@ class Records:
             return
         rows = split((text.replace('"', "") for text in lines), self.separator)
         numeric = self.asides.layout.numeric
-        swallowed = sum(
+        first, *others = (
             len(row) == self.fields
             and not any(is_name(tidy(row[i])) for i in numeric if i < len(row))
             for row in rows
         )
-        if swallowed > 1:
+        # A stray quote leaves its own line a whole row, unless that is the header or a title.
+        if sum(others) >= (1 if first else 3):
             raise ValueError(
                 f"{self.text.name}, line {line:,}: a quote opens there and runs to line "
                 f"{line + len(lines) - 1:,}, taking the rows between into one cell. Remove it."

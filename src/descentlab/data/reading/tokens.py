@@ -19,6 +19,13 @@ UNIT = (
     r"|lbs?|oz|ft[2²]?|in|mi|mph|mpg|km/h|m/s|min|hrs?|h|yrs?|kcal|ppm|dB|sq ?ft"
 )
 
+#: Labels that summaries often have, in the syntax that Python and Arrow share. They prove nothing.
+TOTAL = (
+    r"(?i)(^|[^a-z])((sub|grand)?totals?e?|sum(me|ma)?|gesamt[a-z]*|итого|всего)($|[^a-z])"
+    "|[合总總小][计計]"
+)
+STATISTIC = r"(?i)^ *(average|mean|avg|median|(max|min)(imum)?|count|sd|std|st\w*\W*dev\w*)\W? *$"
+
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<sign2>[-+(])?"
     r"(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d{3}))*)(?P<power>[eE][-+]?\d+|D[-+]\d+)?(?P<after>-)?"
@@ -29,6 +36,7 @@ _TYPOGRAPHY = str.maketrans("−–－＋．，’０１２３４５６７８９
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d)|\d{4}-(?:0\d|1[012])"
+    rf"|{_MONTH}(?:[ -]\d{{4}}|-\d\d)|(?:0?[1-9]|1[012])/(?:19|20)\d\d|\d{{4}}年\d\d?月(?:\d\d?日)?"
     rf"|(?:\w+, )?(?:\d\d?\.?[ -]{_MONTH}|{_MONTH} \d\d?),?[ -]\d{{2,4}}|\d\d?:\d\d(?::[\d.]+)?)"
     r"(?:[ T,].*)?|\d+ days? \d\d:.*",
     re.IGNORECASE,

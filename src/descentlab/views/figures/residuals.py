@@ -60,6 +60,8 @@ def influence(
 
     title = "Influential rows: none should stand far above the rest"
     figure, axes = canvas.single(title, counted_in, "Cook's distance", HEIGHT)
+    # One that is too large to compute is drawn above all the others.
+    distances = distances.clip(max=10 * distances[np.isfinite(distances)].max(initial=threshold))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.xaxis.set_major_formatter(
         lambda at, _: canvas.literal(label(int(at)), 12) if rows[0] <= at <= rows[-1] else ""

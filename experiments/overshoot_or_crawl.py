@@ -3,7 +3,7 @@
 import descentlab as dl
 
 problem = dl.load("students", features=["reading score", "writing score"])
-limit = 2 / problem.curvatures[0]
+limit = 2 / problem.eigenvalues[0]
 grid = dl.sweep(problem, "gd", learning_rates=[0.01 * limit, 0.95 * limit, 1.01 * limit], steps=400)
 
 print(f"Gradient descent is stable below a rate of {limit:.4f}.")

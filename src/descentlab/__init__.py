@@ -11,53 +11,67 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from descentlab.api.description import Description as Description
-    from descentlab.api.description import describe as describe
-    from descentlab.api.explanation import Explanation as Explanation
-    from descentlab.api.explanation import explain as explain
-    from descentlab.api.fit import Fit as Fit
-    from descentlab.api.fit import load_model as load_model
-    from descentlab.api.fit import solve as solve
-    from descentlab.api.gradient_check import GradientCheck as GradientCheck
-    from descentlab.api.gradient_check import assert_gradient as assert_gradient
-    from descentlab.api.gradient_check import check_gradient as check_gradient
-    from descentlab.api.grid import Grid as Grid
-    from descentlab.api.grid import sweep as sweep
-    from descentlab.api.learned import LearnedSchedule as LearnedSchedule
-    from descentlab.api.learned import learn_schedule as learn_schedule
-    from descentlab.api.objectives import objective as objective
-    from descentlab.api.problems import load as load
-    from descentlab.api.problems import regression as regression
-    from descentlab.api.race import Race as Race
-    from descentlab.api.race import compare as compare
-    from descentlab.api.run import Run as Run
-    from descentlab.api.run import train as train
-    from descentlab.api.shrinkage import CoefficientPath as CoefficientPath
-    from descentlab.api.shrinkage import coefficient_path as coefficient_path
-    from descentlab.api.space import search_space as search_space
-    from descentlab.api.suites import Suite as Suite
-    from descentlab.api.suites import suite as suite
-    from descentlab.studies.terrain import plane as plane
+    from descentlab.api.check_gradient import assert_gradient as assert_gradient
+    from descentlab.api.check_gradient import check_gradient as check_gradient
+    from descentlab.api.coefficient_path import coefficient_path as coefficient_path
+    from descentlab.api.compare import compare as compare
+    from descentlab.api.describe import describe as describe
+    from descentlab.api.explain import explain as explain
+    from descentlab.api.learn_schedule import learn_schedule as learn_schedule
+    from descentlab.api.load import load as load
+    from descentlab.api.load_model import load_model as load_model
+    from descentlab.api.objective import objective as objective
+    from descentlab.api.plane import plane as plane
+    from descentlab.api.regression import regression as regression
+    from descentlab.api.search_space import search_space as search_space
+    from descentlab.api.solve import solve as solve
+    from descentlab.api.suite import suite as suite
+    from descentlab.api.sweep import sweep as sweep
+    from descentlab.api.train import train as train
+    from descentlab.checking.result import GradientCheck as GradientCheck
+    from descentlab.comparing.grid import Grid as Grid
+    from descentlab.comparing.race import Race as Race
+    from descentlab.comparing.suite import Suite as Suite
+    from descentlab.models.linear.description import Description as Description
+    from descentlab.models.linear.fit import Fit as Fit
+    from descentlab.models.linear.penalty_path import CoefficientPath as CoefficientPath
+    from descentlab.optimizers.resolve import tunable as tunable
+    from descentlab.problems.problem import Problem as Problem
     from descentlab.support.progress import show_progress as show_progress
-    from descentlab.training.entrants import tunable as tunable
+    from descentlab.theory.explanation import Explanation as Explanation
+    from descentlab.theory.learned import LearnedSchedule as LearnedSchedule
+    from descentlab.training.run import Run as Run
 
 _NAMES = {
-    "api.description": ("Description", "describe"),
-    "api.explanation": ("Explanation", "explain"),
-    "api.fit": ("Fit", "load_model", "solve"),
-    "api.gradient_check": ("GradientCheck", "assert_gradient", "check_gradient"),
-    "api.grid": ("Grid", "sweep"),
-    "api.learned": ("LearnedSchedule", "learn_schedule"),
-    "api.objectives": ("objective",),
-    "api.problems": ("load", "regression"),
-    "api.race": ("Race", "compare"),
-    "api.run": ("Run", "train"),
-    "api.shrinkage": ("CoefficientPath", "coefficient_path"),
-    "api.space": ("search_space",),
-    "api.suites": ("Suite", "suite"),
-    "studies.terrain": ("plane",),
+    "api.check_gradient": ("assert_gradient", "check_gradient"),
+    "api.coefficient_path": ("coefficient_path",),
+    "api.compare": ("compare",),
+    "api.describe": ("describe",),
+    "api.explain": ("explain",),
+    "api.learn_schedule": ("learn_schedule",),
+    "api.load": ("load",),
+    "api.load_model": ("load_model",),
+    "api.objective": ("objective",),
+    "api.plane": ("plane",),
+    "api.regression": ("regression",),
+    "api.search_space": ("search_space",),
+    "api.solve": ("solve",),
+    "api.suite": ("suite",),
+    "api.sweep": ("sweep",),
+    "api.train": ("train",),
+    "checking.result": ("GradientCheck",),
+    "comparing.grid": ("Grid",),
+    "comparing.race": ("Race",),
+    "comparing.suite": ("Suite",),
+    "models.linear.description": ("Description",),
+    "models.linear.fit": ("Fit",),
+    "models.linear.penalty_path": ("CoefficientPath",),
+    "optimizers.resolve": ("tunable",),
+    "problems.problem": ("Problem",),
     "support.progress": ("show_progress",),
-    "training.entrants": ("tunable",),
+    "theory.explanation": ("Explanation",),
+    "theory.learned": ("LearnedSchedule",),
+    "training.run": ("Run",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from descentlab.training.optimizers import OPTIMIZERS
-from descentlab.training.schedules import SCHEDULES
+from descentlab.optimizers.schedules import SCHEDULES
+from descentlab.optimizers.table import OPTIMIZERS
 
 QUICK = ("--steps", 100, "--trials", 16)
 
@@ -51,7 +51,7 @@ def test_list_has_a_line_on_every_name(command):
         (["compare", "--optimizer", "nowhere.py:f"], "nowhere.py"),
         (["compare", "--steps", "0"], "steps"),
         (["compare", "--steps", "many"], "--steps"),
-        (["fit", "--learning-rate", "-1"], "learning_rate"),
+        (["fit", "--learning-rate", "-1"], "--learning-rate must be"),
         (["fitt"], "fit"),
     ],
 )

@@ -9,7 +9,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import jax
 import pytest
+
+from descentlab.training import disk_cache
 
 ROOT = Path(__file__).parents[2]
 COMPARE = ["compare", "six-points", "--optimizer", "adam", "--steps", "50", "--json"]
@@ -66,6 +69,30 @@ def test_the_cache_is_private_is_used_and_heals(tmp_path):
 
 
 @posix_only
+@pytest.mark.parametrize("shared", ["descentlab", "descentlab/programs"])
+@pytest.mark.parametrize("mode", [0o720, 0o702])
+def test_a_cache_folder_that_others_can_write_to_is_neither_read_nor_written(
+    shared, mode, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(disk_cache, "_folder", None)
+    program, made = jax.jit(lambda x: x + 1).lower(1.0).compile(), []
+
+    def fetch(name):
+        disk_cache._folder = None
+        disk_cache.enable()
+        disk_cache.remembered(name, lambda: (program, made.append(name)))
+
+    fetch("old"), fetch("old")
+    assert made == ["old"]
+    (tmp_path / shared).chmod(mode)
+    fetch("old"), fetch("new")
+    assert made == ["old", "old", "new"]
+    assert len(list((tmp_path / "descentlab/programs").iterdir())) == 1
+
+
+@posix_only
+@pytest.mark.slow
 def test_a_result_does_not_depend_on_who_filled_the_cache(tmp_path):
     def noisy(folder, partitionable):
         environment = {"XDG_CACHE_HOME": str(tmp_path / folder)}
@@ -113,6 +140,7 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c():
         os.close(screen)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("DESCENTLAB_TEST_INSTALL" not in os.environ, reason="needs a package index")
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):

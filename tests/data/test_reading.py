@@ -110,7 +110,7 @@ FORMS = {
 def path(request, tmp_path, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(records, "BLOCK_BYTES", 130)
-        monkeypatch.setattr(store, "MOST_IN_MEMORY", 0)
+        monkeypatch.setattr(store, "MAX_IN_MEMORY", 0)
     return tmp_path / "table [1].csv"
 
 
@@ -193,7 +193,7 @@ def test_real_numbers_are_never_read_as_thousands():
 
 def test_a_large_file_whose_surprises_come_late(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "BLOCK_BYTES", 2**14)
-    monkeypatch.setattr(store, "MOST_IN_MEMORY", 2**16)
+    monkeypatch.setattr(store, "MAX_IN_MEMORY", 2**16)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"g": "None", "x": rng.integers(0, 99, 40_000).astype(float)})
     frame.loc[39_000:, "g"], frame.loc[39_500, "x"] = "Ähre", 1.5
@@ -221,7 +221,7 @@ def test_a_large_file_whose_surprises_come_late(tmp_path, monkeypatch):
         (bytes(range(256)) * 4, "binary"),
         (b"PK\x03\x04 not really", "binary"),
         ('[{"x": 1, "y": 2}]', "another format"),
-        ("x,y\n1,a\n2,b\n3,c\n", "'y', holds text.*--target: 'x'"),
+        ("x,y\n1,a\n2,b\n3,c\n", "'y', holds text.*target= from 'x'"),
         ("x,y\n1,5\n2,5\n3,5\n", "'y' is constant"),
         ("x,y\n1,2\n2,4\nabout 3,6\n4,8\n", "line 4, column 'x': 'about 3'"),
         ("x,y\nten,twenty\n2,4\n3,6\n4,8\n", "line 2, column 'x': 'ten'"),

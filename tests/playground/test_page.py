@@ -120,12 +120,13 @@ def tab(browser, address):
     assert not tab.faults
 
 
+@pytest.mark.slow
 def test_a_fast_drag_ends_on_the_engines_run_for_the_last_value(tab, browser, address):
     other = Tab(browser, address)
     untouched = other.series("gap 0")
     tab.slide("rate 0", -70, moves=70)
     # Its track covers a factor of 3,000, from a thousandth of the stable rate.
-    rate = float(f"{2 / SIX.curvatures[0] / 1e3 * 3000 ** tab.get('named(`rate 0`).value'):.4g}")
+    rate = float(f"{2 / SIX.eigenvalues[0] / 1e3 * 3000 ** tab.get('named(`rate 0`).value'):.4g}")
     tab.says(f"rate of {rate:.4g} it needs")
     run = dl.train(SIX, "gd", rate)
     assert_allclose(tab.series("gap 0"), run.history["gap"])
@@ -135,6 +136,7 @@ def test_a_fast_drag_ends_on_the_engines_run_for_the_last_value(tab, browser, ad
     other.page.close()
 
 
+@pytest.mark.slow
 def test_a_diverging_run_leaves_the_frame_and_the_axes_stay(tab):
     ranges = (
         "['contours', 'gaps', 'model'].map(n => [named(n).y_range.start, named(n).y_range.end])"
@@ -147,6 +149,7 @@ def test_a_diverging_run_leaves_the_frame_and_the_axes_stay(tab):
     assert np.nanmax(np.abs(tab.series("path 0"))) > before[0][1]
 
 
+@pytest.mark.slow
 def test_momentum_schedule_steps_and_batches(tab):
     with tab.changing("gap 1"):
         tab.slide("beta 1 0", -40, moves=1)
@@ -174,6 +177,7 @@ def test_a_click_moves_the_start(tab):
     assert_allclose([tab.series("path 3", axis)[0] for axis in "xy"], [3, 14], atol=0.1)
 
 
+@pytest.mark.slow
 def test_dragging_and_adding_points_moves_the_optimum(tab):
     def assert_fitted():
         slope = np.polyfit(tab.series("rows", "x"), tab.series("rows"), 1)[0]
@@ -194,6 +198,7 @@ def test_dragging_and_adding_points_moves_the_optimum(tab):
     assert_fitted()
 
 
+@pytest.mark.slow
 def test_play_pause_and_scrub(tab):
     tab.press("Play")
     tab.until("named('step').value > 3 && named('step').value < 1000")
@@ -211,6 +216,7 @@ def test_play_pause_and_scrub(tab):
     )
 
 
+@pytest.mark.slow
 def test_tune(tab):
     with tab.changing("gap 0"):
         tab.press("Tune")
@@ -222,6 +228,7 @@ def test_tune(tab):
     tab.says("Converged")
 
 
+@pytest.mark.slow
 def test_each_lesson_shows_what_it_teaches(tab):
     findings = [
         "not the bottom",
@@ -242,6 +249,7 @@ def test_each_lesson_shows_what_it_teaches(tab):
     assert tab.series("optimum")[0] == pytest.approx(2, abs=0.1)
 
 
+@pytest.mark.slow
 def test_other_problems_their_planes_and_what_cannot_be_done(tab):
     label = "named('contours').below[0].axis_label.text"
     tab.choose("Problem", "students")
@@ -257,6 +265,7 @@ def test_other_problems_their_planes_and_what_cannot_be_done(tab):
     tab.says("the cost went from")
 
 
+@pytest.mark.slow
 def test_the_page_cannot_name_a_file_or_a_function(tab, tmp_path):
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     for control in ("problem", "optimizer 1", "schedule choice"):
@@ -265,6 +274,7 @@ def test_the_page_cannot_name_a_file_or_a_function(tab, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_users_file_with_names_that_stay_text(browser, tmp_path):
     (tmp_path / "t.csv").write_text(f"{HOSTILE},y\n101,1\n102,4\n103,5\n")
     with playing(tmp_path / "t.csv", "--scale", "none") as address:

@@ -87,6 +87,7 @@ def test_statuses_and_ties_with_no_minimum():
     assert "no minimum" in dl.train(dl.objective(lambda p: -(p**2), 1.0), "gd", 0.5, 100).notes[1]
 
 
+@pytest.mark.slow
 def test_every_optimizer_takes_lone_numbers_as_parameters():
     table = dl.sweep(dl.load("beale"), "all", learning_rates=[0.01], steps=3).table
     assert np.isfinite(table["final_cost"]).all()

@@ -8,6 +8,8 @@ import sys
 import pytest
 from numpy.testing import assert_allclose
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 import json
 import numpy as np
@@ -24,6 +26,8 @@ def spying(*arguments):
     return program
 
 driver.program_for = spying
+compiled, compile_anew = [], programs._compiled
+programs._compiled = lambda *arguments: compiled.append(1) or compile_anew(*arguments)
 X = np.random.default_rng(0).normal(size=(900, 6))
 huber = dl.regression(X, X @ np.arange(6) + X[:, 0] ** 3, loss="huber")
 rates = np.geomspace(1e-3, 0.3, 37)
@@ -37,7 +41,7 @@ tables = [
 ]
 costs = [cost for table in tables for cost in table["final_cost"]]
 costs.append(dl.train(huber, "gd", 0.1).cost)
-print(json.dumps({"costs": costs, "spans": sorted(spans)}))
+print(json.dumps({"costs": costs, "spans": sorted(spans), "compiled": len(compiled)}))
 """
 
 
@@ -55,9 +59,11 @@ def on_one():
     return on_devices(1)
 
 
-# The second run on four devices loads its programs from the disk cache.
-@pytest.mark.parametrize("count", [3, 4, 4])
-def test_trials_are_spread_with_the_same_results(count, on_one):
-    spread = on_devices(count)
-    assert spread["spans"] == [1, count]
-    assert_allclose(spread["costs"], on_one["costs"], rtol=1e-8)
+@pytest.mark.parametrize("count", [3, 4])
+def test_trials_are_spread_with_the_same_results_and_again_from_the_cache(count, on_one):
+    first, again = on_devices(count), on_devices(count)
+    # A user's optimiser is never kept on disk.
+    assert first["compiled"] > again["compiled"] == 1
+    for spread in (first, again):
+        assert spread["spans"] == [1, count]
+        assert_allclose(spread["costs"], on_one["costs"], rtol=1e-8)

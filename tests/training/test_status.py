@@ -20,7 +20,7 @@ def test_unscaled_features_diverge_and_the_limit_is_named():
 
 def test_growth_below_the_start_is_divergence():
     problem = dl.load("students", features=["reading score", "writing score"])
-    run = dl.train(problem, "gd", 1.0005 * 2 / problem.curvatures[0], 1000)
+    run = dl.train(problem, "gd", 1.0005 * 2 / problem.eigenvalues[0], 1000)
     assert run.status == "diverged"
     assert run.cost < run.history["cost"][0]
 

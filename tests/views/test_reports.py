@@ -46,7 +46,7 @@ def test_names_stay_text_in_the_terminal_the_notebook_and_figures(race):
 def test_the_code_in_a_report_repeats_it():
     race = dl.compare(dl.load("students", features=["lunch"], seed=2), "adam", "wsd", 40, trials=16)
     scope = {}
-    exec(race._code(), scope)
+    exec(race.code(), scope)
     pd.testing.assert_frame_equal(scope["race"].leaderboard, race.leaderboard)
 
 

@@ -1,1 +1,1 @@
-"""The public verbs and their results."""
+"""The public verbs, a module each."""

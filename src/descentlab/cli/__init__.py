@@ -6,6 +6,7 @@ Commands import the API only when they run, so that `--help` is instant.
 import _thread
 import gc
 import os
+import shlex
 import sys
 import threading
 from contextlib import redirect_stdout, suppress
@@ -16,6 +17,7 @@ import click
 
 from descentlab import __version__
 from descentlab.cli.output import tell
+from descentlab.support.options import spelled_with
 from descentlab.support.progress import show_progress
 from descentlab.support.user_code import names_a_function
 
@@ -49,10 +51,24 @@ def descentlab(context: click.Context) -> None:
         context.with_resource(redirect_stdout(sys.stderr))
 
 
+def as_flag(keyword: str, value: Any) -> str | None:
+    """The flag that sets a keyword, with its value as a shell would take it."""
+    flags = (flag for command in descentlab.commands.values() for flag in command.params)
+    flag = next((f for f in flags if f.name == keyword and isinstance(f, click.Option)), None)
+    if flag is None:
+        return None
+    if value is False and flag.secondary_opts:
+        return flag.secondary_opts[0]
+    if value is None or value is ... or flag.is_flag:
+        return flag.opts[0]
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{flag.opts[0]} {shlex.quote(str(each))}" for each in values)
+
+
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit status."""
     try:
-        with show_progress():
+        with show_progress(), spelled_with(as_flag):
             status = descentlab.main(arguments, "descentlab", standalone_mode=False, obj=arguments)
         return status or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -17,7 +17,8 @@ def command(function: str | None, cost: str | None, columns: bool, as_json: bool
 
     With no function, check descentlab's own. The exit status is 1 if a gradient is wrong.
     """
-    from descentlab.api.gradient_check import SelfCheck, check_gradient
+    from descentlab.api.check_gradient import check_gradient
+    from descentlab.checking.result import SelfCheck
 
     result: Any
     if function is not None:

@@ -5,6 +5,7 @@ import click
 
 from descentlab.cli import options
 from descentlab.cli.output import check_folder, present
+from descentlab.support.defaults import SCORING_SEEDS
 
 
 @click.command("compare")
@@ -13,7 +14,9 @@ from descentlab.cli.output import check_folder, present
 @options.steps
 @options.tolerance
 @options.batch_size
-@click.option("--seeds", default=9, show_default=True, help="Fresh seeds that score minibatches.")
+@click.option(
+    "--seeds", default=SCORING_SEEDS, show_default=True, help="Fresh seeds that score minibatches."
+)
 @options.trials
 @click.option(
     "--animate",
@@ -52,8 +55,8 @@ def command(
 
     race = compare(
         problem,
-        options.entrants(optimizers),
-        options.entrants(schedules),
+        options.resolve_all(optimizers),
+        options.resolve_all(schedules),
         steps,
         tolerance=tolerance,
         batch_size=batch_size,

@@ -18,7 +18,7 @@ def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) 
     Any training option without --optimizer means gd. The exit status is 1 if the run diverged.
     """
     import descentlab as dl
-    from descentlab.problems.model_files import check_replaceable, check_saveable
+    from descentlab.models.saving import check_replaceable, check_saveable
 
     training = options.take_training(arguments)
     check_folder(out)

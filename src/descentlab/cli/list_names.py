@@ -8,6 +8,6 @@ from descentlab.cli.output import present
 @options.as_json
 def command(as_json: bool) -> None:
     """Show the optimisers, schedules and built-in problems."""
-    from descentlab.api.catalogue import Catalogue
+    from descentlab.optimizers.catalogue import Catalogue
 
     present(Catalogue(), as_json)

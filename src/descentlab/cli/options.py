@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from descentlab.support.defaults import STEPS, TOLERANCE, TRIALS
 from descentlab.support.user_code import load_function, names_a_function
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -68,7 +69,9 @@ data = _together(
     click.option("--no-intercept", is_flag=True, help="Fit a model through the origin."),
     _tunable("--degree", "Use powers of the numeric columns up to this.  [default: 1]"),
     click.option(
-        "--loss", metavar="NAME", help="squared (the default), absolute, huber or logistic."
+        "--loss",
+        metavar="NAME",
+        help="A loss from `descentlab list`, such as huber.  [default: squared]",
     ),
     click.option("--huber-delta", type=float, help="Where Huber's loss turns from square to line."),
     _tunable("--ridge", "Add ridge/2·‖w‖² to the cost."),
@@ -82,10 +85,10 @@ output = _together(
     click.option("--out", metavar="DIR", help="Write report.html, the figures and the tables."),
     as_json,
 )
-steps = click.option("--steps", default=1000, show_default=True, help="The budget of each run.")
-trials = click.option("--trials", default=256, show_default=True, help="Settings tried by each.")
+steps = click.option("--steps", default=STEPS, show_default=True, help="The budget of each run.")
+trials = click.option("--trials", default=TRIALS, show_default=True, help="Settings tried by each.")
 tolerance = click.option(
-    "--tolerance", default=1e-10, show_default=True, help="The gap that counts as converged."
+    "--tolerance", default=TOLERANCE, show_default=True, help="The gap that counts as converged."
 )
 batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]")
 
@@ -104,9 +107,9 @@ training = _together(
         metavar="P G",
         help="Run the optimiser with parameters and gradients in these units, as a tuned run says.",
     ),
-    click.option("--steps", type=int, help="[default: 1000]"),
+    click.option("--steps", type=int, help=f"[default: {STEPS}]"),
     click.option(
-        "--tolerance", type=float, help="The gap that counts as converged.  [default: 1e-10]"
+        "--tolerance", type=float, help=f"The gap that counts as converged.  [default: {TOLERANCE}]"
     ),
     batch_size,
 )
@@ -137,7 +140,7 @@ def problem_from(**flags: Any) -> Any:
     return load(**data_keywords(**flags))
 
 
-def entrant(name: str) -> Any:
+def resolved(name: str) -> Any:
     """A name, or the function that FILE.py:FUNCTION names."""
     return load_function(name) if names_a_function(name) else name
 
@@ -155,12 +158,12 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
         "batch_size",
     )
     given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-    return given | {name: entrant(given[name]) for name in names[:2] if name in given}
+    return given | {name: resolved(given[name]) for name in names[:2] if name in given}
 
 
-def entrants(names: tuple[str, ...]) -> list[Any] | None:
+def resolve_all(names: tuple[str, ...]) -> list[Any] | None:
     return [
-        {name.rpartition(":")[2]: entrant(name)} if names_a_function(name) else name
+        {name.rpartition(":")[2]: resolved(name)} if names_a_function(name) else name
         for name in dict.fromkeys(names)
     ] or None
 

@@ -50,7 +50,7 @@ def tell(line: str) -> None:
 
 
 def tell_saved(path: str, problem: Any) -> None:
-    from descentlab.problems.model_files import private_path
+    from descentlab.models.saving import private_path
 
     tell(f"Saved {path}. Beside it, {private_path(path).name} is only for update: keep it private.")
     if alone := problem.features_of_one_row():

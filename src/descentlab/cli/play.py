@@ -16,12 +16,12 @@ def command(data: str, port: int, no_browser: bool, **flags: Any) -> None:
     """Open a page on which to drag the rate and watch."""
     import webbrowser
 
+    from descentlab.playground.registry import ProblemRegistry
     from descentlab.playground.server import serve
-    from descentlab.playground.shelf import Shelf
 
     context = click.get_current_context()
     is_given = context.get_parameter_source("data") != ParameterSource.DEFAULT
-    shelf = Shelf(data if is_given else None, options.data_keywords(**flags))
+    registry = ProblemRegistry(data if is_given else None, options.data_keywords(**flags))
     options.keep_programs()
     context.find_root().close()
 
@@ -31,4 +31,4 @@ def command(data: str, port: int, no_browser: bool, **flags: Any) -> None:
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    serve(shelf, port, announce)
+    serve(registry, port, announce)

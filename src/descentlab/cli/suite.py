@@ -36,5 +36,5 @@ def command(
 
     check_folder(out)
     options.keep_programs()
-    entered = options.entrants(optimizers), options.entrants(schedules)
+    entered = options.resolve_all(optimizers), options.resolve_all(schedules)
     present(suite(problems or None, entered[0], entered[1], **settings), as_json, out)

@@ -19,10 +19,10 @@ def command(model: str, data: str, save: str | None, as_json: bool, **keywords: 
     The exit status is 0 if, and only if, the model was saved.
     """
     from descentlab import load_model
-    from descentlab.problems.model_files import locked, restore
+    from descentlab.models.saving import locked
 
     if save is None:
-        restore(model)  # so that a file that is no model is reported as such, and is not locked
+        load_model(model)  # so that a file that is no model is reported as such, and is not locked
     # Another update of the same model waits here, and then adds its rows to these.
     with locked(save or model):
         fit = load_model(model).update(data, **keywords)

@@ -4,15 +4,16 @@ from collections import defaultdict
 
 import numpy as np
 
-from descentlab.data.reading.notation import Sample
+from descentlab.data.reading.notation import CellSample
 from descentlab.data.reading.tokens import number_in
 from descentlab.data.table import Table
+from descentlab.support.options import option
 from descentlab.support.words import counted
 
-MOST_LOOKED_AT = 1000
+MAX_LOOKED_AT = 1000
 
 
-def strays(table: Table, index: int, most: int = MOST_LOOKED_AT) -> list[tuple[int, str]]:
+def strays(table: Table, index: int, most: int = MAX_LOOKED_AT) -> list[tuple[int, str]]:
     """The line and text of the first cells that are no finite number, among numbers."""
     rows = np.flatnonzero(np.isinf(table.values(index)))[:most]
     return list(zip(table.lines[rows].tolist(), table.texts(index, rows), strict=True))
@@ -23,15 +24,16 @@ def cell_error(table: Table, index: int) -> str:
     if column.doubt:
         return (
             f"In the column '{column.name}', {column.doubt} could be a decimal or a number of "
-            "thousands. Name the decimal mark: --decimal . or --decimal ,"
+            f"thousands. Name the decimal mark: {option('decimal', '.')} or "
+            f"{option('decimal', ',')}"
         )
     if column.kind == "text" and not column.is_declared:
         # Its numbers can come after the rows that settled its kind.
-        whole = Sample.of_texts(column.categories())
+        whole = CellSample.of_texts(column.categories())
         if len(whole.numbers) > 10 * len(whole.words) > 0:
             return (
                 f"{name}, column '{column.name}': '{whole.words[0]}' is not a number"
-                f". Pass --missing '{whole.words[0]}' to drop such rows."
+                f". Pass {option('missing', [whole.words[0]])} to drop such rows."
             )
     if not column.strays:
         return ""
@@ -50,5 +52,6 @@ def cell_error(table: Table, index: int) -> str:
         units = [f"{column.unit} on {counted(len(usual), 'row')}, from {table.named(usual[:1])}"]
         units += [f"{unit} on {table.named(lines)}" for unit, lines in list(by_unit.items())[:4]]
         return f"{opening}. The column mixes units: {'; '.join(units)}. Convert them to one."
-    fix = "" if column.is_declared else f", or --category '{column.name}' to read it as categories"
-    return f"{opening}{others}. Correct it, or pass --missing '{text}'{fix}."
+    as_categories = f", or {option('categories', [column.name])} to read it as categories"
+    fix = "" if column.is_declared else as_categories
+    return f"{opening}{others}. Correct it, or pass {option('missing', [text])}{fix}."

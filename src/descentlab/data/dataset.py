@@ -3,18 +3,21 @@
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from descentlab.data.encoding import BLOCK_SIZE, Encoding, Variable, folded
-from descentlab.support.checks import affordable
+from descentlab.data.encoding import BLOCK_SIZE, Encoding, Variable, codes_of, folded
+from descentlab.support.checks import check_memory
+from descentlab.support.options import option
+from descentlab.support.pickling import field_values
 from descentlab.support.types import Floats, Integers, Mask
 from descentlab.support.words import counted, named_rows
 
 
 @dataclass(frozen=True)
-class Habits:
+class ColumnFormats:
     """How a table was written, so that new rows for its model are read in the same way."""
 
     #: The user's marks for a missing value.
@@ -50,9 +53,16 @@ class Dataset:
     rows_dropped: int = 0
     #: A line for each decision made on the way from the source.
     notes: tuple[str, ...] = ()
-    habits: Habits = field(default_factory=Habits)
+    formats: ColumnFormats = field(default_factory=ColumnFormats)
     #: Whether the rows are a user's own array, which may change.
     is_borrowed: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The rows themselves, in place of the file or the arrays that they are read from."""
+        numbers = self.numbering.numbers()
+        numbering = self.numbering._replace(numbers=partial(np.copy, numbers))
+        blocks = list(self.blocks()).copy
+        return field_values(self) | {"blocks": blocks, "numbering": numbering}
 
     def with_levels(self, variables: Sequence[Variable], target: Variable) -> "Dataset":
         """The same rows, with categories indexed by these levels. Any other becomes NaN."""
@@ -60,10 +70,7 @@ class Dataset:
         recodings = {}
         for position, (old, new) in enumerate(pairs):
             if old.levels is not None and new.levels is not None and old.levels != new.levels:
-                index_of = {level: index for index, level in enumerate(new.levels)}
-                recodings[position] = np.array(
-                    [index_of.get(level, np.nan) for level in old.levels]
-                )
+                recodings[position] = codes_of(old.levels, new.levels)
 
         def recoded() -> Iterator[tuple[Floats, Floats]]:
             for values, y in self.blocks():
@@ -111,7 +118,8 @@ class Dataset:
         held = int(np.ceil(test_size * self.count - 1e-9))
         if not 0 < held <= self.count - 2:
             raise ValueError(
-                f"test_size={test_size:g} of {counted(self.count, 'row')} leaves too few to train "
+                f"{option('test_size', test_size)} of {counted(self.count, 'row')} leaves too "
+                "few to train "
                 "on. It is a share, between 0 and 1."
             )
         is_held = np.random.default_rng(seed).permutation(np.arange(self.count) < held)
@@ -139,7 +147,7 @@ class Dataset:
 
     def in_memory(self, encoding: Encoding) -> tuple[Floats, Floats]:
         """All of (features, target) at once."""
-        affordable(
+        check_memory(
             3 * 8 * self.count * encoding.width,
             f"Holding {self.count:,} rows × {encoding.width:,} features",
             "Only the squared loss on full batches works without holding the rows.",

@@ -3,15 +3,17 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from descentlab.support.options import option
 from descentlab.support.types import Floats, Integers, Mask
 
-MOST_FEATURES = 20_000
+MAX_FEATURES = 20_000
 HIGHEST_DEGREE = 20
 #: From this many levels, it pays to work on a category's indices and not on its columns of 0 and 1.
 MANY_LEVELS = 50
@@ -28,6 +30,12 @@ class Variable(NamedTuple):
 
     name: str
     levels: tuple[str, ...] | None = None
+
+
+def codes_of(levels: Iterable[str], known: Sequence[str]) -> Floats:
+    """The index of each of `levels` in `known`; NaN for one that is not there."""
+    index_of = {level: index for index, level in enumerate(known)}
+    return np.array([index_of.get(level, np.nan) for level in levels], float)
 
 
 def folded(level: str) -> str:
@@ -50,11 +58,13 @@ class Encoding:
 
     def __post_init__(self) -> None:
         if self.degree > HIGHEST_DEGREE:
-            raise ValueError(f"degree can be at most {HIGHEST_DEGREE}, not {self.degree}.")
-        if self.width > MOST_FEATURES:
+            raise ValueError(
+                f"{option('degree')} can be at most {HIGHEST_DEGREE}, not {self.degree}."
+            )
+        if self.width > MAX_FEATURES:
             raise ValueError(
                 f"That makes {self.width:,} features after encoding, and the limit is "
-                f"{MOST_FEATURES:,}. Choose fewer features or a lower degree."
+                f"{MAX_FEATURES:,}. Choose fewer features or a lower degree."
             )
         if not self.is_identity and len(set(self.names)) < self.width:
             [(name, _)] = Counter(self.names).most_common(1)
@@ -90,7 +100,9 @@ class Encoding:
     def names(self) -> list[str]:
         bases = {name: f"({name}{-shift:+.15g})" for name, shift in self.shifts}
         return [
-            f"{name}={levels[term]}" if levels else bases.get(name, name) + f"^{term}" * (term > 1)
+            f"{name}={levels[term]}"
+            if levels
+            else bases.get(name, name) + (f"^{term}" if term > 1 else "")
             for (name, levels), terms in zip(self.variables, self.terms, strict=True)
             for term in terms
         ]

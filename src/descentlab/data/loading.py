@@ -10,29 +10,32 @@ from typing import Any
 import pyarrow as pa
 
 from descentlab.data.dates import count_in_days
-from descentlab.data.encoding import MOST_FEATURES
+from descentlab.data.encoding import MAX_FEATURES
 from descentlab.data.reading.cells import ReadOptions
 from descentlab.data.reading.sources import open_sheet
 from descentlab.data.table import Table, read_table
 from descentlab.data.totals import leave_out_totals
 from descentlab.support.checks import one_of
+from descentlab.support.options import option
 
 #: Besides the features, there is room for the target and for columns that are left out.
-MOST_COLUMNS = MOST_FEATURES + 100
+MAX_COLUMNS = MAX_FEATURES + 100
 
 
 def load_table(source: Any, options: ReadOptions, name: str = "") -> Table:
     _check(options)
     try:
         sheet = open_sheet(source, options)
-        if len(sheet.headings) > MOST_COLUMNS and not options.names:
+        if len(sheet.headings) > MAX_COLUMNS and not options.names:
             raise ValueError(
                 f"{sheet.name} has {len(sheet.headings):,} columns, and the limit is "
-                f"{MOST_FEATURES:,} features. Choose some with --feature."
+                f"{MAX_FEATURES:,} features. Choose some with {option('features', ...)}."
             )
         table = read_table(replace(sheet, name=name or sheet.name), options)
     except UnicodeError as error:
-        raise ValueError(f"{source} is not in that encoding ({error}). Try --encoding.") from error
+        raise ValueError(
+            f"{source} is not in that encoding ({error}). Try {option('encoding', ...)}."
+        ) from error
     except (
         EOFError,
         BadGzipFile,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from descentlab.data.cell_errors import cell_error
-from descentlab.data.dataset import Dataset, Habits
-from descentlab.data.encoding import Variable, folded
+from descentlab.data.dataset import ColumnFormats, Dataset
+from descentlab.data.encoding import Variable, codes_of, folded
 from descentlab.data.loading import load_table
 from descentlab.data.reading.cells import ReadOptions
 from descentlab.data.selection import complete_rows
@@ -17,17 +17,17 @@ from descentlab.support.types import Floats
 
 
 def table_for(
-    source: Any, variables: Sequence[Variable], habits: Habits, options: ReadOptions
+    source: Any, variables: Sequence[Variable], formats: ColumnFormats, options: ReadOptions
 ) -> Table:
     """The table in `source`, with the model's columns read as the kinds that it knows them as."""
-    numbers = [name for name, levels in variables if levels is None and name not in habits.dates]
+    numbers = [name for name, levels in variables if levels is None and name not in formats.dates]
     options = replace(
         options,
-        missing=habits.missing + options.missing,
+        missing=formats.missing + options.missing,
         categories=tuple(name for name, levels in variables if levels is not None),
         names=[name for name, _ in variables],
-        numbers={name: habits.notations.get(name, ("", "")) for name in numbers},
-        dates=habits.dates,
+        numbers={name: formats.notations.get(name, ("", "")) for name in numbers},
+        dates=formats.dates,
     )
     return load_table(source, options)
 
@@ -36,11 +36,11 @@ def dataset_for(
     source: Any,
     variables: Sequence[Variable],
     target: Variable,
-    habits: Habits,
+    formats: ColumnFormats,
     options: ReadOptions,
 ) -> Dataset:
     """The complete rows of `source`, in the model's columns and with their own levels."""
-    table = table_for(source, [*variables, target], habits, options)
+    table = table_for(source, [*variables, target], formats, options)
     features = [table.index(name) for name, _ in variables]
     return complete_rows(table, features, table.index(target.name))
 
@@ -68,10 +68,9 @@ def matched(table: Table, variables: Sequence[Variable]) -> Iterator[Matched]:
         if error := cell_error(table, indices[position]):
             raise ValueError(error)
         if levels is not None:
-            index_of = {level: index for index, level in enumerate(levels)}
-            codes = [index_of.get(level, np.nan) for level in respelled(column.levels, levels)]
+            codes = codes_of(respelled(column.levels, levels), levels)
             unseen = [f"unseen category '{level}' in '{name}'" for level in column.levels]
-            recodings[position] = np.array(codes, float), np.array(unseen, object)
+            recodings[position] = codes, np.array(unseen, object)
 
     for values in map(np.array, table.blocks(indices)):
         reasons = np.full(len(values), "", object)

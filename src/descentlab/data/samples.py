@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from descentlab.support.checks import positive
+from descentlab.support.checks import check_positive
 
 
 def six_points(_seed: int) -> pd.DataFrame:
@@ -63,7 +63,7 @@ def _table(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
 
 def quadratic(seed: int, condition: float = 100.0, features: int = 10) -> pd.DataFrame:
     """A bowl in ten dimensions, of any condition number (100 by default)."""
-    if not positive("condition", condition) >= 1:
+    if not check_positive("condition", condition) >= 1:
         raise ValueError(f"A condition number is at least 1, not {condition!r}.")
     rng, rows = np.random.default_rng(seed), 200
     across, turn = (np.linalg.qr(rng.normal(size=(n, features)))[0] for n in (rows, features))

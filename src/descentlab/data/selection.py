@@ -7,16 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from descentlab.data.cell_errors import cell_error, strays
-from descentlab.data.dataset import Dataset, Habits, Numbering
+from descentlab.data.dataset import ColumnFormats, Dataset, Numbering
 from descentlab.data.dates import count_in_days
-from descentlab.data.encoding import MOST_FEATURES, Variable
+from descentlab.data.encoding import MAX_FEATURES, Variable
 from descentlab.data.reading.columns import Column
 from descentlab.data.table import Table
+from descentlab.support.options import option
 from descentlab.support.types import Floats, Integers
 from descentlab.support.words import counted, listed, quoted
 
 #: A text column with more different values than this is a feature only if it is asked for.
-MOST_USUAL_LEVELS = 200
+MAX_USUAL_LEVELS = 200
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|uuid))|.*[a-z](Id|ID)")
 _DATE = re.compile(r"(.*[ _])?(date|datum)([ _].*)?|.+[ _](on|at)", re.IGNORECASE)
@@ -51,12 +52,12 @@ def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
         able = [quoted(other.name) for other in table.columns if is_fit(other)]
         what = {"text": "holds text", "date": "holds dates", "empty": "is empty"}[column.kind]
         fix = (
-            f"Choose one with --target: {listed(able, 'or', 20)}"
+            f"Choose one with {option('target', ...)} from {listed(able, 'or', 20)}"
             if able
             else "No column has numbers"
         )
         if len(column.categories()) == 2 and not is_binary:
-            fix += "; or predict its two values with --loss logistic"
+            fix += f"; or predict its two values with {option('loss', 'logistic')}"
         subject = "The last column" if name is None else "The column"
         raise ValueError(f"{subject}, '{column.name}', {what}, so it cannot be the target. {fix}.")
     return index
@@ -81,14 +82,17 @@ def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
     if column.is_declared:
         return ""
     if _holds_dates(column, head):
-        return "it holds dates or times; name it with --feature to count it in days"
+        return (
+            f"it holds dates or times; name it with {option('features', ...)} to count it in days"
+        )
     if column.kind == "text":
         different = len(column.categories())
         is_near_unique = different == present >= 5 or 8 <= different > present / 2
-        if different > MOST_USUAL_LEVELS and not is_near_unique and different <= MOST_FEATURES:
-            return f"its {different:,} categories are too many to use unasked; pass --category"
-        if is_near_unique or different > MOST_USUAL_LEVELS:
-            count = f"over {MOST_FEATURES:,}" if different > MOST_FEATURES else f"{different:,}"
+        if different > MAX_USUAL_LEVELS and not is_near_unique and different <= MAX_FEATURES:
+            fix = option("categories", ...)
+            return f"its {different:,} categories are too many to use unasked; pass {fix}"
+        if is_near_unique or different > MAX_USUAL_LEVELS:
+            count = f"over {MAX_FEATURES:,}" if different > MAX_FEATURES else f"{different:,}"
             return f"its {count} different values look like names or free text"
         return ""
     if column.is_mixed and column.strays:
@@ -136,18 +140,19 @@ def choose_features(
         if reasons[i] and i not in chosen[:1]
     ]
     if not chosen:
-        why = " ".join([*notes, "Name one with --feature."]) if notes else "It has only one column."
+        fix = f"Name one with {option('features', ...)}."
+        why = " ".join([*notes, fix]) if notes else "It has only one column."
         raise ValueError(f"{table.sheet.name} has no column to predict from. {why}")
     return chosen, notes
 
 
 def _check_feature(column: Column, is_target: bool) -> None:
     if is_target:
-        fault = "it is the target. Choose another with --target"
+        fault = f"it is the target. Choose another with {option('target', ...)}"
     elif column.kind == "empty":
         fault = "it is empty"
-    elif len(column.levels) > MOST_FEATURES:
-        fault = f"it has more than {MOST_FEATURES:,} different values, the limit on features"
+    elif len(column.levels) > MAX_FEATURES:
+        fault = f"it has more than {MAX_FEATURES:,} different values, the limit on features"
     else:
         return
     raise ValueError(f"'{column.name}' cannot be a feature: {fault}.")
@@ -204,7 +209,7 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
         Numbering(numbers, table.sheet.counted_in, table.sheet.label),
         dropped,
         tuple(notes),
-        Habits(
+        ColumnFormats(
             columns[0].missing_marks,
             {c.name: (c.decimal * c.has_marks, c.unit) for c in columns if c.has_marks or c.unit},
             {c.name: c.date_order for c in columns if c.date_order is not None},
@@ -219,5 +224,5 @@ def select(
     target_index = choose_target(table, target, is_binary)
     feature_indices, left_out = choose_features(table, features, target_index)
     dataset = complete_rows(table, feature_indices, target_index)
-    said = [f"The target is the last column, '{dataset.target.name}'."] * (target is None)
+    said = [f"The target is the last column, '{dataset.target.name}'."] if target is None else []
     return replace(dataset, notes=(*said, *left_out, *dataset.notes))

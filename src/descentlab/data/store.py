@@ -9,7 +9,7 @@ import numpy as np
 
 from descentlab.support.types import Floats
 
-MOST_IN_MEMORY = 400 * 2**20
+MAX_IN_MEMORY = 400 * 2**20
 
 
 class Store:
@@ -22,7 +22,7 @@ class Store:
 
     def append(self, block: Floats) -> None:
         self._size += block.nbytes
-        if self._size <= MOST_IN_MEMORY or not self._blocks:
+        if self._size <= MAX_IN_MEMORY or not self._blocks:
             self._blocks.append(block)
             return
         if self._file is None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from descentlab.data.reading.cells import Cells, ReadOptions, Sheet
 from descentlab.data.reading.columns import Column, sum_of
-from descentlab.data.reading.kinds import decide
+from descentlab.data.reading.notation import decide
 from descentlab.data.reading.tokens import STATISTIC, TOTAL, spelled, tidy
 from descentlab.data.store import Store
 from descentlab.support.checks import unknown

@@ -28,7 +28,7 @@ ROUGH_MISS = 0.1
 LARGEST_GROUP, LAST_ROWS = 4096, 12
 #: This many rows show how a column's values are spread and rounded.
 SAMPLE_ROWS = 500
-MOST_COLUMNS = 64
+MAX_COLUMNS = 64
 
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "median": np.median,
@@ -47,7 +47,7 @@ def leave_out_totals(table: Table) -> None:
     numeric = [index for index, column in enumerate(table.columns) if column.kind == "number"]
     if not numeric or table.n_filled_rows < 3:
         return
-    search = _Search(table, numeric[-MOST_COLUMNS:])
+    search = _Search(table, numeric[-MAX_COLUMNS:])
     with np.errstate(all="ignore"):
         search.run()
     table.leave_out({row: f"the {name} of other rows" for row, name in search.found.items()})

@@ -1,1 +1,1 @@
-"""Pure functions: the model and its costs, derivatives by hand, exact solvers, theory."""
+"""The formulas that a learner reads: the model, the losses and their derivatives."""

@@ -33,6 +33,6 @@ def hessian(X: Array) -> Array:
     return X.T @ X / len(X)
 
 
-def descent_step(theta: Array, slope: Array, learning_rate: Array) -> Array:
+def descent_step(theta: Array, grad: Array, learning_rate: Array) -> Array:
     """θ ← θ − α∇J"""
-    return theta - learning_rate * slope
+    return theta - learning_rate * grad

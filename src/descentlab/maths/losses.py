@@ -4,23 +4,84 @@ Each is a function of the row's score s = x·θ and its target y, written with t
 namespace so that it serves JAX and NumPy alike. δ matters only to Huber's.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from descentlab.support.types import Array
+import numpy as np
 
-RowFunction = Callable[[Array, Array, Array], Array]
+from descentlab.support.types import Array, Floats, Scalar
+
+Delta: TypeAlias = Scalar | None
+#: (s, y, δ) → a number for each row
+RowFunction: TypeAlias = Callable[[Array, Array, Any], Array]
 
 
-class Loss(NamedTuple):
+def _same(x: Array) -> Array:
+    return x
+
+
+class Link(NamedTuple):
+    """How a score and the target's mean are related."""
+
+    to_score: Callable[[Array], Array]
+    to_mean: Callable[[Array], Array]
+
+
+IDENTITY = Link(_same, _same)
+
+
+class Escape(NamedTuple):
+    """For a loss that some rows lower for ever as their scores run off to infinity."""
+
+    #: y → the sign of the way that each row's score would run; 0 for a row that has a best score.
+    side: Callable[[Floats], Floats]
+    #: What is true of the data when that leaves no finite optimum.
+    cause: str
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    summary: str
     value: RowFunction
     #: ∂/∂s and ∂²/∂s²
-    slope: RowFunction
+    grad: RowFunction
     curvature: RowFunction
+    link: Link = IDENTITY
+    solver: Literal["least squares", "newton", "interior point"] = "newton"
+    #: What a fit reports besides its errors: means over the rows, and sums.
+    mean_scores: Mapping[str, RowFunction] = field(default_factory=dict)
+    total_scores: Mapping[str, RowFunction] = field(default_factory=dict)
+    #: (the start's scores, y) → about the largest curvature on the way, for a first guess of a rate
+    usual_curvature: Callable[[Floats, Floats], float] = lambda s, y: 1.0
+    #: Whether the target is one of two classes, as 0 or 1.
+    classifies: bool = False
+    lowest_target: float = -np.inf
     #: Whether it is a straight line in s − y beyond δ, or throughout if it has no δ.
     is_robust: bool = False
+    has_delta: bool = False
+    escape: Escape | None = None
+    #: What a reader of its coefficients should know.
+    note: str = ""
 
-    def change(self, s: Array, old: Array, y: Array, delta: Array = None) -> Array:
+    @property
+    def is_quadratic(self) -> bool:
+        """If so, a few rows made from the table's QR factor stand for all of them."""
+        return self.solver == "least squares"
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.solver != "interior point"
+
+    def best_constant(self, mean: float, y: Array) -> float:
+        """The score that costs least if every row gets it; only a first guess if there is a δ."""
+        if self.is_robust:
+            return float(np.median(y))
+        with np.errstate(divide="ignore"):
+            score = float(self.link.to_score(np.array(mean)))
+        return score if np.isfinite(score) else 0.0
+
+    def change(self, s: Array, old: Array, y: Array, delta: Delta = None) -> Array:
         """value(s) − value(old). On the straight part it is the same however far off y is, so y is
         brought near first, and a wild one costs no digits."""
         if self.is_robust:
@@ -28,13 +89,13 @@ class Loss(NamedTuple):
             y = xp.clip(y, xp.minimum(s, old) - reach, xp.maximum(s, old) + reach)
         return self.value(s, y, delta) - self.value(old, y, delta)
 
-    def cost(self, theta: Array, X: Array, y: Array, delta: Array = None) -> Array:
+    def cost(self, theta: Array, X: Array, y: Array, delta: Delta = None) -> Array:
         """J(θ) = Σ loss(Xθ, y) / m"""
         return self.value(X @ theta, y, delta).sum() / len(y)
 
-    def gradient(self, theta: Array, X: Array, y: Array, delta: Array = None) -> Array:
-        """∇J = Xᵀ slope(Xθ, y) / m"""
-        return self.slope(X @ theta, y, delta) @ X / len(y)
+    def gradient(self, theta: Array, X: Array, y: Array, delta: Delta = None) -> Array:
+        """∇J = Xᵀ grad(Xθ, y) / m"""
+        return self.grad(X @ theta, y, delta) @ X / len(y)
 
 
 def sign(x: Array) -> Array:
@@ -58,39 +119,84 @@ def sigmoid(s: Array) -> Array:
     return xp.where(s >= 0, 1, small) / (1 + small)
 
 
-def _huber(s: Array, y: Array, delta: Array) -> Array:
+def _huber(s: Array, y: Array, delta: Scalar) -> Array:
     """r²/2 while |r| ≤ δ, and δ(|r| − δ/2) beyond, for r = s − y"""
     clipped = (s - y).clip(-delta, delta)
     return clipped * (s - y - clipped / 2)
 
 
-def _logistic(s: Array, y: Array, _delta: Array) -> Array:
+def _logistic(s: Array, y: Array, _delta: Delta) -> Array:
     """−y·log σ(s) − (1 − y)·log(1 − σ(s)) = max(s, 0) − ys + log(1 + e^−|s|), for y of 0 or 1"""
     xp, size = s.__array_namespace__(), magnitude(s)
     return (s + size) / 2 - y * s + xp.log1p(xp.exp(-size))
 
 
-def _logistic_slope(s: Array, y: Array, _delta: Array) -> Array:
+def _logistic_slope(s: Array, y: Array, _delta: Delta) -> Array:
     """σ(s) − y, as −σ(−s) where y is 1: subtracting would round a sure row's slope to zero"""
     side = 1 - 2 * y
     return side * sigmoid(side * s)
 
 
+def _exp(s: Array) -> Array:
+    return s.__array_namespace__().exp(s)
+
+
+def _poisson(s: Array, y: Array, _delta: Delta) -> Array:
+    """Half the deviance, μ − y − y·log(μ/y) for μ = eˢ, in a form that large counts leave exact"""
+    xp = s.__array_namespace__()
+    log_ratio = s - xp.log(xp.where(y > 0, y, 1))
+    excess = xp.expm1(log_ratio) - log_ratio
+    return xp.where(y > 0, y * excess, xp.exp(s))
+
+
 LOSSES = {
     "squared": Loss(
-        lambda s, y, _: (s - y) ** 2 / 2, lambda s, y, _: s - y, lambda s, *_: 1 + 0 * s
+        "Half the squared error: least squares, which predicts the mean.",
+        lambda s, y, _: (s - y) ** 2 / 2,
+        lambda s, y, _: s - y,
+        lambda s, *_: 1 + 0 * s,
+        solver="least squares",
     ),
     "absolute": Loss(
+        "The size of the error, which predicts the median.",
         lambda s, y, _: magnitude(s - y),
         lambda s, y, _: sign(s - y),
         lambda s, *_: 0 * s,
+        solver="interior point",
+        # It has none; this is that of the parabola that touches it at the start.
+        usual_curvature=lambda s, y: 1 / (abs(s - y).mean() or 1.0),
         is_robust=True,
     ),
     "huber": Loss(
+        "Squared for errors up to δ and straight beyond, so that outliers pull less.",
         _huber,
         lambda s, y, delta: (s - y).clip(-delta, delta),
-        lambda s, y, delta: 1.0 * (abs(s - y) <= delta),
+        lambda s, y, delta: 1.0 * (magnitude(s - y) <= delta),
         is_robust=True,
+        has_delta=True,
     ),
-    "logistic": Loss(_logistic, _logistic_slope, lambda s, *_: (p := sigmoid(-abs(s))) * (1 - p)),
+    "logistic": Loss(
+        "For a target with two values. It predicts a probability.",
+        _logistic,
+        _logistic_slope,
+        lambda s, *_: (p := sigmoid(-magnitude(s))) * (1 - p),
+        link=Link(lambda p: np.log(p / (1 - p)), sigmoid),
+        mean_scores={"accuracy": lambda s, y, _: (s > 0) == y, "log_loss": _logistic},
+        usual_curvature=lambda s, y: 1 / 4,
+        classifies=True,
+        escape=Escape(lambda y: 2 * y - 1, "The classes are separable, wholly or in part"),
+    ),
+    "poisson": Loss(
+        "For counts. It predicts their mean, as the exponential of the score.",
+        _poisson,
+        lambda s, y, _: _exp(s) - y,
+        lambda s, *_: _exp(s),
+        link=Link(np.log, _exp),
+        total_scores={"deviance": lambda s, y, _: 2 * _poisson(s, y, _)},
+        usual_curvature=lambda s, y: max(y.mean(), 1.0),
+        lowest_target=0,
+        escape=Escape(lambda y: -1.0 * (y == 0), "Some rows with a count of 0 are separable"),
+        note="Coefficients are on the log scale: a step of 1 in a feature multiplies the "
+        "predicted mean by e to the power of its coefficient.",
+    ),
 }

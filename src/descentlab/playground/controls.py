@@ -9,18 +9,38 @@ from bokeh.layouts import column, row
 from bokeh.models import Select, Slider
 
 from descentlab.maths.losses import LOSSES
-from descentlab.playground.settings import MOST_STEPS, Settings
-from descentlab.playground.shelf import Shelf
+from descentlab.models.linear.settings import SCALES
+from descentlab.playground.registry import ProblemRegistry
+from descentlab.playground.settings import MAX_STEPS, PageSettings
 from descentlab.playground.slots import Listen
-from descentlab.playground.stage import Frame
-from descentlab.problems.scaling import SCALES
+from descentlab.playground.state import Frame
+from descentlab.support.defaults import STEPS
+from descentlab.support.options import Spelling
 from descentlab.support.words import printable
 
 BATCHES = {"all rows": None} | {str(size): size for size in (1, 2, 4, 8, 16, 32, 64, 128, 256)}
 PRINCIPAL = "principal"
 
 #: Takes a function from the old settings to the new.
-Change = Callable[[Callable[[Settings], Settings]], None]
+Change = Callable[[Callable[[PageSettings], PageSettings]], None]
+
+
+#: The controls, by the keywords that they set.
+TITLES = {
+    "loss": "Loss",
+    "schedule": "Schedule",
+    "batch_size": "Batch size",
+    "scale": "Scaling",
+    "steps": "Steps",
+}
+
+
+def as_control(otherwise: Spelling | None, keyword: str, value: Any) -> str | None:
+    """An option that the page has no control for is spelled as by whatever started the page."""
+    if keyword not in TITLES:
+        return otherwise(keyword, value) if otherwise else None
+    control = f"the {TITLES[keyword]} control"
+    return control if value is None or value is ... else f"{value} in {control}"
 
 
 def select(name: str, title: str, options: Any = ()) -> Select:
@@ -35,20 +55,20 @@ def select(name: str, title: str, options: Any = ()) -> Select:
 
 
 class Controls:
-    def __init__(self, shelf: Shelf, listen: Listen, change: Change) -> None:
+    def __init__(self, registry: ProblemRegistry, listen: Listen, change: Change) -> None:
         self._parameters: list[str] = []
-        self._problem = select("problem", "Problem", shelf.labels)
-        self._loss = select("loss", "Loss", LOSSES)
-        self._schedule = select("schedule choice", "Schedule", shelf.schedules)
-        self._batch = select("batch", "Batch size", BATCHES)
-        self._scale = select("scale", "Scaling", SCALES)
+        self._problem = select("problem", "Problem", registry.labels)
+        self._loss = select("loss", TITLES["loss"], LOSSES)
+        self._schedule = select("schedule choice", TITLES["schedule"], registry.schedules)
+        self._batch = select("batch", TITLES["batch_size"], BATCHES)
+        self._scale = select("scale", TITLES["scale"], SCALES)
         self._steps = Slider(
             name="steps",
-            title="Steps",
+            title=TITLES["steps"],
             start=10,
-            end=MOST_STEPS,
+            end=MAX_STEPS,
             step=10,
-            value=1000,
+            value=STEPS,
             sizing_mode="stretch_width",
             margin=(2, 12, 2, 8),
         )
@@ -66,7 +86,7 @@ class Controls:
         )
 
         def choose(
-            widget: Select, allowed: Any, apply: Callable[[Settings, str], Settings]
+            widget: Select, allowed: Any, apply: Callable[[PageSettings, str], PageSettings]
         ) -> None:
             listen(
                 widget,
@@ -76,21 +96,23 @@ class Controls:
         def set_axis(axis: int, value: str) -> None:
             change(lambda old: self._with_axis(old, axis, value))
 
-        choose(self._problem, shelf.labels, lambda old, label: old.on_another_bowl(problem=label))
+        choose(
+            self._problem, registry.labels, lambda old, label: old.on_another_bowl(problem=label)
+        )
         choose(self._loss, LOSSES, lambda old, loss: replace(old, loss=loss))
-        choose(self._schedule, shelf.schedules, lambda old, name: replace(old, schedule=name))
+        choose(self._schedule, registry.schedules, lambda old, name: replace(old, schedule=name))
         choose(self._batch, BATCHES, lambda old, size: replace(old, batch_size=BATCHES[size]))
         choose(self._scale, SCALES, _rescaled)
         listen(
             self._steps,
             lambda n: change(
-                lambda old: replace(old, steps=min(max(int(n), 1), MOST_STEPS), step=None)
+                lambda old: replace(old, steps=min(max(int(n), 1), MAX_STEPS), step=None)
             ),
         )
         for axis, widget in enumerate(self._axes):
             listen(widget, partial(set_axis, axis))
 
-    def _with_axis(self, old: Settings, axis: int, value: str) -> Settings:
+    def _with_axis(self, old: PageSettings, axis: int, value: str) -> PageSettings:
         names = dict(enumerate(self._parameters))
         name = names.get(int(value)) if value.isdecimal() else None
         if name is None:
@@ -116,16 +138,17 @@ class Controls:
         self._plane.visible = len(self._parameters) > 2
         named = [(str(index), printable(name)) for index, name in enumerate(self._parameters)]
         for widget, name, usual in zip(
-            self._axes, frame.ground.plane.names, ("flattest", "steepest"), strict=True
+            self._axes, frame.surface.plane.names, ("flattest", "steepest"), strict=True
         ):
             value = (
                 str(self._parameters.index(name)) if settings.pair or not is_table else PRINCIPAL
             )
             widget.update(
-                options=[(PRINCIPAL, f"{usual} direction")] * is_table + named, value=value
+                options=[(PRINCIPAL, f"{usual} direction"), *named] if is_table else named,
+                value=value,
             )
 
 
-def _rescaled(old: Settings, scale: str) -> Settings:
+def _rescaled(old: PageSettings, scale: str) -> PageSettings:
     kept = {name: getattr(old, name) for name in ("loss", "points", "pair", "batch_size")}
     return old.on_another_bowl(scale=scale, **kept)

@@ -22,14 +22,15 @@ from bokeh.models import (
     Toggle,
 )
 
-from descentlab.playground.controls import Controls, select
+from descentlab.playground.controls import Controls, as_control, select
 from descentlab.playground.plots import Plots
 from descentlab.playground.presets import PRESETS
+from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.script import python_for
-from descentlab.playground.settings import SLOTS, Entry, Settings
-from descentlab.playground.shelf import Shelf
+from descentlab.playground.settings import SLOTS, Entry, PageSettings
 from descentlab.playground.slots import Slot
-from descentlab.playground.stage import MOST_ROWS_SHOWN, Frame, Stage
+from descentlab.playground.state import MAX_ROWS_SHOWN, Frame, PageState
+from descentlab.support.options import spelled_with
 from descentlab.views.figures.canvas import COLOURS
 
 FREE_PLAY = "Free play"
@@ -56,17 +57,17 @@ def _text(name: str, height: int, **styles: str) -> Div:
 
 
 class Page:
-    def __init__(self, document: Document, shelf: Shelf) -> None:
-        self._document, self._stage = document, Stage(shelf)
-        self._wanted = shelf.opening
+    def __init__(self, document: Document, registry: ProblemRegistry) -> None:
+        self._document, self._state = document, PageState(registry)
+        self._wanted, self._spelling = registry.opening, partial(as_control, registry.spelling)
         self._frame: Frame | None = None
         self._is_working = self._is_showing = self._is_tuning = False
         self._moves_handles = True
         self._ticker: Any = None
 
-        self._plots, self._controls = Plots(), Controls(shelf, self._listen, self._change)
+        self._plots, self._controls = Plots(), Controls(registry, self._listen, self._change)
         self._slots = [
-            Slot(index, shelf.optimizers, self._listen, self._change_entry)
+            Slot(index, registry.optimizers, self._listen, self._change_entry)
             for index in range(SLOTS)
         ]
         self._lesson = select("lesson", "Lesson", [FREE_PLAY, *PRESETS])
@@ -188,7 +189,7 @@ class Page:
 
         widget.on_change(name, heard)
 
-    def _change(self, update: Callable[[Settings], Settings]) -> None:
+    def _change(self, update: Callable[[PageSettings], PageSettings]) -> None:
         self._wanted = update(self._wanted)
         self._work()
 
@@ -202,14 +203,14 @@ class Page:
 
     def _move_start(self, event: Any) -> None:
         if self._frame and np.isfinite([event.x, event.y]).all():
-            start = self._frame.ground.plane.moved(self._frame.start, [event.x, event.y])
+            start = self._frame.surface.plane.moved(self._frame.start, [event.x, event.y])
             self._change(
                 lambda old: replace(old, start=tuple(float(f"{value:.6g}") for value in start))
             )
 
     def _edit_points(self, data: dict[str, Any]) -> None:
         x, y = np.array([data["x"], data["y"]], float)
-        if self._frame and self._frame.has_one_feature and 2 <= len(x) <= 2 * MOST_ROWS_SHOWN:
+        if self._frame and self._frame.has_one_feature and 2 <= len(x) <= 2 * MAX_ROWS_SHOWN:
             y = y.clip(0, 1).round() if self._frame.problem.target.levels else y
             self._change(lambda old: replace(old, points=(tuple(x.tolist()), tuple(y.tolist()))))
 
@@ -265,13 +266,14 @@ class Page:
 
         threading.Thread(target=work, daemon=True).start()
 
-    def _worked_out(self, settings: Settings, is_tuning: bool) -> Frame | str:
+    def _worked_out(self, settings: PageSettings, is_tuning: bool) -> Frame | str:
         try:
-            return self._stage.frame(self._stage.tuned(settings) if is_tuning else settings)
+            with spelled_with(self._spelling):
+                return self._state.frame(self._state.tuned(settings) if is_tuning else settings)
         except (ValueError, OSError, MemoryError) as error:
             return str(error)
 
-    def _arrived(self, asked: Settings, outcome: Frame | str, was_tuning: bool = False) -> None:
+    def _arrived(self, asked: PageSettings, outcome: Frame | str, was_tuning: bool = False) -> None:
         self._is_working, is_latest = False, self._wanted is asked
         frame = outcome if isinstance(outcome, Frame) else self._frame
         if was_tuning and isinstance(outcome, Frame) and self._wanted.problem == asked.problem:

@@ -16,14 +16,14 @@ from bokeh.models import (
 from bokeh.plotting import figure
 
 from descentlab.playground.settings import SLOTS
-from descentlab.playground.stage import Frame
+from descentlab.playground.state import Frame
+from descentlab.support.defaults import TOLERANCE
 from descentlab.support.types import Floats
 from descentlab.support.words import printable
 from descentlab.views.figures.canvas import COLOURS
 from descentlab.views.figures.landscape import STAR, levels
 
 GAPS = (1e-16, 1e3)
-TOLERANCE = 1e-10
 #: The first steps of a path get a dot each.
 DOTTED_STEPS = 60
 SHADES = [f"#{shade - 6:02x}{shade - 3:02x}{shade:02x}" for shade in range(255, 205, -2)]
@@ -124,24 +124,24 @@ class Contours:
             name="optimum",
         )
 
-    def show_ground(self, frame: Frame) -> None:
-        ground, plane = frame.ground, frame.ground.plane
+    def show_surface(self, frame: Frame) -> None:
+        surface, plane = frame.surface, frame.surface.plane
         is_slice = len(frame.problem.parameter_names) > 2
         title = "Paths, seen in one plane" if is_slice else "Paths over the cost"
         _label(self.plot, title, *plane.names)
-        _span(self.plot.x_range, ground.x)
-        _span(self.plot.y_range, ground.y)
-        heights = levels(ground.costs)
-        shades = np.interp(ground.costs, heights, np.arange(len(heights))).astype(np.float32)
+        _span(self.plot.x_range, surface.x)
+        _span(self.plot.y_range, surface.y)
+        heights = levels(surface.costs)
+        shades = np.interp(surface.costs, heights, np.arange(len(heights))).astype(np.float32)
         corner = {
-            "x": [ground.x[0]],
-            "y": [ground.y[0]],
-            "dw": [np.ptp(ground.x)],
-            "dh": [np.ptp(ground.y)],
+            "x": [surface.x[0]],
+            "y": [surface.y[0]],
+            "dw": [np.ptp(surface.x)],
+            "dh": [np.ptp(surface.y)],
         }
         self._image.data = {"image": [shades], **corner}
         tracer: Any = contourpy.contour_generator(
-            ground.x, ground.y, ground.costs, line_type="Separate"
+            surface.x, surface.y, surface.costs, line_type="Separate"
         )
         lines = [
             np.vstack([line, [np.nan] * 2])
@@ -152,13 +152,13 @@ class Contours:
         self._optimum.data = _xy(plane.optima)
 
     def show_start(self, frame: Frame) -> None:
-        self._start.data = _xy(frame.ground.plane.project([frame.start]))
+        self._start.data = _xy(frame.surface.plane.project([frame.start]))
 
     def show_run(self, frame: Frame, slot: int) -> None:
         path: Floats = np.zeros((0, 2))
         if why := frame.explanations.get(slot):
-            whole = frame.ground.plane.project(why.run.path.to_numpy())
-            path = _drawable_path(whole, frame.ground.x, frame.ground.y)[: frame.step + 1]
+            whole = frame.surface.plane.project(why.run.path.to_numpy())
+            path = _drawable_path(whole, frame.surface.x, frame.surface.y)[: frame.step + 1]
         self._paths[slot].data = _xy(path)
         dots = np.vstack([path[:DOTTED_STEPS], path[-1:]])
         self._dots[slot].data = _xy(dots) | {
@@ -178,8 +178,8 @@ class Gaps:
         self._tolerance = Span(location=TOLERANCE, dimension="width", line_dash="dotted")
         plot.add_layout(self._tolerance)
 
-    def show_ground(self, frame: Frame) -> None:
-        self._tolerance.visible = has_gap = frame.problem.task.minimum is not None
+    def show_surface(self, frame: Frame) -> None:
+        self._tolerance.visible = has_gap = frame.problem.task.criterion.has_tolerance
         if has_gap:
             has_theory = frame.rows is not None and frame.problem.settings.is_quadratic
             title = "Gap (a pale band is theory)" if has_theory else "Gap to the optimum"
@@ -210,7 +210,7 @@ class Gaps:
             source.data = {"x": np.arange(len(y), dtype=float), "y": y.clip(low / 1e3, high * 1e3)}
 
 
-class Model:
+class ModelPlot:
     """The model over the data; or, for a problem with no data, a coordinate against the step."""
 
     def __init__(self) -> None:
@@ -236,7 +236,7 @@ class Model:
         plot.add_tools(self._tool)
         plot.toolbar.active_tap = self._tool
 
-    def show_ground(self, frame: Frame) -> None:
+    def show_surface(self, frame: Frame) -> None:
         problem, nothing = frame.problem, _xy(np.zeros((0, 2)))
         self._tool.update(add=frame.has_one_feature, drag=frame.has_one_feature)
         self._exact.data, self._predicted.data = dict(nothing), dict(nothing)
@@ -251,9 +251,9 @@ class Model:
                 self.plot,
                 "One parameter, by step",
                 "step",
-                frame.ground.plane.names[0],
+                frame.surface.plane.names[0],
             )
-            _span(self.plot.y_range, frame.ground.x)
+            _span(self.plot.y_range, frame.surface.x)
             return
         (values, y), target = frame.rows, problem.target.name
         if not frame.has_one_feature:
@@ -280,7 +280,7 @@ class Model:
     def show_run(self, frame: Frame, slot: int) -> None:
         why, line = frame.explanations.get(slot), _xy(np.zeros((0, 2)))
         if why and frame.rows is None:
-            y = frame.ground.plane.project(why.run.path.to_numpy()[: frame.step + 1])[:, 0]
+            y = frame.surface.plane.project(why.run.path.to_numpy()[: frame.step + 1])[:, 0]
             line = {"x": np.arange(len(y), dtype=float), "y": _within(y, self.plot.y_range)}
             _span(self.plot.x_range, [0, frame.settings.steps])
         elif why and frame.has_one_feature:
@@ -321,14 +321,14 @@ def _xy(points: Floats) -> dict[str, Any]:
 
 class Plots:
     def __init__(self) -> None:
-        self.contours, self.gaps, self.model, self.rates = Contours(), Gaps(), Model(), Rates()
+        self.contours, self.gaps, self.model, self.rates = Contours(), Gaps(), ModelPlot(), Rates()
 
     def show(self, frame: Frame, before: Frame | None) -> None:
         """Send the browser only what differs from `before`."""
-        if before is None or frame.ground is not before.ground:
+        if before is None or frame.surface is not before.surface:
             before = None
             for view in (self.contours, self.gaps, self.model):
-                view.show_ground(frame)
+                view.show_surface(frame)
         if before is None or frame.settings.start != before.settings.start:
             self.contours.show_start(frame)
         if before is None or _timeline(frame) != _timeline(before):

@@ -2,21 +2,21 @@
 
 from typing import Any, NamedTuple
 
-from descentlab.playground.settings import SLOTS, Entry, Settings
+from descentlab.playground.settings import SLOTS, Entry, PageSettings
 
 #: Lesson A's first problem, on the synthetic students.
 READING = "students: reading score"
 
 
 class Preset(NamedTuple):
-    settings: Settings
+    settings: PageSettings
     #: What to look at, and what to try.
     hint: str
 
 
 def _preset(hint: str, problem: str, *entries: Entry, **others: Any) -> Preset:
     padded = (*entries, *[None] * (SLOTS - len(entries)))
-    return Preset(Settings(problem, entries=padded, **others), hint)
+    return Preset(PageSettings(problem, entries=padded, **others), hint)
 
 
 PRESETS = {

@@ -1,7 +1,7 @@
 """The Python that repeats what is on screen."""
 
-from descentlab.playground.stage import Frame, edited_options, one_row_in, run_options
-from descentlab.support.code import call, script
+from descentlab.playground.state import Frame, edited_options, one_row_in, run_options
+from descentlab.support.words import call, script
 
 
 def python_for(frame: Frame) -> str:

@@ -15,7 +15,8 @@ from bokeh.server.tornado import BokehTornado
 from tornado import httpserver, ioloop, netutil, web
 
 from descentlab.playground.page import Page
-from descentlab.playground.shelf import Shelf
+from descentlab.playground.registry import ProblemRegistry
+from descentlab.support.options import option
 
 LOOPBACK = "127.0.0.1"
 
@@ -39,7 +40,7 @@ class _Guarded(BokehTornado):
         return super().find_handler(request, **options)
 
 
-def serve(shelf: Shelf, port: int, when_ready: Callable[[str], None]) -> None:
+def serve(registry: ProblemRegistry, port: int, when_ready: Callable[[str], None]) -> None:
     """Serve until interrupted. Port 0 stands for any that is free."""
     try:
         sockets = netutil.bind_sockets(port, LOOPBACK)
@@ -50,14 +51,14 @@ def serve(shelf: Shelf, port: int, when_ready: Callable[[str], None]) -> None:
             else f"cannot be used ({error.strerror})"
         )
         raise OSError(
-            f"Port {port} {cause}. Choose another with --port, or leave it out."
+            f"Port {port} {cause}. Choose another with {option('port', ...)}, or leave it out."
         ) from error
     port = sockets[0].getsockname()[1]
     hosts = [f"{name}:{port}" for name in ("localhost", LOOPBACK)]
     logging.getLogger("tornado.access").setLevel(logging.ERROR)
 
     def open_page(document: Any) -> None:
-        Page(document, shelf)
+        Page(document, registry)
 
     async def run() -> None:
         application = _Guarded(

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from descentlab.support.defaults import STEPS
+
 SLOTS = 4
-MOST_STEPS = 5000
+MAX_STEPS = 5000
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Settings:
+class PageSettings:
     problem: str
     #: None stands for the problem's own.
     scale: str | None = None
@@ -33,17 +35,17 @@ class Settings:
         Entry("adam"),
     )
     schedule: str = "constant"
-    steps: int = 1000
+    steps: int = STEPS
     batch_size: int | None = None
     #: The slot that the sentence is about, and the step on show; None is the last.
     focus: int = 0
     step: int | None = None
 
-    def with_entry(self, slot: int, entry: Entry | None) -> "Settings":
+    def with_entry(self, slot: int, entry: Entry | None) -> "PageSettings":
         entries = tuple(entry if index == slot else old for index, old in enumerate(self.entries))
         return replace(self, entries=entries, focus=slot)
 
-    def on_another_bowl(self, **changes: Any) -> "Settings":
+    def on_another_bowl(self, **changes: Any) -> "PageSettings":
         """For a change of problem, under which the old start and rates would mean nothing."""
         entries = tuple(entry and Entry(entry.optimizer) for entry in self.entries)
         own: dict[str, Any] = {

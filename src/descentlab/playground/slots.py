@@ -9,9 +9,9 @@ import numpy as np
 from bokeh.layouts import column, row
 from bokeh.models import Select, Slider
 
+from descentlab.optimizers.ranges import Range
 from descentlab.playground.settings import Entry
-from descentlab.playground.stage import Frame
-from descentlab.training.ranges import Range
+from descentlab.playground.state import Frame
 from descentlab.views.document import setting_text
 from descentlab.views.figures.canvas import COLOURS
 

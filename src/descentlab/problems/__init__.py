@@ -1,1 +1,1 @@
-"""What is minimised: a cost, its data, a start, and what is known of the optimum."""
+"""What any problem offers the loop; objectives; the built-in ones."""

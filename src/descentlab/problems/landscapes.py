@@ -1,19 +1,21 @@
 """The built-in problems that are no regression."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from descentlab.support.types import Array, Tree
+from descentlab.support.types import Array, Scalar
+from descentlab.support.user_code import names_a_function
 
 
-def rosenbrock(p: Tree) -> Array:
+def rosenbrock(p: dict[str, Array]) -> Array:
     """Rosenbrock's narrow, curved valley."""
     return (1 - p["x"]) ** 2 + 100 * (p["y"] - p["x"] ** 2) ** 2
 
 
-def beale(p: Tree) -> Array:
+def beale(p: dict[str, Array]) -> Scalar:
     """Beale's flat basin, with steep walls at its corners."""
     x, y = p["x"], p["y"]
     return sum(
@@ -21,17 +23,17 @@ def beale(p: Tree) -> Array:
     )
 
 
-def himmelblau(p: Tree) -> Array:
+def himmelblau(p: dict[str, Array]) -> Array:
     """Himmelblau's four equally good minima."""
     return (p["x"] ** 2 + p["y"] - 11) ** 2 + (p["x"] + p["y"] ** 2 - 7) ** 2
 
 
-def saddle(p: Tree) -> Array:
+def saddle(p: dict[str, Array]) -> Array:
     """A saddle to escape from, with a minimum on either side."""
     return p["x"] ** 2 + (p["y"] ** 2 - 1) ** 2 / 4
 
 
-def network(p: Tree, data: Tree) -> Array:
+def network(p: dict[str, Array], data: tuple[Array, Array]) -> Array:
     """A small neural network on a noisy sine wave. Its minimum is unknown."""
     x, y = data
     hidden = x.__array_namespace__().tanh(x[:, None] * p["in"] + p["bias"])
@@ -54,7 +56,7 @@ def _plane(
 
 class Landscape(NamedTuple):
     #: Its docstring is the line that `descentlab list` shows.
-    cost: Callable[..., Array]
+    cost: Callable[..., Scalar]
     #: seed → its start, and whichever of data, minimum and optima it has
     setting: Callable[[int], dict[str, Any]]
 
@@ -71,3 +73,9 @@ LANDSCAPES = {
     "saddle": Landscape(saddle, _plane((1, 1e-4), (0, 1), (0, -1))),
     "network": Landscape(network, _network_setting),
 }
+
+
+def is_function(data: Any) -> bool:
+    """Whether what `load` was given names a cost, not a table."""
+    is_name = isinstance(data, str) and not Path(data).is_file()
+    return is_name and (data in LANDSCAPES or names_a_function(data))

@@ -1,5 +1,6 @@
 """Any pure JAX function of a pytree, as a problem."""
 
+import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,8 @@ from jax.flatten_util import ravel_pytree
 
 from descentlab.problems.problem import Data, Problem, Scales, Task, flattened
 from descentlab.problems.tracing import float64_parameters, snapshot_of
-from descentlab.support.types import Array, Floats, Tree
+from descentlab.support.pickling import HoldsFunctions, field_values
+from descentlab.support.types import Array, Floats, Scalar, Tree
 
 POWER_ITERATIONS = 20
 #: The line search tries steps of these lengths, in units of the start's own size.
@@ -20,9 +22,9 @@ LENGTHS = np.geomspace(1e-10, 1e10, 41)
 
 
 @dataclass(frozen=True, eq=False)
-class Definition:
+class Definition(HoldsFunctions):
     name: str
-    cost: Callable[..., Array]
+    cost: Callable[..., Scalar]
     start: Tree
     data: Tree
     minimum: float | None
@@ -34,6 +36,14 @@ class Definition:
     notes: tuple[str, ...]
     #: A user's own function, of which `cost` is a snapshot.
     original: Callable[..., Array] | None = None
+
+    def pickled_values(self) -> dict[str, Any]:
+        return field_values(self) | {"cost": self.original or self.cost}
+
+    def __setstate__(self, state: bytes) -> None:
+        super().__setstate__(state)
+        if self.original:  # a trace belongs to its process
+            vars(self).update(snapshot_of(self.original, self.start, self.data)._asdict())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +80,19 @@ class Objective(Problem):
     def n_rows(self) -> int:
         lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(self.rows)}
         return next(iter(lengths))[0] if len(lengths) == 1 and () not in lengths else 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return field_values(self)
+
+    @property
+    def fingerprint(self) -> str:
+        own = self.current().definition
+        leaves, structure = jax.tree.flatten((own.start, own.data))
+        shapes = [(leaf.shape, leaf.dtype) for leaf in leaves]
+        digest = hashlib.sha256(repr((own.identity, own.minimum, structure, shapes)).encode())
+        for leaf in leaves:
+            digest.update(leaf.tobytes())
+        return digest.hexdigest()
 
     def current(self) -> "Objective":
         own = self.definition
@@ -110,7 +133,7 @@ class Objective(Problem):
             work=self.definition.work,
         )
 
-    def _of_vector(self, vector: Array, data: Data) -> Array:
+    def _of_vector(self, vector: jax.Array, data: Data) -> Array:
         return self._cost(ravel_pytree(self.start)[1](vector), data)
 
     @cached_property
@@ -118,15 +141,15 @@ class Objective(Problem):
         """(point, a random vector, data) → (largest curvature, gradient, costs downhill)"""
 
         def survey(point: Array, vector: Array, data: Data) -> tuple[Array, Array, Array]:
-            slope, bend = jax.linearize(lambda at: jax.grad(self._of_vector)(at, data), point)
+            grad, bend = jax.linearize(lambda at: jax.grad(self._of_vector)(at, data), point)
             vector = jax.lax.fori_loop(
                 0, POWER_ITERATIONS, lambda _, v: bend(v / jnp.linalg.norm(v)), vector
             )
-            downhill = -slope / jnp.abs(slope).max() * jnp.maximum(jnp.abs(point).max(), 1)
+            downhill = -grad / jnp.abs(grad).max() * jnp.maximum(jnp.abs(point).max(), 1)
             costs = jax.lax.map(
                 lambda length: self._of_vector(point + length * downhill, data), LENGTHS
             )
-            return jnp.linalg.norm(vector), slope, costs
+            return jnp.linalg.norm(vector), grad, costs
 
         return jax.jit(survey)
 
@@ -134,11 +157,11 @@ class Objective(Problem):
         point = flattened(start)
         vector, size = np.random.default_rng(0).normal(size=len(point)), max(np.abs(point).max(), 1)
         with jax.enable_x64(True):
-            curvature, slope, costs = map(np.asarray, self._surveyed(point, vector, self.task.data))
+            curvature, grad, costs = map(np.asarray, self._surveyed(point, vector, self.task.data))
         # The first dip along the gradient, if there is one.
         rises = np.flatnonzero(~(costs[1:] <= costs[:-1] + 1e-13 * np.abs(costs[:-1])))
         reach = size * (LENGTHS[rises[0]] if len(rises) and rises[0] else 1)
-        by_search = np.nan_to_num(np.abs(slope).max() / reach) or 1.0
+        by_search = np.nan_to_num(np.abs(grad).max() / reach) or 1.0
         distance = reach if self.optimum is None else np.abs(flattened(self.optimum) - point).max()
         # Curvature that is next to none says nothing about how far a step can go.
         return Scales(

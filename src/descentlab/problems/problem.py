@@ -3,11 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from descentlab.problems.spectrum import Spectrum
+from descentlab.support.files import PathLike
 from descentlab.support.types import Array, Floats, Tree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from descentlab.views.document import Plot, Section
 
 
 class Data(NamedTuple):
@@ -22,7 +29,18 @@ class Proximal(NamedTuple):
 
     smooth: Callable[[Tree, Data], Array]
     #: (params, rate, data) → params after the penalty's proximal step
-    shrink: Callable[[Tree, Array, Data], Tree]
+    prox: Callable[[Tree, Array, Data], Tree]
+
+
+class Criterion(NamedTuple):
+    """What runs are ranked by: the steps that a metric takes to reach the tolerance, if it has
+    one, and then its last value."""
+
+    metric: str
+    has_tolerance: bool
+
+
+GAP, COST = Criterion("gap", has_tolerance=True), Criterion("cost", has_tolerance=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +65,10 @@ class Task:
     work: float = 1.0
     proximal: Proximal | None = None
 
+    @property
+    def criterion(self) -> Criterion:
+        return COST if self.minimum is None else GAP
+
 
 def flattened(params: Tree) -> Floats:
     """All the parameters in one vector, in the order of `Problem.parameter_names`."""
@@ -64,8 +86,44 @@ class Scales(NamedTuple):
     distance: float
 
 
+class Quadratic(NamedTuple):
+    """A cost that is minimum + (θ − optimum)ᵀH(θ − optimum)/2, whose runs theory can predict."""
+
+    spectrum: Spectrum
+    optimum: Floats
+    minimum: float
+    #: In how many directions the cost is flat. The spectrum leaves them out.
+    flat: int
+
+
+class FittedModel(Protocol):
+    """What a run's parameters are, on a problem that has a model."""
+
+    @property
+    def intercept(self) -> float: ...
+    @property
+    def coefficients(self) -> "pd.Series": ...
+    def predict(self, new: Any) -> Floats: ...
+    def save(self, path: PathLike) -> None: ...
+    def to_dict(self) -> dict[str, Any]: ...
+    def tables(self) -> "dict[str, pd.DataFrame]": ...
+    def sections(self) -> "list[Section]": ...
+    def details(self) -> "list[Section]": ...
+
+
 class Problem(ABC):
-    """Something to minimise. `dl.regression`, `dl.load` and `dl.objective` make one."""
+    """Something to minimise. `dl.regression`, `dl.load` and `dl.objective` make one.
+
+    The abstract members are what the loop needs. The rest are offers, which a problem may make.
+    """
+
+    #: Whether `fit_at` makes a model of its parameters.
+    has_model: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest that changes when the data or the cost does, and not between processes."""
 
     @property
     @abstractmethod
@@ -121,7 +179,7 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def optimum(self) -> Tree | None:
+    def optimum(self) -> Tree:
         """The best parameters, if they are known."""
 
     @property
@@ -132,3 +190,44 @@ class Problem(ABC):
     @abstractmethod
     def cost_at(self, points: Floats) -> Floats:
         """The cost at each row of flattened parameters."""
+
+    def solve(self) -> FittedModel:
+        """The model at the exact optimum."""
+        raise ValueError(
+            f"Only a regression can be solved exactly, and '{self.name}' is a function. Minimise "
+            "it with an optimiser."
+        )
+
+    def fit_at(self, params: Tree, cost: float, status: str) -> FittedModel:
+        """The model that a run ended with."""
+        raise AttributeError("Only a run on a regression is a model. See .params.")
+
+    def plots(self) -> "dict[str, Plot]":
+        """Pictures of the problem itself, for a report."""
+        return {}
+
+    @property
+    def spectrum(self) -> Spectrum | None:
+        """The steep and the flat directions, where they are about the same everywhere."""
+        return None
+
+    def quadratic(self, start: Tree) -> Quadratic | None:
+        """The cost as a quadratic form, if it is one, for a run from `start`."""
+        return None
+
+    def standardised(self) -> "Problem | None":
+        """The same on standardised features, if it has features and they are not already."""
+        return None
+
+    def resampled(self, seed: int) -> "Problem":
+        """The same on rows drawn with replacement from its own."""
+        raise ValueError(f"The rows of '{self.name}' cannot be resampled.")
+
+
+def checked_problem(problem: Any) -> Problem:
+    if not isinstance(problem, Problem):
+        raise ValueError(
+            f"Expected a problem, not {type(problem).__name__}. Make one with "
+            "dl.regression(X, y), dl.load(path) or dl.objective(cost, start)."
+        )
+    return problem

@@ -10,7 +10,7 @@ from descentlab.support.types import Floats
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     #: The Hessian's eigenvalues, largest first. Directions in which the cost is flat are left out.
-    curvatures: Floats
+    eigenvalues: Floats
     #: Their eigenvectors, as rows.
     directions: Floats
 
@@ -18,7 +18,9 @@ class Spectrum:
     def condition_number(self) -> float:
         with np.errstate(all="ignore"):
             return (
-                float(self.curvatures[0] / self.curvatures[-1]) if len(self.curvatures) else np.nan
+                float(self.eigenvalues[0] / self.eigenvalues[-1])
+                if len(self.eigenvalues)
+                else np.nan
             )
 
     @classmethod

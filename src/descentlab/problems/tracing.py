@@ -16,6 +16,10 @@ FLOAT32_NOTE = (
 )
 
 
+class CostError(ValueError):
+    """The cost raised an error of its own, not one of JAX's about tracing."""
+
+
 class Snapshot(NamedTuple):
     """A cost as it was when it was traced."""
 
@@ -58,7 +62,7 @@ def float64_data(data: Any) -> Tree:
     return jax.tree.map(widened, data)
 
 
-def traced(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
+def trace_cost(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
     arguments = (start,) if data is None else (start, data)
     with jax.enable_x64(True):
         try:
@@ -67,7 +71,7 @@ def traced(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
                 *arguments
             )
         except Exception as error:
-            raise ValueError(_untraceable(error, data is not None)) from error
+            raise _untraceable(error, data is not None) from error
         if getattr(output, "shape", None) != () or output.dtype.kind != "f":
             got = jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", output)
             raise ValueError(
@@ -80,8 +84,8 @@ def traced(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
             raise ValueError(
                 f"JAX cannot differentiate the cost: {describe_error(error)}"
             ) from error
-    value, *slopes = map(np.asarray, jax.tree.leaves(both))
-    if not (np.isfinite(value) and all(np.isfinite(slope).all() for slope in slopes)):
+    value, *grads = map(np.asarray, jax.tree.leaves(both))
+    if not (np.isfinite(value) and all(np.isfinite(grad).all() for grad in grads)):
         what = "The cost's gradient" if np.isfinite(value) else f"The cost, {value},"
         raise ValueError(
             f"{what} is not finite at the start. Start elsewhere, or guard any log, square root or "
@@ -110,11 +114,11 @@ def snapshot_of(cost: Callable[..., Any], start: Tree, data: Tree) -> Snapshot:
         try:
             program = jax.make_jaxpr(jax.value_and_grad(frozen))(*arguments)
         except Exception as error:
-            raise ValueError(_untraceable(error, data is not None)) from error
+            raise _untraceable(error, data is not None) from error
     return Snapshot(frozen, identity_of(program))
 
 
-def _untraceable(error: Exception, has_data: bool) -> str:
+def _untraceable(error: Exception, has_data: bool) -> ValueError:
     errors = jax.errors
     if isinstance(error, errors.TracerBoolConversionError):
         fix = "It has a Python `if` or `while` on a value: use jnp.where or jax.lax.cond."
@@ -124,5 +128,5 @@ def _untraceable(error: Exception, has_data: bool) -> str:
         fix = "It makes a Python number of a value, as float() and `math` do: use jax.numpy."
     else:
         fix = f"It is called as cost({'params, data' if has_data else 'params'})."
-        return f"The cost raised {describe_error(error)} {fix}"
-    return f"JAX cannot trace the cost{place_of(error).rstrip('.')}. {fix}"
+        return CostError(f"The cost raised {describe_error(error)} {fix}")
+    return ValueError(f"JAX cannot trace the cost{place_of(error).rstrip('.')}. {fix}")

@@ -3,13 +3,17 @@
 import inspect
 import numbers
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
+from descentlab.support.options import option
 from descentlab.support.words import listed, quoted
 
 ALWAYS_AFFORDABLE_BYTES = 2**28
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 
 def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
@@ -24,20 +28,17 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
     return ValueError(f"Unknown {kind} {quoted(name)}.{hint}{choices}")
 
 
-def check_keywords(given: Iterable[str], *functions: Callable[..., Any]) -> None:
-    """For keywords that are passed on, so that a slip does not name a function of ours."""
-    known = (
-        [
-            name
-            for function in functions
-            for name, parameter in inspect.signature(function).parameters.items()
-            if parameter.default is not parameter.empty
-        ]
-        if given
-        else []
-    )
-    for name in given:
-        one_of("keyword", name, known)
+def suggests_keywords(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """A slip in one of a function's many keywords gets the nearest one suggested."""
+    known = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
+        for name in keywords:
+            one_of("keyword", name, known)
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def one_of(kind: str, name: Any, known: Collection[str]) -> str:
@@ -58,23 +59,23 @@ def _is_finite(value: Any) -> bool:
     return bool(abs(value) <= sys.float_info.max)
 
 
-def positive(name: str, value: Any, *, or_zero: bool = False) -> float:
+def check_positive(name: str, value: Any, *, or_zero: bool = False) -> float:
     if not (is_number(value) and _is_finite(value) and (value > 0 or (or_zero and value == 0))):
         wanted = "zero or a positive number" if or_zero else "a positive number"
-        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+        raise ValueError(f"{option(name)} must be {wanted}, not {value!r}.")
     return float(value)
 
 
-def whole(name: str, value: Any, *, least: int = 1) -> int:
+def check_int(name: str, value: Any, *, least: int = 1) -> int:
     if is_number(value) and abs(value) >= 2**64:
-        raise ValueError(f"{name} is too large: the limit is {2**64:.3g}.")
+        raise ValueError(f"{option(name)} is too large: the limit is {2**64:.3g}.")
     if not (is_number(value) and _is_finite(value) and value == int(value) and value >= least):
         wanted = "positive whole number" if least == 1 else f"whole number of at least {least}"
-        raise ValueError(f"{name} must be a {wanted}, not {value!r}.")
+        raise ValueError(f"{option(name)} must be a {wanted}, not {value!r}.")
     return int(value)
 
 
-def affordable(n_bytes: float, request: str, fix: str) -> None:
+def check_memory(n_bytes: float, request: str, fix: str) -> None:
     """Refuse work that would take more than half of this machine's memory."""
     if n_bytes < ALWAYS_AFFORDABLE_BYTES:
         return

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from descentlab.support.options import Spelling, spelling
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -26,7 +28,12 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     if len(items) < 2 or hasattr(_worker, "stop"):
         return [work(item) for item in items]
     stop = threading.Event()
-    pool = ThreadPoolExecutor(core_count(), initializer=lambda: setattr(_worker, "stop", stop))
+
+    def begin(inherited: Spelling | None) -> None:
+        _worker.stop = stop
+        spelling.set(inherited)
+
+    pool = ThreadPoolExecutor(core_count(), initializer=begin, initargs=(spelling.get(),))
     try:
         futures = [pool.submit(work, item) for item in items]
         # Ctrl-C may go to any thread, and then wakes no other: this one must look up now and then.
@@ -44,7 +51,7 @@ def streamed(
 ) -> Iterator[Result]:
     """`map(work, items)`, with a few items under way on other cores."""
     workers = min(core_count(), 8)
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=spelling.set, initargs=(spelling.get(),))
     coming: deque[Future[Result]] = deque()
     try:
         for item in items:

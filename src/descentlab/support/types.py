@@ -1,15 +1,33 @@
 """Names for the kinds of value that pass between layers."""
 
-from typing import Any, TypeAlias
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from jax import Array as JaxArray
+    from pandas import DataFrame
+else:  # an annotation must not cost the import
+    JaxArray, DataFrame = type("JaxArray", (), {}), type("DataFrame", (), {})
 
 Floats: TypeAlias = NDArray[np.floating]
 Integers: TypeAlias = NDArray[np.integer]
 Mask: TypeAlias = NDArray[np.bool_]
 
 #: A NumPy array, a JAX array or a JAX tracer.
-Array: TypeAlias = Any
+Array: TypeAlias = NDArray[Any] | JaxArray
+#: One number, which may be traced.
+Scalar: TypeAlias = float | Array
 #: Arrays nested in tuples, lists and dicts.
+PyTree: TypeAlias = Scalar | Sequence["PyTree"] | Mapping[str, "PyTree"] | None
+#: The same, in a structure that only the code that made it knows: a cost's parameters, or an
+#: optimiser's state. A type checker cannot follow that through the loop.
 Tree: TypeAlias = Any
+
+#: A path, the name of a built-in table, or a DataFrame.
+TableLike: TypeAlias = str | os.PathLike[str] | DataFrame
+#: One mark for a missing value, or several.
+Marks: TypeAlias = str | float | Iterable[str | float]

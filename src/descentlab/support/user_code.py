@@ -21,6 +21,7 @@ def names_a_function(text: str) -> bool:
 
 def load_module(file: str) -> types.ModuleType:
     """Run a Python file as an import would, with JAX in float64."""
+    import cloudpickle
     import jax
 
     path = Path(file).expanduser()
@@ -31,6 +32,7 @@ def load_module(file: str) -> types.ModuleType:
     assert spec is not None
     module = importlib.util.module_from_spec(spec)
     sys.modules[module.__name__] = module
+    cloudpickle.register_pickle_by_value(module)  # no other process could import it by this name
     # As when it is run as a script, the file can import its neighbours.
     sys.path.append(str(path.resolve().parent))
     try:

@@ -1,7 +1,8 @@
-"""Pieces of sentences."""
+"""Pieces of sentences, and of the Python that repeats a result."""
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 # Control characters, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -34,3 +35,13 @@ def named_rows(noun: str, labels: list[str]) -> str:
 def printable(text: object) -> str:
     """`text` with whatever a terminal would obey written out as an escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def call(function: str, *arguments: str, **keywords: Any) -> str:
+    """A call to descentlab, leaving out keywords that are None."""
+    given = [f"{name}={value!r}" for name, value in keywords.items() if value is not None]
+    return f"dl.{function}({', '.join([*arguments, *given])})"
+
+
+def script(problem: str, *lines: str) -> str:
+    return "\n".join(["import descentlab as dl", "", f"problem = {problem}", *lines])

@@ -1,1 +1,1 @@
-"""The optimiser and schedule tables, and the one loop that runs them."""
+"""The one loop, and a run of it."""

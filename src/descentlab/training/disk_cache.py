@@ -19,7 +19,7 @@ import numpy as np
 
 from descentlab.support.files import write_atomically
 
-MOST_ENTRIES = 1000
+MAX_ENTRIES = 1000
 
 #: A program, and any plain values that go with it.
 Entry = tuple[jax.stages.Compiled, Any]
@@ -63,7 +63,7 @@ def remembered(name: str | None, make: Callable[[], Entry]) -> Entry:
         content = pickle.dumps((*serialize_executable.serialize(compiled), device_count, facts))
         write_atomically(path, hashlib.sha256(content).digest() + content)
         entries = sorted(_folder.iterdir(), key=lambda entry: entry.stat().st_mtime)
-        for oldest in entries[:-MOST_ENTRIES]:
+        for oldest in entries[:-MAX_ENTRIES]:
             oldest.unlink()
     return compiled, facts
 

@@ -1,19 +1,20 @@
 """Drives the compiled loop chunk by chunk, which gives progress, Ctrl-C and bounded memory."""
 
 import time
+from operator import itemgetter
 
 import jax
 import numpy as np
 
+from descentlab.optimizers.optimizer import Optimizer
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import Advance
 from descentlab.support.types import Array
 from descentlab.support.user_code import describe_error
 from descentlab.training.batches import Batches
-from descentlab.training.conditions import Conditions
+from descentlab.training.config import RunConfig
 from descentlab.training.devices import mesh_for
 from descentlab.training.loop import Chunk, Loop, Trace
-from descentlab.training.optimizer import Optimizer
 from descentlab.training.programs import beginning_of, program_for
 from descentlab.training.recorder import Recorder
 from descentlab.training.trials import Trials
@@ -30,7 +31,7 @@ class OptimizerError(Exception):
 
 
 def drive(
-    conditions: Conditions,
+    config: RunConfig,
     optimizer: Optimizer,
     trials: Trials,
     seed: int,
@@ -38,7 +39,7 @@ def drive(
     advance: Advance,
 ) -> list[Array]:
     """Run every chunk into `recorder`, and return the leaves of the final parameters."""
-    task, batch_size = conditions.problem.task, conditions.batch_size
+    task, batch_size = config.problem.task, config.batch_size
     # Floats are arguments of the program. Anything else, such as nesterov=True, shapes it.
     settings = {
         name: np.full(len(trials), value, float)
@@ -48,13 +49,13 @@ def drive(
     static = {name: value for name, value in trials.settings.items() if name not in settings}
     loop = Loop(task, optimizer.rule, static, recorder.records_path)
     mesh = mesh_for(len(trials))
-    shared = conditions.shared(mesh)
-    batches = batch_size and Batches(conditions.problem.rows, batch_size, seed, LONGEST_CHUNK)
+    shared = config.loop_inputs(mesh)
+    batches = batch_size and Batches(config.problem.rows, batch_size, seed, LONGEST_CHUNK)
     longest = batches.steps_per_chunk if batches else LONGEST_CHUNK
 
     def prepared(first: int, wanted: float) -> Chunk | None:
         # A step records before it moves, so one more pass than there are steps measures the end.
-        length = min(max(int(wanted), 1), longest, conditions.steps + 1 - first)
+        length = min(max(int(wanted), 1), longest, config.steps + 1 - first)
         if not length:
             return None
         rates = np.zeros((longest, len(trials)))
@@ -75,11 +76,13 @@ def drive(
         try:
             program = program or program_for(loop, optimizer.identity, inputs, mesh)
             began = time.perf_counter()
-            carry = carry or beginning_of(conditions.start, program.state, len(trials))
+            carry = carry or beginning_of(config.start, program.state, len(trials))
             *carry, point, traced = program.run(*carry, jax.tree.leaves(inputs))
             # The call returns at once, so the next chunk is made ready while this one runs.
             chunk = prepared(done + length, wanted)
-            trace = Trace(*(None if part is None else np.asarray(part)[:length] for part in traced))
+            trace = Trace(
+                *jax.tree.map(itemgetter(slice(length)), jax.tree.map(np.asarray, traced))
+            )
         except (Exception, SystemExit) as error:
             raise OptimizerError(describe_error(error)) from error
         wanted = length * CHUNK_SECONDS / (time.perf_counter() - began)

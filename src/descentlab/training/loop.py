@@ -12,12 +12,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from descentlab.optimizers.rules import Oracle, Rule, remembering
 from descentlab.problems.problem import Data, Task
 from descentlab.support.types import Array, Tree
-from descentlab.training.rules import Oracle, Rule, remembering
 
 
-class Shared(NamedTuple):
+class LoopInputs(NamedTuple):
     """What every trial has in common."""
 
     start: Tree
@@ -57,7 +57,7 @@ class Loop:
     static: dict[str, Any]
     records_path: bool
 
-    def begin(self, shared: Shared, settings: dict[str, Array], rates: Array) -> Tree:
+    def begin(self, shared: LoopInputs, settings: dict[str, Array], rates: Array) -> Tree:
         """Each trial's optimiser state before the first step."""
 
         def one(rate: Array, own: dict[str, Array]) -> Tree:
@@ -68,7 +68,7 @@ class Loop:
         return _each_trial(one, rates, settings)
 
     def advance(
-        self, trials: Tree, shared: Shared, settings: dict[str, Array], chunk: Chunk
+        self, trials: Tree, shared: LoopInputs, settings: dict[str, Array], chunk: Chunk
     ) -> tuple[Tree, Trace]:
         """`trials` are each one's (params, optimiser state, reported point)."""
 
@@ -79,7 +79,7 @@ class Loop:
                 )
 
             data, is_measured = shared.data, None
-            if chunk.batches is not None:
+            if chunk.is_measured is not None:
                 rows = jax.tree.map(now, chunk.batches)
                 data, is_measured = data._replace(rows=rows), now(chunk.is_measured)
 
@@ -116,7 +116,7 @@ class Loop:
         blank = jax.tree.map(lambda s: lax.full((len(chunk.rates), *s.shape), 0, s.dtype), shapes)
         return lax.fori_loop(lax.full_like(chunk.length, 0), chunk.length, body, (trials, blank))
 
-    def _oracle(self, shared: Shared, data: Data) -> Oracle:
+    def _oracle(self, shared: LoopInputs, data: Data) -> Oracle:
         def cost(params: Tree) -> Array:
             return self.task.cost(params, data)
 
@@ -126,12 +126,12 @@ class Loop:
         if proximal := self.task.proximal:
             return oracle._replace(
                 smooth=lambda params: proximal.smooth(params, data),
-                shrink=lambda params, rate: proximal.shrink(params, rate, data),
+                prox=lambda params, rate: proximal.prox(params, rate, data),
             )
         return oracle
 
     def _measured(
-        self, point: Tree, shared: Shared, oracle: Oracle, is_wanted: Array | None
+        self, point: Tree, shared: LoopInputs, oracle: Oracle, is_wanted: Array | None
     ) -> Array:
         """J − J* on the whole data; or J, where the minimum is unknown."""
 

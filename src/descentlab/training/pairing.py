@@ -6,19 +6,19 @@ from typing import Any
 
 import jax
 
+from descentlab.optimizers.optimizer import Optimizer
+from descentlab.optimizers.resolve import checked_settings
+from descentlab.optimizers.schedules import SCHEDULES, Schedule
+from descentlab.optimizers.tracing import trace_optimizer
 from descentlab.support.words import listed
-from descentlab.training.conditions import Conditions
-from descentlab.training.entrants import checked_settings
-from descentlab.training.optimizer import Optimizer
-from descentlab.training.schedules import SCHEDULES, Schedule
-from descentlab.training.user_optimizers import traced
+from descentlab.training.config import RunConfig
 
 
-def _prepared(optimizer: Optimizer, conditions: Conditions, settings: dict[str, Any]) -> Optimizer:
+def _prepared(optimizer: Optimizer, config: RunConfig, settings: dict[str, Any]) -> Optimizer:
     if optimizer.is_users:
-        return traced(optimizer, conditions, settings)
+        return trace_optimizer(optimizer, config.spec, settings)
     if optimizer.distances:
-        distance = float(conditions.scales.distance)
+        distance = float(config.scales.distance)
         limits = {name: size * distance for name, size in optimizer.distances.items()}
         optimizer = replace(optimizer, presets={**optimizer.presets, **limits})
     if any(map(callable, jax.tree.leaves(settings))):
@@ -28,14 +28,14 @@ def _prepared(optimizer: Optimizer, conditions: Conditions, settings: dict[str, 
 
 
 def pairings(
-    conditions: Conditions,
+    config: RunConfig,
     optimizers: list[Optimizer],
     schedules: list[Schedule],
     hyperparameters: Mapping[str, Any],
 ) -> tuple[list[tuple[Optimizer, Schedule]], list[str]]:
     """The pairs that make sense, schedule by schedule, and what to know of the optimisers."""
     optimizers = [
-        _prepared(optimizer, conditions, checked_settings(optimizer, hyperparameters))
+        _prepared(optimizer, config, checked_settings(optimizer, hyperparameters))
         for optimizer in optimizers
     ]
     varying = [s for s in schedules if s.shape is not SCHEDULES["constant"].shape]

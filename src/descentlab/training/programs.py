@@ -1,22 +1,21 @@
 """Compiling the loop, once for each optimiser and shape."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import lax
-from jax.extend.core import Literal
 from jax.sharding import Mesh
 
 from descentlab.support.jaxprs import is_key, key_as_numbers
 from descentlab.support.types import Array, Tree
 from descentlab.training import disk_cache
 from descentlab.training.devices import BY_FIRST, BY_SECOND, WHOLE
-from descentlab.training.loop import Chunk, Loop, Shared
+from descentlab.training.loop import Chunk, Loop, LoopInputs
 
 #: With less arithmetic than this in a step, compiling matters more than running.
 LIGHT_WORK = 100_000
@@ -27,14 +26,14 @@ class Program(NamedTuple):
 
     #: (params, state, leaves of the inputs) → (params, state, reported point, trace)
     run: jax.stages.Compiled
-    #: For each leaf of the optimiser's state: its shape, its type, and the value that it starts at.
-    state: list[tuple[tuple[int, ...], Any, Any]]
+    #: The shape and the type of each leaf of the optimiser's state.
+    state: list[tuple[tuple[int, ...], Any]]
 
 
-def beginning_of(start: Tree, state: list[Any], width: int) -> list[list[Array]]:
-    """(params, state) for a program's first chunk."""
+def beginning_of(start: Tree, state: list[Any], width: int) -> list[list[np.ndarray]]:
+    """(params, state) for a program's first chunk, which fills the state in itself."""
     params = [np.repeat(leaf[None], width, axis=0) for leaf in jax.tree.leaves(start)]
-    return [params, [np.full(shape, fill, dtype) for shape, dtype, fill in state]]
+    return [params, [np.zeros(shape, dtype) for shape, dtype in state]]
 
 
 @dataclass
@@ -54,7 +53,7 @@ _slots_lock = threading.Lock()
 def program_for(
     loop: Loop,
     optimizer_identity: Hashable,
-    inputs: tuple[Shared, dict[str, Array], Chunk],
+    inputs: tuple[LoopInputs, Mapping[str, Array], Chunk],
     mesh: Mesh | None,
 ) -> Program:
     """The compiled loop for inputs of these shapes. Call this, and the result, in float64."""
@@ -82,26 +81,19 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
     tree: Any = jax.tree.structure(inputs[0].start)
     layouts: list[Tree] = []
 
+    @partial(jax.jit, inline=True)  # so that it is traced only once
     def first_state(leaves: list[Array]) -> list[Array]:
         shared, settings, chunk = structure.unflatten(leaves)
         state = loop.begin(shared, settings, lax.index_in_dim(chunk.rates, 0, keepdims=False))
         layouts.append(jax.tree.map(is_key, state))
         return _plain(state)
 
-    beginning = jax.make_jaxpr(first_state)(leaves)
-    # Most states begin as zeros. Making those in NumPy leaves XLA less to compile.
-    fills = _constants(beginning.jaxpr)
-    computed = [index for index, fill in enumerate(fills) if fill is None]
+    state = [(leaf.shape, leaf.dtype) for leaf in jax.eval_shape(first_state, leaves)]
     layout = layouts[0]
 
     def run(params: list[Array], state: list[Array], leaves: list[Array]) -> tuple[Any, ...]:
         shared, settings, chunk = structure.unflatten(leaves)
-        if computed:
-            fresh = first_state(leaves)
-            state = [
-                lax.select(chunk.is_first, fresh[index], leaf) if index in computed else leaf
-                for index, leaf in enumerate(state)
-            ]
+        state = jax.tree.map(partial(lax.select, chunk.is_first), first_state(leaves), state)
         typed = jax.tree.map(
             lambda was_key, leaf: jax.random.wrap_key_data(leaf) if was_key else leaf,
             layout,
@@ -111,10 +103,6 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
         (moved, typed, point), trace = loop.advance(trials, shared, settings, chunk)
         return jax.tree.leaves(moved), _plain(typed), jax.tree.leaves(point), tuple(trace)
 
-    state = [
-        (aval.shape, aval.dtype, fill or 0)
-        for aval, fill in zip(beginning.out_avals, fills, strict=True)
-    ]
     examples = beginning_of(inputs[0].start, state, inputs[2].rates.shape[1])
     lowered = jax.jit(run if mesh is None else _sharded(run, inputs, mesh)).lower(*examples, leaves)
     return Program(lowered.compile(_options(loop.task.work)), state)
@@ -122,21 +110,6 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
 
 def _plain(state: Tree) -> list[Array]:
     return list(map(key_as_numbers, jax.tree.leaves(state)))
-
-
-def _constants(program: Any) -> list[Any]:
-    """For each of a jaxpr's outputs, the one number that fills it; None if it is not so simple."""
-    known: dict[Any, Any] = {}
-
-    def value(variable: Any) -> Any:
-        if isinstance(variable, Literal):
-            return np.asarray(variable.val).item() if np.ndim(variable.val) == 0 else None
-        return known.get(variable)
-
-    for equation in program.eqns:
-        if equation.primitive.name in ("broadcast_in_dim", "convert_element_type"):
-            known[equation.outvars[0]] = value(equation.invars[0])
-    return list(map(value, program.outvars))
 
 
 def _sharded(run: Any, inputs: Tree, mesh: Mesh) -> Any:

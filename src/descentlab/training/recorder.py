@@ -2,31 +2,31 @@
 
 import numpy as np
 
+from descentlab.optimizers.optimizer import Optimizer
 from descentlab.support.types import Floats, Integers, Mask, Tree
-from descentlab.training.conditions import Conditions, thinned
+from descentlab.training.config import RunConfig, thinned
 from descentlab.training.loop import Trace
-from descentlab.training.optimizer import Optimizer
 from descentlab.training.status import statuses
 from descentlab.training.trials import Outcomes
 
 #: A lone run keeps its path if it has at most this many parameters, at up to this many steps.
-MOST_PATH_PARAMETERS = 1024
-MOST_PATH_STEPS = 5000
+MAX_PATH_PARAMETERS = 1024
+MAX_PATH_STEPS = 5000
 
 
 class Recorder:
-    def __init__(self, conditions: Conditions, width: int, is_lone: bool) -> None:
-        self._conditions, self._task = conditions, conditions.problem.task
-        steps = conditions.steps
-        self.kept = np.arange(steps + 1) if is_lone else conditions.checkpoints
-        self.records_path = is_lone and conditions.n_parameters <= MOST_PATH_PARAMETERS
+    def __init__(self, config: RunConfig, width: int, is_lone: bool) -> None:
+        self._config, self._task = config, config.problem.task
+        steps = config.steps
+        self.kept = np.arange(steps + 1) if is_lone else config.checkpoints
+        self.records_path = is_lone and config.n_parameters <= MAX_PATH_PARAMETERS
         self._path_steps = self.kept
-        if self.records_path and steps > MOST_PATH_STEPS:
-            self._path_steps = thinned(steps, count=MOST_PATH_STEPS // 2)
-        self._measures_all = is_lone or conditions.measures_every_step
+        if self.records_path and steps > MAX_PATH_STEPS:
+            self._path_steps = thinned(steps, count=MAX_PATH_STEPS // 2)
+        self._measures_all = is_lone or config.measures_every_step
         self._measures: list[Floats] = []
         self._path: list[Floats] = []
-        self._unit, self._tolerance = np.nan, conditions.tolerance
+        self._unit, self._tolerance = np.nan, config.tolerance
         self._last_above = np.full(width, -1)
         # Points tried by line searches: so far, and up to the step after `_last_above`.
         self._searched: Floats | None = None
@@ -38,12 +38,12 @@ class Recorder:
         return wanted
 
     def add(self, first: int, trace: Trace) -> None:
-        measure, length = trace.measure, len(trace.measure)
+        measure, length = np.asarray(trace.measure), len(trace.measure)
         if first == 0:
             self._set_unit(measure[0, 0])
         self._measures.append(measure[_within(self.kept, first, length)])
         if trace.path is not None:
-            self._path.append(trace.path[_within(self._path_steps, first, length), 0])
+            self._path.append(np.asarray(trace.path)[_within(self._path_steps, first, length), 0])
 
         is_above = ~(np.abs(measure) <= self._tolerance * self._unit)
         if not self._measures_all:
@@ -51,7 +51,7 @@ class Recorder:
         latest = first + length - 1 - is_above[::-1].argmax(axis=0)
         self._last_above = np.where(is_above.any(axis=0), latest, self._last_above)
         if trace.searched is not None:
-            totals = trace.searched.cumsum(axis=0) + (
+            totals = np.cumsum(trace.searched, axis=0) + (
                 0.0 if self._searched is None else self._searched
             )
             row = self._last_above + 1 - first
@@ -60,10 +60,10 @@ class Recorder:
             self._searched = totals[-1]
 
     def outcomes(self, optimizer: Optimizer, last_multiplier: Floats, params: Tree) -> Outcomes:
-        conditions, minimum = self._conditions, self._task.minimum
+        config, minimum, criterion = self._config, self._task.minimum, self._task.criterion
         measures = np.concatenate(self._measures)
-        converged = self._last_above < conditions.steps
-        reached = np.minimum(self._last_above + 1, conditions.steps)
+        converged = self._last_above < config.steps
+        reached = np.minimum(self._last_above + 1, config.steps)
         if not self._measures_all:
             reached = self.kept[np.searchsorted(self.kept, reached)]
         with np.errstate(over="ignore"):
@@ -71,23 +71,23 @@ class Recorder:
         if minimum is not None and measures[0, 0] <= self._task.rounding:
             gaps[measures <= self._task.rounding] = 0
         costs = measures + (minimum or 0.0)
-        curves = costs if minimum is None else np.where(measures < 0, 0, gaps)
-        if len(curves) > len(conditions.checkpoints):
-            curves = curves[conditions.checkpoints]
+        curves = np.where(measures < 0, 0, gaps) if criterion.has_tolerance else costs
+        if len(curves) > len(config.checkpoints):
+            curves = curves[config.checkpoints]
 
         evaluations = np.ceil(optimizer.gradients_per_step * reached)
         if self._searched is not None:
             # On full batches, a search's last gradient serves the next step.
-            fresh = evaluations if conditions.batch_size else np.minimum(evaluations, 1)
+            fresh = evaluations if config.batch_size else np.minimum(evaluations, 1)
             evaluations = fresh + self._searched_then
-        is_known, can_cycle = minimum is not None, optimizer.unit != "curvature"
+        can_cycle = optimizer.unit != "curvature"
         # From a good start, a noise floor is above where the run began, and is no divergence.
-        harmless = 1.0 if conditions.batch_size and self._task.baseline else -np.inf
+        harmless = 1.0 if config.batch_size and self._task.baseline else -np.inf
         return Outcomes(
             statuses(
-                conditions.checkpoints,
+                config.checkpoints,
                 curves,
-                is_known,
+                criterion.has_tolerance,
                 converged,
                 last_multiplier,
                 can_cycle,
@@ -96,8 +96,8 @@ class Recorder:
             np.where(converged, reached, np.nan),
             evaluations,
             self.kept,
-            gaps,
-            costs,
+            {"cost": costs, "gap": gaps},
+            criterion,
             self._tolerance,
             params=params,
             path=np.concatenate(self._path) if self._path else None,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from descentlab.support.types import Floats, Integers, Mask
-from descentlab.training.conditions import TAIL
+from descentlab.training.config import TAIL
 
 #: A schedule has run out once it is down to this share of its peak.
 RUN_OUT = 0.02

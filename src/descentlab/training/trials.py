@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from descentlab.problems.problem import Criterion
+from descentlab.support.pickling import HoldsFunctions
 from descentlab.support.types import Floats, Integers, Tree
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class Trials(HoldsFunctions):
     """Runs of one optimiser. A hyperparameter is one value for all, or an array of one each."""
 
     rates: Floats
@@ -51,11 +53,10 @@ class Outcomes:
     steps_to_tolerance: Floats
     #: Gradient evaluations up to that step, or in the whole run.
     evaluations: Floats
-    #: The steps at which `gaps` and `costs` were kept.
     steps: Integers
-    #: NaN where the minimum is unknown.
-    gaps: Floats
-    costs: Floats
+    #: Each metric at `steps`: "cost", and "gap", which is NaN where the minimum is unknown.
+    metrics: dict[str, Floats]
+    criterion: Criterion
     #: The tolerance that was applied: never finer than the minimum is known.
     tolerance: float
     #: What a user's optimiser raised.
@@ -65,7 +66,42 @@ class Outcomes:
     path: Floats | None = None
     path_steps: Integers = field(default_factory=lambda: np.zeros(0, int))
 
-    PER_TRIAL = ("status", "steps_to_tolerance", "evaluations", "gaps", "costs")
+    PER_TRIAL = ("status", "steps_to_tolerance", "evaluations")
+
+    @property
+    def gaps(self) -> Floats:
+        return self.metrics["gap"]
+
+    @property
+    def costs(self) -> Floats:
+        return self.metrics["cost"]
+
+    @property
+    def curves(self) -> Floats:
+        """The metric that the trials are ranked by."""
+        return self.metrics[self.criterion.metric]
+
+    @property
+    def goal(self) -> float | None:
+        """The value of that metric under which a trial has converged, if there is one."""
+        return self.tolerance if self.criterion.has_tolerance else None
+
+    def sort_key(self) -> Floats:
+        """Lower first: whether it failed, the steps to tolerance, and the metric's last value."""
+        failure = (self.status == "diverged") + 2 * (self.status == "error")
+        # Far under the tolerance a gap is rounding, which would let the data's unit steer a search.
+        final = self.curves[-1] if self.goal is None else np.maximum(self.curves[-1], self.goal**2)
+        keys = np.array([failure, self.steps_to_tolerance, final], float)
+        return np.where(np.isfinite(keys), keys, np.inf)
+
+    def best_first(self) -> Integers:
+        return np.lexsort(self.sort_key()[::-1])
+
+    def median_run(self, seeds: int) -> "Outcomes":
+        """Of trials repeated seed after seed, each on the seed where it was in the middle."""
+        keys = self.sort_key().reshape(-1, seeds, len(self.status) // seeds)
+        middle = np.lexsort(keys[::-1], axis=0)[seeds // 2]
+        return self.take(middle * len(middle) + np.arange(len(middle)))
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
@@ -75,13 +111,20 @@ class Outcomes:
             name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
             for name in cls.PER_TRIAL
         }
-        return replace(parts[0], **arrays)
+        metrics = {
+            name: np.concatenate([part.metrics[name] for part in parts], axis=-1)
+            for name in parts[0].metrics
+        }
+        return replace(parts[0], metrics=metrics, **arrays)
 
     @classmethod
-    def failed(cls, count: int, steps: Integers, tolerance: float, error: str) -> "Outcomes":
+    def failed(
+        cls, count: int, steps: Integers, criterion: Criterion, tolerance: float, error: str
+    ) -> "Outcomes":
         nothing = np.full((len(steps), count), np.nan)
         status = np.full(count, "error", dtype=object)
-        return cls(status, nothing[0], nothing[0], steps, nothing, nothing, tolerance, error)
+        metrics = {"cost": nothing, "gap": nothing}
+        return cls(status, nothing[0], nothing[0], steps, metrics, criterion, tolerance, error)
 
     def below(self, minimum: float | None) -> list[str]:
         """A note if the cost went clearly under what was given as its minimum."""
@@ -91,4 +134,6 @@ class Outcomes:
         return [note] if is_under.any() else []
 
     def take(self, chosen: Any) -> "Outcomes":
-        return replace(self, **{name: getattr(self, name)[..., chosen] for name in self.PER_TRIAL})
+        metrics = {name: values[..., chosen] for name, values in self.metrics.items()}
+        arrays = {name: getattr(self, name)[..., chosen] for name in self.PER_TRIAL}
+        return replace(self, metrics=metrics, **arrays)

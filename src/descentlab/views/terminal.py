@@ -12,7 +12,7 @@ from descentlab.support.words import printable
 from descentlab.views.document import Document, Section, cells
 
 STATUS_STYLES = {"converged": "green", "diverged": "red", "error": "red", "stalled": "yellow"}
-MOST_ROWS = 120
+MAX_ROWS = 120
 
 
 def show(document: Document, console: Console | None = None) -> None:
@@ -54,15 +54,15 @@ def _print_table(section: Section, console: Console) -> None:
         # Words may wrap; a number is never cut.
         side: JustifyMethod = "right" if right else "left"
         table.add_column(_cell(heading), justify=side, no_wrap=right, overflow="fold")
-    for row in rows[:MOST_ROWS]:
+    for row in rows[:MAX_ROWS]:
         table.add_row(*map(_cell, row))
     needed = Measurement.get(console, console.options.update_width(10_000), table)
     width = console.width
     console.width = max(width, needed.minimum) if console.is_terminal else needed.maximum
     console.print(table, crop=False)
     console.width = width
-    if len(rows) > MOST_ROWS:
-        console.print(Text(f"… and {len(rows) - MOST_ROWS:,} more rows.", "dim"))
+    if len(rows) > MAX_ROWS:
+        console.print(Text(f"… and {len(rows) - MAX_ROWS:,} more rows.", "dim"))
 
 
 def _cell(text: str) -> Text:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from descentlab.data.encoding import MOST_FEATURES, folded
+from descentlab.data.encoding import MAX_FEATURES, folded
 from descentlab.data.reading.cells import Cells
 from descentlab.data.reading.tokens import (
     BLANKS,
@@ -50,7 +50,7 @@ class Column:
     doubt: str = ""
     #: The first row of the block in which the column turned out to hold numbers.
     numbers_from: int = 0
-    #: Each spelling's index, in order of appearance. It stops growing at `MOST_FEATURES`.
+    #: Each spelling's index, in order of appearance. It stops growing at `MAX_FEATURES`.
     levels: dict[str, int] = field(default_factory=dict)
     #: For dates that are counted in days, the order of day and month, where that matters.
     date_order: str | None = None
@@ -131,7 +131,7 @@ class Column:
     def _indices(self, cells: Cells) -> Floats:
         if isinstance(cells, np.ndarray):
             cells = pa.array(map(spelled, cells.tolist()), pa.string())
-        if len(self.levels) > MOST_FEATURES or self.kind == "date":
+        if len(self.levels) > MAX_FEATURES or self.kind == "date":
             return np.where(pc.is_in(cells, pa.array(BLANKS)), np.nan, 0.0)
         encoded = pc.dictionary_encode(cells)
         positions = encoded.indices.to_numpy()
@@ -141,7 +141,7 @@ class Column:
             text = text[1:-1] if re.fullmatch('"[^"]*"', text) else text
             if text in BLANKS or text in self.missing_marks:
                 indices[position] = np.nan
-            elif len(self.levels) <= MOST_FEATURES:
+            elif len(self.levels) <= MAX_FEATURES:
                 indices[position] = self.levels.setdefault(text, len(self.levels))
         return indices[positions]
 

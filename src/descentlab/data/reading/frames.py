@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -16,6 +17,10 @@ def read_parquet(name: str, file: IO[bytes]) -> Sheet:
     frame = pd.read_parquet(file)
     frame = frame.reset_index(drop=frame.index.names == [None])
     return replace(from_frame(frame, name), counted_in="row", label="{:,}".format)
+
+
+def _label(index: pd.Index, number: int) -> str:
+    return str(index[number - 1])
 
 
 def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
@@ -39,6 +44,6 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Sheet:
         headings,
         blocks,
         "index",
-        lambda number: str(frame.index[number - 1]),
+        partial(_label, frame.index),
         categorical=frozenset(h for h, kind in declared if isinstance(kind, pd.CategoricalDtype)),
     )

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from descentlab.data.reading.tokens import CURRENCY, UNIT, is_date, is_word, number_in, tidy
+from descentlab.support.options import option
 
 Row = Sequence[str]
 
@@ -52,10 +53,11 @@ class Layout(NamedTuple):
 
     def notes(self, is_told: bool) -> list[str]:
         if self.header is None:
-            doubt = "" if is_told else " If the first row is one, pass --header."
+            doubt = "" if is_told else f" If the first row is one, pass {option('header', True)}."
             return [f"There is no header, so the columns are column1, column2 and so on.{doubt}"]
         if not is_told and any(map(number_in, self.names)):
-            return ["Some names in the header are numbers. If that row is data, pass --no-header."]
+            fix = option("header", False)
+            return [f"Some names in the header are numbers. If that row is data, pass {fix}."]
         return []
 
 

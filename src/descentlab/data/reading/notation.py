@@ -2,27 +2,32 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from descentlab.data.reading.cells import Cells
+from descentlab.data.reading.columns import Column
 from descentlab.data.reading.tokens import NOT_NUMBERS, Number, is_date, number_in, tidy
+from descentlab.support.options import option
+from descentlab.support.words import listed, quoted
 
 #: How many of a column's cells are looked at. Any that differ are still caught when it is read.
 SAMPLE = 200
 #: More different words than this, among numbers, are no slips but codes such as ticket numbers.
-MOST_SLIPS = 10
+MAX_SLIPS = 10
 
 
 @dataclass(frozen=True)
-class Sample:
+class CellSample:
     """Some of a column's cells, other than the missing ones."""
 
     numbers: list[Number]
     words: list[str]
 
     @classmethod
-    def of(cls, cells: Cells, missing: Collection[str], size: int = SAMPLE) -> "Sample":
+    def of(cls, cells: Cells, missing: Collection[str], size: int = SAMPLE) -> "CellSample":
         import pyarrow.compute as pc
 
         spread = cells[:: max(len(cells) // size, 1)].to_pylist()
@@ -35,7 +40,7 @@ class Sample:
         return cls.of_texts(spread, missing)
 
     @classmethod
-    def of_texts(cls, cells: Iterable[str], missing: Collection[str] = ()) -> "Sample":
+    def of_texts(cls, cells: Iterable[str], missing: Collection[str] = ()) -> "CellSample":
         texts = [text for text in map(tidy, cells) if text.lower() not in NOT_NUMBERS]
         read = [(text, number_in(text)) for text in texts if text not in missing]
         return cls([n for _, n in read if n], [text for text, number in read if not number])
@@ -50,7 +55,7 @@ class Sample:
             return "date"
         # Labels can begin with a digit: a few that repeat, as "1 year", or many, as "12 Elm".
         units = len({number.unit for number in self.numbers if len(number.unit) > 3})
-        do_repeat = len(set(self.numbers)) <= min(MOST_SLIPS, 2 * len(self.numbers) / 3)
+        do_repeat = len(set(self.numbers)) <= min(MAX_SLIPS, 2 * len(self.numbers) / 3)
         if not self.numbers or units > 3 or (units > 1 and do_repeat):
             return "text"
         # "<5" and "~3" are attempts at numbers.
@@ -60,7 +65,7 @@ class Sample:
 
     @property
     def is_mixed(self) -> bool:
-        return len(set(self.words)) > MOST_SLIPS and len(self.words) > len(self.numbers) / 9
+        return len(set(self.words)) > MAX_SLIPS and len(self.words) > len(self.numbers) / 9
 
     @property
     def unit(self) -> str:
@@ -79,7 +84,7 @@ class Sample:
         return [n.digits for n in self.numbers if len(n.marks) == 2 and re.search("[.,]", n.digits)]
 
 
-def decimal_mark(sample: Sample, proven_elsewhere: set[str], separator: str) -> str | None:
+def decimal_mark(sample: CellSample, proven_elsewhere: set[str], separator: str) -> str | None:
     """The column's decimal mark, or None if it cannot be known."""
     doubtful = sample.doubtful
     mark = "," if doubtful and "," in doubtful[0] else "."
@@ -102,3 +107,58 @@ def decimal_mark(sample: Sample, proven_elsewhere: set[str], separator: str) -> 
     if separator == ";":
         return None if is_grouped else "."
     return "." if is_grouped else None
+
+
+def decide(
+    columns: Sequence[Column],
+    block: list[Cells],
+    first_row: int,
+    separator: str,
+    decimal: str | None,
+    known: Mapping[int, tuple[str, str]],
+) -> list[str]:
+    """Returns a line on each decision.
+
+    `known` are the columns that a model reads as numbers, with the (decimal mark, unit) it saw.
+    """
+    samples: dict[int, CellSample] = {}
+    size = min(max(20_000 // len(block), 20), SAMPLE)
+    for index, (column, cells) in enumerate(zip(columns, block, strict=True)):
+        if column.kind == "empty" and isinstance(cells, np.ndarray):
+            column.kind = "number"
+        elif column.kind == "empty":
+            sample = CellSample.of(cells, column.missing_marks, size)
+            column.kind = "number" if index in known else sample.kind
+            samples |= {index: sample} if column.kind == "number" else {}
+    proven = {sample.proven_mark for sample in samples.values()} - {""}
+    notes, commas, units = [], [], []
+    for index, sample in samples.items():
+        column, (usual_mark, usual_unit) = columns[index], known.get(index, ("", ""))
+        column.numbers_from, column.missing = first_row, first_row
+        column.is_declared, column.is_mixed = index in known, sample.is_mixed
+        # 0.25 for a model that saw 25% is as doubtful as grams for one that saw kilograms.
+        column.unit = (
+            usual_unit if usual_unit and (sample.unit or usual_unit == "%") else sample.unit
+        )
+        if column.unit:
+            units.append(f"'{column.name}' in {column.unit}")
+        mark = decimal or decimal_mark(sample, proven, separator)
+        example = (
+            sample.doubtful[0] if sample.doubtful and not (decimal or sample.proven_mark) else ""
+        )
+        if example and usual_mark and not proven and separator not in ("cell", ""):
+            mark = usual_mark
+        column.decimal, column.doubt = mark or ".", "" if mark else example
+        column.has_marks = bool(sample.proven_mark or sample.doubtful)
+        commas += [column.name] * (mark == "," and column.has_marks)
+        if mark and example and (mark not in example or (separator == ";" and not proven)):
+            reading = "a decimal" if mark in example else "thousands"
+            notes.append(
+                f"In '{column.name}', {example} is read as {reading}; {option('decimal', ...)} "
+                "changes that."
+            )
+    if commas:
+        notes.append(f"Read decimal commas in {listed(map(quoted, commas))}.")
+    if units:
+        notes.append(f"Read as numbers: {listed(units)}.")
+    return notes

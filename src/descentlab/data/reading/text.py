@@ -5,6 +5,8 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import IO
 
+from descentlab.support.options import option
+
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 LONGEST_LINE = 16_000_000
@@ -42,12 +44,18 @@ class Text:
                 return content.decode().rstrip("\r\n") + "\n"
             fault = f"is over the limit of {LONGEST_LINE:,} bytes"
         except UnicodeError:
-            fault = f"is not in {self.encoding}. Name the file's encoding with --encoding"
+            fault = (
+                f"is not in {self.encoding}. Name the file's encoding with "
+                f"{option('encoding', ...)}"
+            )
         raise ValueError(f"{self.name}, line {number:,}: it {fault}.")
 
     def _decoder(self, block: bytes) -> codecs.IncrementalDecoder:
         self.encoding = self.encoding or _detected(block)
-        note = f"Read the text as {self.encoding}. If names look wrong, pass --encoding."
+        note = (
+            f"Read the text as {self.encoding}. If names look wrong, pass "
+            f"{option('encoding', ...)}."
+        )
         if not codecs.lookup(self.encoding).name.startswith("utf-8") and note not in self.notes:
             self.notes.insert(0, note)
         return codecs.getincrementaldecoder(self.encoding)("surrogateescape")

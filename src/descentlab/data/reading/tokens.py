@@ -67,7 +67,7 @@ class Number(NamedTuple):
         if decimal not in self.marks:
             return None
         plain = re.sub(rf"[^0-9{decimal}]", "", self.digits).replace(",", ".")
-        return float("-" * self.is_negative + plain + self.power)
+        return float(("-" if self.is_negative else "") + plain + self.power)
 
 
 def tidy(cell: str) -> str:

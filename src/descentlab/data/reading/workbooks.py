@@ -15,6 +15,7 @@ from descentlab.data.reading.cells import Block, ReadOptions, Sheet, as_columns
 from descentlab.data.reading.layout import HEAD_ROWS, filled, find_layout
 from descentlab.data.reading.tokens import number_in, spelled
 from descentlab.support.checks import one_of
+from descentlab.support.options import option
 from descentlab.support.words import listed, quoted
 
 #: Calamine holds every cell up to the last, so past this many a sheet must be a 20th full.
@@ -51,7 +52,9 @@ def read_workbook(name: str, open_bytes: Callable[[], IO[bytes]], options: ReadO
     notes = layout.notes(options.header is not None)
     if others := [quoted(title) for title in (*tables, *titles) if title != chosen]:
         notes.insert(
-            0, f"Read the sheet '{chosen}', not {listed(others)}; --sheet chooses another."
+            0,
+            f"Read the sheet '{chosen}', not {listed(others)}; {option('sheet', ...)} chooses "
+            "another.",
         )
     asides = Asides(layout, len(rows[0]), options.keeps_rows, layout.skipped(rows, lines.tolist()))
     body = [Block(as_columns(rows[layout.first :]), lines[layout.first :])]

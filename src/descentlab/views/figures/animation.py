@@ -10,7 +10,7 @@ import numpy as np
 from descentlab.support.types import Floats, Integers
 from descentlab.views.figures import canvas
 from descentlab.views.figures.curves import GAP_LABEL, Curve, drawable, frame_curves, styles
-from descentlab.views.figures.landscape import STAR, Terrain, draw_contours, mark_optimum
+from descentlab.views.figures.landscape import STAR, LossSurface, draw_contours, mark_optimum
 
 FRAMES = 60
 MILLISECONDS, LAST_MILLISECONDS = 90, 2000
@@ -25,7 +25,7 @@ def check_gif_path(path: Path) -> None:
 
 
 def race_gif(
-    terrain: Terrain,
+    loss_surface: LossSurface,
     paths: Sequence[Curve],
     steps: Integers,
     heights: Sequence[Floats],
@@ -37,13 +37,13 @@ def race_gif(
 
     figure = canvas.blank(3.9)
     figure.set_dpi(100)
-    left = canvas.dress(figure.add_subplot(1, 2, 1), "", *terrain.names)
+    left = canvas.dress(figure.add_subplot(1, 2, 1), "", *loss_surface.names)
     right = canvas.dress(
         figure.add_subplot(1, 2, 2), "", "step", GAP_LABEL if tolerance else "cost"
     )
-    draw_contours(left, terrain)
+    draw_contours(left, loss_surface)
     left.plot(paths[0].x[0], paths[0].y[0], "ko", markersize=5)
-    star = mark_optimum(left, terrain)
+    star = mark_optimum(left, loss_surface)
     if tolerance:
         heights = [np.maximum(gaps, tolerance / 100) for gaps in heights]
         right.axhline(tolerance, color="#444", linewidth=1, linestyle=":")

@@ -31,9 +31,9 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def blank(height: float = 4.6) -> Figure:
-    from descentlab.views.figures.sheet import Sheet
+    from descentlab.views.figures.sheet import NotebookFigure
 
-    return Sheet(figsize=(WIDTH, height), dpi=DPI, layout="constrained")
+    return NotebookFigure(figsize=(WIDTH, height), dpi=DPI, layout="constrained")
 
 
 def single(title: str, x: str, y: str, height: float = 4.6) -> tuple[Figure, Axes]:

@@ -12,7 +12,7 @@ from descentlab.views.figures.canvas import COLOURS, DASHES, GREY, Axes, Figure
 
 GAP_LABEL = "gap to the optimum"
 LOWEST_GAP = 1e-32
-MOST_NAMED = 16
+MAX_NAMED = 16
 
 
 class Curve(NamedTuple):
@@ -34,9 +34,9 @@ def styles(curves: Sequence[Curve]) -> list[dict[str, Any] | None]:
         {
             "color": COLOURS[families.index(curve.family)],
             "linestyle": DASHES[variants.index(curve.variant) % len(DASHES)],
-            "label": curve.label + " (diverged)" * curve.has_diverged,
+            "label": f"{curve.label} (diverged)" if curve.has_diverged else curve.label,
         }
-        if curve.family in families and place < MOST_NAMED
+        if curve.family in families and place < MAX_NAMED
         else None
         for place, curve in enumerate(curves)
     ]
@@ -66,7 +66,7 @@ def progress(
     last = max(curve.x[-1] for curve in curves)
     if log_steps:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set_xlim(0, last)
+    axes.set_xlim(0, float(last))
     canvas.powers_of_ten(axes.xaxis)
     canvas.legend(figure, handles + unnamed[:1])
     return figure

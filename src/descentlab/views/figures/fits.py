@@ -87,7 +87,7 @@ def distributions(columns: Mapping[str, tuple[Integers, Floats]]) -> Figure:
 def coefficient_path(
     penalty: str, values: Floats, weights: Floats, names: Sequence[str], chosen: float | None
 ) -> Figure:
-    figure, axes = canvas.single(f"The {penalty} path", penalty, "weight, as trained")
+    figure, axes = canvas.single(f"The {penalty} path", penalty, "weight of the scaled feature")
     handles = []
     for place, index in enumerate(np.argsort(-np.abs(weights).max(axis=0))):
         if place < len(COLOURS):

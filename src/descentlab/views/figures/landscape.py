@@ -13,7 +13,7 @@ from descentlab.views.figures.curves import Curve, styles
 STAR = "#F0E442"
 
 
-class Terrain(NamedTuple):
+class LossSurface(NamedTuple):
     names: Sequence[str]
     x: Floats
     y: Floats
@@ -29,43 +29,50 @@ def levels(cost: Floats, count: int = 14) -> Floats:
     return np.unique(np.quantile(finite, np.linspace(0, 1, count + 1) ** 2))
 
 
-def draw_contours(axes: Axes, terrain: Terrain) -> None:
-    heights = levels(terrain.cost)
+def draw_contours(axes: Axes, loss_surface: LossSurface) -> None:
+    heights = levels(loss_surface.cost)
     if len(heights) > 1:
         shades = [f"{shade:.3f}" for shade in np.linspace(1, 0.82, len(heights) - 1)]
-        axes.contourf(terrain.x, terrain.y, terrain.cost, heights, colors=shades)
-        axes.contour(terrain.x, terrain.y, terrain.cost, heights, colors="#aab3bf", linewidths=0.5)
+        axes.contourf(loss_surface.x, loss_surface.y, loss_surface.cost, heights, colors=shades)
+        axes.contour(
+            loss_surface.x,
+            loss_surface.y,
+            loss_surface.cost,
+            heights,
+            colors="#aab3bf",
+            linewidths=0.5,
+        )
     axes.grid(False)
-    axes.set(xlim=terrain.x[[0, -1]], ylim=terrain.y[[0, -1]])
+    axes.set(xlim=loss_surface.x[[0, -1]], ylim=loss_surface.y[[0, -1]])
 
 
-def mark_optimum(axes: Axes, terrain: Terrain) -> list[Any]:
-    if not len(terrain.optima):
+def mark_optimum(axes: Axes, loss_surface: LossSurface) -> list[Any]:
+    if not len(loss_surface.optima):
         return []
     style = {"markersize": 15, "markerfacecolor": STAR, "color": "black", "zorder": 5}
-    return axes.plot(*terrain.optima.T, "*", label="optimum", **style)  # type: ignore[arg-type]
+    return axes.plot(*loss_surface.optima.T, "*", label="optimum", **style)  # type: ignore[arg-type]
 
 
-def contours(terrain: Terrain, paths: Sequence[Curve]) -> Figure:
-    across, up = terrain.names
+def contours(loss_surface: LossSurface, paths: Sequence[Curve]) -> Figure:
+    across, up = loss_surface.names
     figure, axes = canvas.single("Paths over the cost's contours", across, up, height=5.4)
-    draw_contours(axes, terrain)
+    draw_contours(axes, loss_surface)
     handles = []
     for place, (path, style) in enumerate(zip(paths, styles(paths), strict=True)):
         x, y = np.clip([path.x, path.y], -1e100, 1e100)
         line = axes.plot(x, y, marker=".", ms=3, lw=1.2, zorder=3 - place / 100, **style or {})
         handles += line
     handles += axes.plot(paths[0].x[0], paths[0].y[0], "ko", markersize=6, label="start", zorder=5)
-    canvas.legend(figure, handles + mark_optimum(axes, terrain))
+    canvas.legend(figure, handles + mark_optimum(axes, loss_surface))
     return figure
 
 
-def surface(terrain: Terrain, paths: Sequence[Curve], costs: Sequence[Floats]) -> Figure:
+def surface(loss_surface: LossSurface, paths: Sequence[Curve], costs: Sequence[Floats]) -> Figure:
     figure = canvas.blank(5.6)
     axes: Any = figure.add_subplot(projection="3d", computed_zorder=False)
     axes.set_title("Paths over the cost's surface", loc="left", fontsize=12, fontweight="bold")
-    x, y = np.meshgrid(terrain.x, terrain.y)
-    axes.plot_surface(x, y, terrain.cost, cmap="Greys", alpha=0.35, rcount=36, ccount=36,
+    x, y = np.meshgrid(loss_surface.x, loss_surface.y)
+    axes.plot_surface(x, y, loss_surface.cost, cmap="Greys", alpha=0.35, rcount=36, ccount=36,
                       edgecolor="#8a939f", linewidth=0.2)  # fmt: skip
     handles = []
     for path, cost, style in zip(paths, costs, styles(paths), strict=True):
@@ -73,10 +80,10 @@ def surface(terrain: Terrain, paths: Sequence[Curve], costs: Sequence[Floats]) -
         is_inside &= (path.y >= y.min()) & (path.y <= y.max())
         points = np.where(is_inside, [path.x, path.y, cost], np.nan)
         handles += axes.plot(*points, marker=".", markersize=3, linewidth=1.4, **style or {})
-    names = [canvas.literal(name, 30) for name in terrain.names]
+    names = [canvas.literal(name, 30) for name in loss_surface.names]
     axes.set(xlabel=names[0], ylabel=names[1])
     axes.set_zlabel("cost", labelpad=12)
-    axes.set(xlim=terrain.x[[0, -1]], ylim=terrain.y[[0, -1]])
+    axes.set(xlim=loss_surface.x[[0, -1]], ylim=loss_surface.y[[0, -1]])
     axes.view_init(elev=32, azim=-58)
     axes.set_box_aspect(None, zoom=0.92)
     canvas.legend(figure, handles)

@@ -5,7 +5,7 @@ import io
 from matplotlib.figure import Figure
 
 
-class Sheet(Figure):
+class NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
         self.savefig(buffer, format="png")

@@ -1,0 +1,30 @@
+"""`objective`: a problem from any JAX function."""
+
+import warnings
+from collections.abc import Callable
+
+from descentlab.problems.loading import from_function, is_being_loaded
+from descentlab.problems.objective import Objective
+from descentlab.support.types import PyTree, Scalar
+
+
+def objective(
+    cost: Callable[..., Scalar], start: PyTree, minimum: float | None = None, data: PyTree = None
+) -> Objective:
+    """A problem from a pure JAX function: `cost(params)`, or `cost(params, data)`.
+
+    >>> bowl = dl.objective(lambda p: (p["w"] - 3) ** 2, start={"w": 0.0}, minimum=0)
+    >>> float(dl.train(bowl, "gd", learning_rate=0.5, steps=1).params["w"])
+    3.0
+
+    Args:
+        start: any pytree of floats. Results come back in the same tree.
+        minimum: the lowest cost, if it is known. Without it there is no gap: runs are ranked by
+            their final cost, and none is called converged.
+        data: a pytree of arrays with one example a row, from which minibatches are drawn.
+    """
+    problem = from_function(cost, start, minimum, data)
+    for note in problem.notes:
+        if not is_being_loaded.get():
+            warnings.warn(note, stacklevel=2)
+    return problem

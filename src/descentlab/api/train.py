@@ -1,0 +1,55 @@
+"""`train`: one run of one optimiser."""
+
+from typing import Any
+
+from descentlab.comparing.lone_run import lone_run
+from descentlab.optimizers.resolve import (
+    OptimizerLike,
+    ScheduleLike,
+    as_optimizer,
+    as_schedule,
+    steps_of,
+)
+from descentlab.problems.problem import Problem
+from descentlab.support.defaults import TOLERANCE
+from descentlab.support.types import PyTree
+from descentlab.training.config import RunConfig
+from descentlab.training.run import Run
+
+
+def train(
+    problem: Problem,
+    optimizer: OptimizerLike = "gd",
+    learning_rate: float | None = None,
+    steps: int | None = None,
+    schedule: ScheduleLike = "constant",
+    *,
+    tolerance: float = TOLERANCE,
+    batch_size: int | None = None,
+    seed: int = 0,
+    start: PyTree = None,
+    **hyperparameters: Any,
+) -> Run:
+    """Run one optimiser, and measure every step against the optimum.
+
+    >>> run = dl.train(dl.load("six-points"), "momentum", learning_rate=0.5, momentum=0.2)
+    >>> run.status
+    'converged'
+
+    Args:
+        optimizer: a name from `descentlab list`, or `learning_rate -> optax optimiser`.
+        learning_rate: the schedule's peak. Left out, it is tuned; but a schedule of your own is
+            applied as written.
+        steps: 1,000 by default, or as many as a learned schedule or a list of rates has.
+        schedule: a name, an optax schedule, a list of rates, or the result of `learn_schedule`.
+        tolerance: the gap under which a run has converged.
+        batch_size: rows a step, shuffled each epoch by `seed`. By default, all of them.
+        start: the first parameters: for a regression, the intercept and then a weight for each
+            scaled feature. By default, the problem's own.
+        hyperparameters: by their optax names, such as `momentum=0.8`.
+    """
+    steps = steps_of(schedule) if steps is None else steps
+    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start)
+    return lone_run(
+        config, as_optimizer(optimizer), as_schedule(schedule), learning_rate, hyperparameters
+    )

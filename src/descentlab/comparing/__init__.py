@@ -1,0 +1,1 @@
+"""Tuning, ranking and the verdict; sweeps and suites."""

@@ -1,0 +1,246 @@
+"""A suite's result: who wins where, and performance profiles (Dolan and Moré)."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from descentlab.comparing.comparison import Comparison, run_comparison
+from descentlab.comparing.race import Race
+from descentlab.comparing.ranking import RankedResult
+from descentlab.optimizers.resolve import optimizers_from
+from descentlab.optimizers.table import DEFAULT_OPTIMIZERS
+from descentlab.problems.problem import Problem
+from descentlab.support.progress import tracking
+from descentlab.support.words import counted, listed
+from descentlab.training.config import RunConfig
+from descentlab.views.document import Document, Plot, Section
+from descentlab.views.figures import curves, profiles
+from descentlab.views.result import Result
+
+DEFAULT_PROBLEMS = (
+    "quadratic", "correlated", "outliers", "sparse", "logistic",
+    "rosenbrock", "beale", "himmelblau", "saddle", "network",
+)  # fmt: skip
+
+
+#: Where nobody converges, the goal is to get this close to the best result, as a share of the
+#: way from the start.
+NEARLY_BEST = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suite(Result):
+    #: Each problem's race, by its label.
+    races: dict[str, Race]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Every leaderboard. `ratio` is gradient evaluations to the goal, over the fewest."""
+        boards = []
+        for label, race in self.races.items():
+            effort = np.array(efforts(race.comparison))
+            ratio = effort / effort.min() if np.isfinite(effort.min()) else effort
+            board = race.leaderboard.assign(ratio=ratio)
+            board.insert(0, "problem", label)
+            boards.append(board)
+        return pd.concat(boards, ignore_index=True)
+
+    @cached_property
+    def overall(self) -> pd.DataFrame:
+        """A row for each contestant, best first by the area under its performance profile."""
+        table, rows = self.table, []
+        ratios = table["ratio"].to_numpy()
+        unsolved = 2 * ratios[np.isfinite(ratios)].max(initial=1)
+        for (optimizer, schedule), own in table.groupby(["optimizer", "schedule"], sort=False):
+            rows.append(
+                {
+                    "optimizer": optimizer,
+                    "schedule": schedule,
+                    "wins": int(_is_win(own).sum()),
+                    "solved": int(np.isfinite(own["ratio"]).sum()),
+                    "within_2x": int((own["ratio"] <= 2).sum()),
+                    "typical_ratio": float(
+                        np.exp(np.log(own["ratio"].clip(upper=unsolved)).mean())
+                    ),
+                }
+            )
+        return pd.DataFrame(rows).sort_values("typical_ratio", kind="stable", ignore_index=True)
+
+    @cached_property
+    def winners(self) -> pd.DataFrame:
+        """Who wins where."""
+        rows = []
+        for label, board in self.table.groupby("problem", sort=False):
+            won, best = board[_is_win(board)], board.iloc[0]
+            steps, gap = best["steps_to_tolerance"], best["final_gap"]
+            result = f"cost {best['final_cost']:.4g}" if np.isnan(gap) else f"gap {gap:.2g}"
+            rows.append(
+                {
+                    "problem": label,
+                    "winner": listed(won["optimizer"] + " · " + won["schedule"], most=3)
+                    or "nobody",
+                    "result": result if np.isnan(steps) else counted(int(steps), "step"),
+                }
+            )
+        return pd.DataFrame(rows)
+
+    @property
+    def ranks(self) -> pd.DataFrame:
+        """Each contestant's rank on each problem."""
+        ranks = self.table.pivot(index=["optimizer", "schedule"], columns="problem", values="rank")
+        return ranks.loc[
+            pd.MultiIndex.from_frame(self.overall[["optimizer", "schedule"]]), list(self.races)
+        ]
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        """For each contestant, the share of the problems that it solves within each ratio."""
+        ratios = np.unique(np.append(self.table["ratio"], 1))
+        ratios = ratios[np.isfinite(ratios)]
+        own = self.table.groupby(["optimizer", "schedule"])["ratio"]
+        return pd.concat(
+            [
+                pd.DataFrame(
+                    {
+                        "optimizer": optimizer,
+                        "schedule": schedule,
+                        "ratio": ratios,
+                        "share": (
+                            own.get_group((optimizer, schedule)).to_numpy() <= ratios[:, None]
+                        ).mean(axis=1),
+                    }
+                )
+                for optimizer, schedule in self.ranks.index
+            ],
+            ignore_index=True,
+        )
+
+    @property
+    def verdict(self) -> str:
+        comparison = next(iter(self.races.values())).comparison
+        yours = {s.tuned.optimizer.name for s in comparison.results if s.tuned.optimizer.is_users}
+        sentences = []
+        for row in self.overall.drop_duplicates("optimizer").itertuples():
+            if row.Index == 0 or row.optimizer in yours:
+                place = (
+                    "is best overall"
+                    if row.Index == 0
+                    else f"comes {row.Index + 1} of {len(self.overall)}"
+                )
+                sentences.append(
+                    f"{row.optimizer} · {row.schedule} {place}: of "
+                    f"{counted(len(self.races), 'problem')} "
+                    f"it wins {row.wins}, solves {row.solved}, and is within 2× of the quickest on "
+                    f"{row.within_2x}."
+                )
+        return " ".join([*sentences, f"The budget is {counted(comparison.config.steps, 'step')}."])
+
+    @property
+    def notes(self) -> list[str]:
+        method = (
+            "To solve a problem is to reach the tolerance or, where nobody does, to get within "
+            f"{NEARLY_BEST:.1%} of the best result. Ratios are of gradient evaluations; "
+            "the typical "
+            "one is their geometric mean, with an unsolved problem counted as twice the worst."
+        )
+        return [
+            method,
+            *dict.fromkeys(n for race in self.races.values() for n in race.comparison.notes),
+        ]
+
+    def summary(self) -> Document:
+        sections = [
+            Section("Who wins where", table=self.winners),
+            Section("Overall", table=self.overall, digits=3),
+            Section("Notes", self.notes),
+        ]
+        return Document("The suite", self.verdict, sections)
+
+    def fields(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, **self.tables(), "notes": self.notes}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in ("winners", "overall", "table", "profiles")}
+
+    def details(self) -> list[Section]:
+        lines = [
+            curves.Curve(
+                " · ".join(key), key[0], key[1], own["ratio"].to_numpy(), own["share"].to_numpy()
+            )
+            for key, own in self.profiles.groupby(["optimizer", "schedule"], sort=False)
+        ]
+        plots = {
+            "profiles": Plot(
+                "Higher is better: at the left is speed, and at the right reliability.",
+                lambda: profiles.performance(lines),
+            ),
+            "ranks": Plot(
+                "Each contestant's rank on each problem.", lambda: profiles.ranks(self.ranks)
+            ),
+        }
+        return [Section("Performance profiles", plots=plots)]
+
+    def code(self) -> str:
+        race = next(iter(self.races.values()))
+        problems = ", ".join(
+            f"{label!r}: {own.problem.source}" for label, own in self.races.items()
+        )
+        return race.code("suite", f"{{{problems}}}")
+
+
+def _is_win(board: pd.DataFrame) -> pd.Series:
+    return (board["rank"] == 1) & ~board["status"].isin(["diverged", "error"])
+
+
+def efforts(comparison: Comparison) -> list[float]:
+    """Each contestant's gradient evaluations to reach the goal; infinite if it never does."""
+    best = comparison.results[0]
+    if best.has_converged:
+        return [
+            max(float(s.median_run.evaluations[0]), 1) if s.has_converged else np.inf
+            for s in comparison.results
+        ]
+    first, last = best.curve()[[0, -1]]
+    return [_effort(result, last + NEARLY_BEST * (first - last)) for result in comparison.results]
+
+
+def _effort(result: RankedResult, goal: float) -> float:
+    above = np.flatnonzero(~(result.curve() <= goal))
+    steps = result.scored.steps
+    reached = above[-1] + 1 if len(above) else 0
+    if result.has_failed or reached == len(steps):
+        return np.inf
+    return max(float(steps[reached] * result.median_run.evaluations[0] / steps[-1]), 1)
+
+
+def labelled_problems(problems: Any, load: Callable[[str], Problem]) -> dict[str, Problem]:
+    problems = DEFAULT_PROBLEMS if problems is None else problems
+    if isinstance(problems, str | Problem):
+        problems = [problems]
+    pairs = problems.items() if isinstance(problems, Mapping) else [(None, p) for p in problems]
+    named: dict[str, Problem] = {}
+    for label, entry in pairs:
+        problem = entry if isinstance(entry, Problem) else load(entry)
+        name = str(label or (entry if isinstance(entry, str) else problem.name))
+        named[f"{name} {len(named) + 1}" if name in named else name] = problem
+    if not named:
+        raise ValueError("Give at least one problem, or leave them out for the built-in ones.")
+    return named
+
+
+def run_suite(
+    configs: dict[str, RunConfig], optimizers: Any, schedules: Any, trials: int, seeds: int
+) -> Suite:
+    entered = optimizers_from(DEFAULT_OPTIMIZERS if optimizers is None else optimizers)
+    if all(optimizer.is_users for optimizer in entered):
+        entered = optimizers_from([*entered, *DEFAULT_OPTIMIZERS])
+    races = {}
+    with tracking("Racing", len(configs)) as advance:
+        for label, config in configs.items():
+            races[label] = Race(run_comparison(config, entered, schedules, trials, seeds))
+            advance(1)
+    return Suite(races)

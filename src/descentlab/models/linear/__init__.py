@@ -1,0 +1,1 @@
+"""The linear model under any loss: fitting, checking, updating and reporting it."""

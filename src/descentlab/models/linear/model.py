@@ -1,0 +1,54 @@
+"""A linear model's coefficients, in the data's own units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from descentlab.models.linear.solvers.factor import Factor
+from descentlab.support.types import Floats
+
+
+class Model(NamedTuple):
+    intercept: float
+    weights: Floats
+    #: A round point near any features that are far from zero, and the prediction there. Far from
+    #: zero, the intercept alone would lose the predictions' digits.
+    centre: Floats
+    level: float
+    cost: float = np.nan
+
+    @classmethod
+    def through(cls, point: Floats, level: float, weights: Floats, factor: Factor) -> "Model":
+        """The model with these weights that predicts `level` at `point`."""
+        centre = _round_centre(factor)
+        with np.errstate(over="ignore", invalid="ignore"):
+            intercept, at_centre = level - point @ weights, level + (centre - point) @ weights
+        return cls(float(intercept), weights + 0.0, centre, float(at_centre))  # no negative zeros
+
+    def recentred(self, factor: Factor) -> "Model":
+        centre = _round_centre(factor)
+        if np.array_equal(centre, self.centre):
+            return self
+        return self._replace(
+            centre=centre, level=float(self.at(centre)) if centre.any() else self.intercept
+        )
+
+    def plus(self, other: "Model") -> "Model":
+        """The sum of two models with one centre."""
+        intercept, weights = self.intercept + other.intercept, self.weights + other.weights
+        return Model(intercept, weights, self.centre, self.level + other.level)
+
+    def at(self, features: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return (features - self.centre) @ self.weights + self.level
+
+
+def _round_centre(factor: Factor) -> Floats:
+    """Rounded more coarsely than the rows are spread, since it is saved with the model."""
+    mean, spread = factor.mean[:-1], factor.spread[:-1]
+    is_far = (np.abs(mean) > 30 * spread) & (spread > 0)
+    centre = np.zeros(len(mean))
+    if is_far.any():
+        step = 10 ** np.ceil(np.log10(3 * spread[is_far]))
+        centre[is_far] = (mean[is_far] / step).round() * step
+    return centre

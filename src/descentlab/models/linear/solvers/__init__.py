@@ -1,0 +1,1 @@
+"""Exact solvers, on plain arrays."""

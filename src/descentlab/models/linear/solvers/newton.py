@@ -1,0 +1,124 @@
+"""Proximal Newton's method, for a smooth loss with any penalties."""
+
+from typing import Any
+
+import numpy as np
+
+from descentlab.maths.losses import LOSSES, soft_threshold
+from descentlab.models.linear.solvers.factor import PIECE_SIZE
+from descentlab.models.linear.solvers.program import (
+    ROUNDING_SHARE,
+    Certificate,
+    ConvexProgram,
+    Minimum,
+    share_of,
+)
+from descentlab.support.types import Floats
+
+MAX_ITERATIONS = 500
+EPSILON = float(np.finfo(float).eps)
+
+
+def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
+    X, y, lasso = program.X, program.y, program.lasso
+    loss = LOSSES[program.loss]
+    can_escape = loss.escape is not None and not (program.ridge.any() or lasso.any())
+    sides = loss.escape.side(y) if loss.escape else 0
+    cost, damping, finishing = program.cost(theta), 1.0, 2
+    last_scores: Any = np.inf
+    for _ in range(MAX_ITERATIONS):
+        scores = X @ theta
+        if can_escape and (scores * sides > 0).all():
+            return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), drift=theta)
+        # Near the end the Hessian has stopped changing, and it is the dearest thing here.
+        if program.delta is not None or not np.abs(scores - last_scores).max() < 1e-2:
+            hessian = _hessian(program, scores, damping)
+            last_scores = scores
+        grads = np.asarray(loss.grad(scores, y, program.delta))
+        grad = grads @ X / len(y) + program.ridge * theta
+        target = _quadratic_minimum(hessian, grad, lasso, theta)
+        step = target - theta
+        promised = max(-(grad @ step + lasso @ (np.abs(target) - np.abs(theta))), 0.0)
+        # Rounding a score moves the cost by its gradient times as much.
+        noise = EPSILON * (np.abs(grads) @ np.abs(scores)) / len(y)
+        if promised <= 16 * EPSILON * cost + noise or not step.any():
+            # The cost can no longer tell steps apart, but the gradient still can.
+            is_sound = program.cost(target) <= cost * (1 + 1e-13) + 4 * noise
+            theta, damping, finishing = target if is_sound else theta, damping / 1e3, finishing - 1
+            if finishing:
+                continue
+            break
+        share = 1.0
+        while (
+            share > 1e-12
+            and not (lower := program.cost(theta + share * step)) <= cost - 1e-4 * share * promised
+        ):
+            share /= 2
+        if share <= 1e-12:
+            break
+        theta = target if share == 1 else theta + share * step
+        cost, damping = lower, min(damping * (0.1 if share == 1 else 4), 1)
+
+    # At a true minimum Newton's steps shrink to nothing. On the way to infinity they never do.
+    is_drifting = can_escape and np.abs(X @ step).max() > 0.05
+    return Minimum(theta, _certificate(program, theta, promised), step if is_drifting else None)
+
+
+def _certificate(program: ConvexProgram, theta: Floats, promised: float) -> Certificate:
+    X, y, lasso, loss = program.X, program.y, program.lasso, LOSSES[program.loss]
+    scores = X @ theta
+    grads = loss.grad(scores, y, program.delta)
+    grad = grads @ X / len(y) + program.ridge * theta
+    unmet = np.where(theta == 0, soft_threshold(grad, lasso), grad + lasso * np.sign(theta))
+    rounding = loss.curvature(scores, y, program.delta) * (np.abs(scores) + np.abs(theta).max())
+    terms = (np.abs(grads) + ROUNDING_SHARE * rounding) @ np.abs(X) / len(y)
+    kind = "optimality conditions" if lasso.any() else "gradient norm"
+    return Certificate(kind, share_of(unmet, terms + lasso), promised)
+
+
+def _hessian(program: ConvexProgram, scores: Floats, damping: float) -> Floats:
+    X, y, delta = program.X, program.y, program.delta
+    weights = LOSSES[program.loss].curvature(scores, y, delta)
+    if delta is not None:
+        # Rows beyond δ have no curvature, which could leave a step unbounded. They get some of
+        # their weight in reweighted least squares, and less each time that a full step works.
+        weights = np.maximum(weights, damping * delta / np.maximum(np.abs(scores - y), delta))
+    roots, hessian = np.sqrt(weights / len(y)), np.diag(program.ridge)
+    length = max(PIECE_SIZE // X.shape[1], 4 * X.shape[1])
+    for first in range(0, len(y), length):
+        piece = X[first : first + length] * roots[first : first + length, None]
+        hessian += piece.T @ piece
+    return hessian
+
+
+def _quadratic_minimum(hessian: Floats, grad: Floats, lasso: Floats, centre: Floats) -> Floats:
+    """Minimise grad·d + dᵀHd/2 + Σ lasso·|θ| over θ = centre + d, by an active set.
+
+    With the signs of the nonzero parameters fixed, this is a linear system. Parameters join when
+    their gradient outweighs their penalty, and leave, as exact zeros, when a step would flip them.
+    """
+    theta, is_free = centre.copy(), lasso == 0
+    signs, is_active = np.sign(theta), is_free | (theta != 0)
+    for _ in range(100 + 20 * len(theta)):
+        active = np.flatnonzero(is_active)
+        system = hessian[np.ix_(active, active)]
+        # Along a flat direction this gives a long step, which ends where a parameter reaches zero.
+        system[np.diag_indices_from(system)] *= 1 + 8 * EPSILON * len(active)
+        system[np.diag_indices_from(system)] += 1e-300
+        move = np.zeros(len(theta))
+        move[active] = -np.linalg.solve(system, (grad + lasso * signs)[active])
+        flips = ~is_free & (move * signs < 0) & (np.abs(move) >= np.abs(theta))
+        shares = np.divide(-theta, move, out=np.ones(len(theta)), where=flips)
+        share = shares.min()
+        theta, grad = theta + share * move, grad + (share * move[active]) @ hessian[active]
+        if flips.any():
+            stopped = flips & (shares == share)
+            theta[stopped], is_active[stopped] = 0, False
+            continue
+        excess = np.where(is_active, 0, np.abs(grad) - lasso * (1 + 1e-11))
+        if not excess.max(initial=0) > 0:
+            break
+        joining = np.argsort(-excess)[: 1 + len(active) // 8]
+        joining = joining[excess[joining] > 0]
+        is_active[joining], signs[joining] = True, -np.sign(grad[joining])
+    return theta

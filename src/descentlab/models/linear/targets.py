@@ -1,0 +1,90 @@
+"""What a loss needs to know of the target before there can be a cost."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from descentlab.data.dataset import Dataset
+from descentlab.data.encoding import Variable
+from descentlab.models.linear.optimum import optimum_of, typical
+from descentlab.models.linear.regression import AnyRegression
+from descentlab.models.linear.settings import Settings
+from descentlab.support.words import listed, quoted
+
+#: At this many standard deviations, Huber's fit is 95% efficient on normal noise.
+HUBER_WIDTH = 1.345
+#: The median absolute deviation of a standard normal.
+NORMAL_DEVIATION = 0.6744897501960817
+#: δ has settled once a round changes it by less than this share.
+SETTLED = 1e-4
+MAX_ROUNDS = 60
+#: δ is at least this share of what the target's own spread would give.
+NARROWEST = 1e-9
+
+
+def with_checked_target(dataset: Dataset, settings: Settings) -> Dataset:
+    loss = settings.loss_fn
+    if loss.classifies:
+        return _as_two_classes(dataset, settings.loss)
+    if np.isfinite(loss.lowest_target):
+        y = np.concatenate([y for _, y in dataset.blocks()])
+        if (is_under := y < loss.lowest_target).any():
+            place = dataset.numbering.named(dataset.numbering.numbers()[is_under][:1])
+            raise ValueError(
+                f"The {settings.loss} loss needs a target of at least "
+                f"{loss.lowest_target:g}, but '{dataset.target.name}' is {y[is_under][0]:g} on "
+                f"{place}. Correct it, or use another loss."
+            )
+    return replace(dataset, notes=(*dataset.notes, loss.note)) if loss.note else dataset
+
+
+def _as_two_classes(dataset: Dataset, loss: str) -> Dataset:
+    """The same rows with a target of 0 or 1. The positive class is the last in sorted order."""
+    name, levels = dataset.target
+    values = np.unique(np.concatenate([np.unique(y) for _, y in dataset.blocks()]))
+    if not np.isfinite(values).all():
+        raise ValueError(f"The target '{name}' has NaN or infinity. Remove or fill those rows.")
+    classes = levels or tuple(f"{value:.15g}" for value in values[:1000])
+    if len(values) != 2:
+        raise ValueError(
+            f"The {loss} loss needs a target with two values, but '{name}' has {len(values):,}: "
+            f"{listed(map(quoted, classes), most=6)}. Group them into two, or use another loss."
+        )
+    return replace(
+        dataset,
+        target=Variable(name, classes),
+        blocks=lambda: ((X, 1.0 * (y == values[1])) for X, y in dataset.blocks()),
+        notes=(*dataset.notes, f"The model gives the probability that '{name}' is '{classes[1]}'."),
+    )
+
+
+def with_default_delta(problem: AnyRegression) -> AnyRegression:
+    """Huber's δ, as 1.345 robust standard deviations of the Huber fit's own residuals.
+
+    Starting from the target's own spread, the fit and δ are found in turn until they agree.
+    """
+    rows, unit = problem.fitted_rows(), problem.scaling.unit
+    _, spread = typical(rows.y)
+    widest = HUBER_WIDTH * (spread / NORMAL_DEVIATION or 1.0)
+    delta, model, how = widest, None, "robust standard deviations of the residuals"
+    for _ in range(MAX_ROUNDS):
+        model = optimum_of(
+            rows, Settings(loss=problem.settings.loss, huber_delta=delta), unit, model
+        ).model
+        errors = np.abs(model.at(rows.features) - rows.y)
+        delta, last = HUBER_WIDTH * float(np.median(errors)) / NORMAL_DEVIATION, delta
+        if errors.max() < NARROWEST * widest:
+            delta, how = widest, "robust standard deviations of the target, which is fitted exactly"
+        elif delta < NARROWEST * widest:
+            delta, how = NARROWEST * widest, ""
+        elif abs(delta - last) > SETTLED * delta:
+            continue
+        break
+    reason = f"{HUBER_WIDTH} {how}" if how else "next to nothing, as most rows are fitted exactly"
+    return replace(
+        problem,
+        settings=replace(problem.settings, huber_delta=delta),
+        origin=replace(
+            problem.origin, notes=(*problem.origin.notes, f"Huber's δ is {delta:.6g}: {reason}.")
+        ),
+    )

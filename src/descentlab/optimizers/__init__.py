@@ -1,0 +1,1 @@
+"""The tables of optimisers and schedules, and users' own."""

@@ -1,0 +1,123 @@
+"""What the loop and the tuner need to know about an optimiser."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from descentlab.optimizers.ranges import Range
+from descentlab.optimizers.recipes import Recipe
+from descentlab.optimizers.rules import Rule
+from descentlab.optimizers.units import Constants, RateUnit, Units
+from descentlab.problems.problem import Data, Scales, Task
+from descentlab.support.pickling import HoldsFunctions, field_values
+from descentlab.support.types import Tree
+
+
+class RunSpec(NamedTuple):
+    """What an optimiser is traced on, or written out for."""
+
+    task: Task
+    start: Tree
+    #: The shapes and types of what one step's cost reads.
+    data: Data
+    steps: int
+    lower_bound: float
+    seed: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Optimizer(HoldsFunctions):
+    name: str
+    summary: str
+    #: (rate, oracle, **hyperparameters) → Rule
+    rule: Callable[..., Rule]
+    #: Equal for optimisers with the same rule. A string also holds from one process to another.
+    identity: Hashable
+    unit: RateUnit = "unknown"
+    #: The hyperparameters that `compare` tunes.
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    #: Hyperparameters that differ from optax's defaults, or that optax has no default for.
+    presets: Mapping[str, Any] = field(default_factory=dict)
+    #: More presets, as multiples of the problem's distance to the optimum.
+    distances: Mapping[str, float] = field(default_factory=dict)
+    recipe: Recipe | None = None
+    #: Gradients under this size are no longer divided out, because of the method's epsilon.
+    smallest_gradient: float = 1e-8
+    gradients_per_step: float = 1
+    #: Why it takes no schedule, if it does not.
+    no_schedule: str = ""
+    #: Its steps are in proportion to the parameters, so it cannot get away from a zero start.
+    needs_size: bool = False
+    constants: Constants = "none"
+    #: What a reader of its results should know, such as where optax departs from the paper.
+    note: str = ""
+    #: A user's function from a rate to an optax optimiser. It has no rule until it is traced.
+    factory: Callable[..., Any] | None = None
+    #: What that raised when it was traced.
+    error: str = ""
+    #: For one that needs Python numbers: (rate, hyperparameters) → the optimiser for those alone.
+    at_values: "Callable[[float, dict[str, Any]], Optimizer] | None" = None
+
+    def pickled_values(self) -> dict[str, Any]:
+        # A trace belongs to its process, and is made again when the optimiser next runs.
+        untraced = {"rule": self.factory, "identity": None, "at_values": None}
+        return field_values(self) | (untraced if self.is_users else {})
+
+    def __repr__(self) -> str:
+        return f"<Optimizer {self.name!r}: {self.summary}>"
+
+    @property
+    def is_users(self) -> bool:
+        return self.factory is not None
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {**self.presets, **{name: span.default for name, span in self.ranges.items()}}
+
+    def own_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """`settings` without those that come with the name."""
+        return {
+            name: value
+            for name, value in settings.items()
+            if name not in self.presets or self.presets[name] != value
+        }
+
+    def with_units(self, settings: Mapping[str, Any], scales: Scales) -> dict[str, Any]:
+        """`settings`, with `units` if optax's constants do not suit a problem of these scales."""
+        units = Units.suited(scales, self.constants)
+        return {**settings} if units == Units() else {"units": tuple(units), **settings}
+
+    def rate_range(self, scales: Scales, units: Units = Units()) -> tuple[float, float]:  # noqa: B008
+        """log₁₀ of the lowest and highest rate worth a first look."""
+        scales, shift = units.measure(scales), np.log10(units.of_rate(self.unit))
+        by_curvature = -np.log10(scales.curvature)
+        epsilon = 0 if self.constants == "none" else self.smallest_gradient
+        by_distance = np.log10(scales.distance + epsilon / scales.curvature)
+        low, high = {
+            # Six to a decade, 32 rates include 1/curvature itself.
+            "curvature": (by_curvature - 25 / 6, by_curvature + 1),
+            "distance": (by_distance - 5, by_distance + 1.5),
+            "ratio": (-5, 2),
+            "free": (0, 0),
+            "unknown": (min(by_curvature, by_distance) - 5, max(by_curvature, by_distance) + 2),
+        }[self.unit]
+        return low + shift, high + shift
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    #: The rates that tuning looks at first, and a cautious one among them.
+    lowest_rate: float
+    highest_rate: float
+    cautious_rate: float
+    #: The hyperparameters that `compare` tunes, each with its `low`, `high` and `default`.
+    hyperparameters: dict[str, Range]
+
+    @classmethod
+    def of(cls, optimizer: Optimizer, scales: Scales) -> "SearchSpace":
+        low, high = optimizer.rate_range(scales)
+        cautious = high - 1.5 if optimizer.unit == "curvature" else (low + high) / 2
+        ranges = {name: span.fitted(scales) for name, span in optimizer.ranges.items()}
+        return cls(float(10.0**low), float(10.0**high), float(10.0**cautious), ranges)

@@ -1,0 +1,238 @@
+"""Optimisers and schedules as users name or write them."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial, wraps
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from descentlab.optimizers.optimizer import Optimizer
+from descentlab.optimizers.ranges import Range
+from descentlab.optimizers.schedules import SCHEDULES, Schedule
+from descentlab.optimizers.table import OPTIMIZERS
+from descentlab.support.checks import check_positive, is_number, one_of, unknown
+from descentlab.support.defaults import STEPS
+from descentlab.support.options import option
+from descentlab.support.types import Floats
+from descentlab.support.user_code import describe_error
+
+TableEntry = TypeVar("TableEntry", Optimizer, Schedule)
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+
+class HasRates(Protocol):
+    @property
+    def learning_rates(self) -> Floats: ...
+
+
+#: A name from `descentlab list`, or a function from a learning rate to an optax optimiser.
+OptimizerLike: TypeAlias = str | Callable[..., Any]
+#: A name, a function of the step count, a list of rates, or what `learn_schedule` gives.
+ScheduleLike: TypeAlias = str | Callable[[Any], Any] | ArrayLike | HasRates
+Item = TypeVar("Item")
+#: One, a list, or a dict from a label to each.
+Several: TypeAlias = Item | Iterable[Item] | Mapping[str, Item]
+
+
+def tunable(**ranges: tuple[float, float]) -> Callable[[Factory], Factory]:
+    """Name the hyperparameters of your optimiser, each with its (low, high), for `compare` to tune.
+
+    >>> @dl.tunable(momentum=(0.0, 0.99))
+    ... def mine(learning_rate, momentum=0.9):
+    ...     return optax.chain(optax.clip(1.0), optax.sgd(learning_rate, momentum))
+
+    A range within [0, 1) that reaches 0.9 is searched as a momentum is, another that spans a
+    factor of 100 on a log scale, and any other evenly.
+    """
+    for name, ends in ranges.items():
+        if not (np.shape(ends) == (2,) and all(map(is_number, ends)) and ends[0] < ends[1]):
+            raise ValueError(f"The range of {name} must be (low, high), not {ends!r}.")
+
+    def decorate(factory: Any) -> Any:
+        # A wrapper, so that marking a shared function such as optax.adam leaves it unchanged.
+        marked: Any = wraps(factory)(lambda *args, **kwargs: factory(*args, **kwargs))
+        marked.tuned_ranges = _marked_ranges(factory) | ranges
+        return marked
+
+    return decorate
+
+
+def as_optimizer(entry: Any, label: str | None = None) -> Optimizer:
+    if isinstance(entry, str):
+        entry = OPTIMIZERS[one_of("optimizer", entry, OPTIMIZERS)]
+    if isinstance(entry, Optimizer):
+        return entry if label is None else replace(entry, name=label)
+    if not callable(entry):
+        is_built = hasattr(entry, "init") and hasattr(entry, "update")
+        raise ValueError(
+            "An optimizer is a name, or a function from a learning rate to an optax optimiser, "
+            f"not {'an optimiser whose rate is already fixed' if is_built else repr(entry)}. "
+            "For example: lambda learning_rate: optax.adam(learning_rate)."
+        )
+
+    return Optimizer(
+        label or _name_of(entry),
+        "Your own optimiser.",
+        rule=entry,
+        identity=None,
+        ranges=_ranges_of(entry),
+        factory=entry,
+    )
+
+
+def as_schedule(entry: Any, label: str | None = None) -> Schedule:
+    if isinstance(entry, str):
+        entry = SCHEDULES[one_of("schedule", entry, SCHEDULES)]
+    if isinstance(entry, Schedule):
+        return entry if label is None else replace(entry, name=label)
+    name = label or _name_of(entry)
+
+    # Kept, so that a result has the rates that ran, even if the function is edited later.
+    kept: dict[int, Floats] = {}
+
+    def rates_for(steps: int) -> Floats:
+        if steps in kept:
+            return kept[steps]
+        rates = _called(entry, steps, name) if callable(entry) else listed_rates(entry)
+        if rates.shape != (steps,):
+            raise ValueError(
+                f"The schedule '{name}' must give one rate for each of {steps:,} steps, but its "
+                f"rates have shape {rates.shape}."
+            )
+        if not (np.isfinite(rates).all() and rates.min() >= 0 and rates.max() > 0):
+            raise ValueError(
+                f"The rates of the schedule '{name}' must be finite, not negative and not all zero."
+            )
+        return kept.setdefault(steps, rates)
+
+    return Schedule(name, "Your own schedule.", lambda _, steps: rates_for(steps), is_absolute=True)
+
+
+def listed_rates(entry: Any) -> Floats:
+    """The rates of a schedule that is a list of them, or that has `.learning_rates`."""
+    rates = np.asarray(getattr(entry, "learning_rates", entry))
+    if rates.ndim != 1 or rates.dtype.kind not in "fiu":
+        raise ValueError(
+            f"A schedule is a name, a function of the step count or a list of rates, not {entry!r}."
+        )
+    return rates.astype(float)
+
+
+def steps_of(schedule: Any) -> int:
+    """As many as a list of rates has; for any other schedule, the default."""
+    is_listed = not (isinstance(schedule, str | Schedule) or callable(schedule))
+    return len(listed_rates(schedule)) if is_listed else STEPS
+
+
+def optimizers_from(entries: Any) -> list[Optimizer]:
+    return _several("optimizer", entries, as_optimizer, OPTIMIZERS)
+
+
+def schedules_from(entries: Any) -> list[Schedule]:
+    return _several("schedule", entries, as_schedule, SCHEDULES)
+
+
+def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The optimiser's default hyperparameters, with those that the user set."""
+    for name, value in settings.items():
+        if name == "units" and optimizer.constants != "none":
+            if np.shape(value) != (2,):
+                raise ValueError(f"units must be (a parameter's, a gradient's), not {value!r}.")
+        elif name not in optimizer.defaults and not optimizer.is_users:
+            accepted = optimizer.recipe.accepted() if optimizer.recipe else []
+            if name not in accepted:
+                known = dict.fromkeys([*optimizer.ranges, *accepted])
+                if not known:
+                    raise ValueError(
+                        f"{optimizer.name} takes no '{option(name)}': only a learning rate."
+                    )
+                raise unknown(f"{optimizer.name} hyperparameter", name, known)
+        is_decay = name in optimizer.ranges and optimizer.ranges[name].spacing == "memory"
+        if is_decay and not (is_number(value) and 0 <= value < 1):
+            raise ValueError(f"{option(name)} must be at least 0 and less than 1, not {value!r}.")
+        if is_number(value) and np.isnan(value):
+            raise ValueError(f"{option(name)} must be a number, not NaN.")
+
+    def converted(name: str, value: Any) -> Any:
+        if name == "units" and not optimizer.is_users:
+            return tuple(check_positive("Each of units", unit) for unit in value)
+        if is_number(value) and (name in optimizer.ranges or np.asarray(value).dtype.kind == "f"):
+            return float(value)
+        if not isinstance(value, np.ndarray):
+            return value
+        with jax.enable_x64(True):  # in `Trials`, a NumPy array would be a value for each trial
+            return jax.numpy.asarray(value)
+
+    return {
+        name: converted(name, value) for name, value in (optimizer.defaults | {**settings}).items()
+    }
+
+
+def _several(
+    kind: str, entries: Any, convert: Callable[..., TableEntry], table: Mapping[str, TableEntry]
+) -> list[TableEntry]:
+    # An optax optimiser is itself a tuple, of its two functions.
+    is_list = isinstance(entries, Iterable) and not hasattr(entries, "init")
+    if isinstance(entries, Mapping | str) or not is_list:
+        entries = [entries]
+    chosen: dict[str, TableEntry] = {}
+    for entry in entries:
+        if isinstance(entry, Mapping):
+            found = [convert(value, str(label)) for label, value in entry.items()]
+        elif isinstance(entry, str) and entry == "all":
+            found = list(table.values())
+        else:
+            found = [convert(entry)]
+        for resolved in found:
+            name, copies = resolved.name, 1
+            while chosen.get(name, resolved) is not resolved:
+                copies += 1
+                name = f"{resolved.name} {copies}"
+            chosen[name] = resolved if copies == 1 else replace(resolved, name=name)
+    if not chosen:
+        raise ValueError(f"Give at least one {kind}.")
+    return list(chosen.values())
+
+
+def _name_of(entry: Any) -> str:
+    name = getattr(entry, "__name__", "<lambda>")
+    return "custom" if name in ("<lambda>", "schedule") else name
+
+
+def _ranges_of(factory: Any) -> dict[str, Range]:
+    ranges = {}
+    for name, (low, high) in _marked_ranges(factory).items():
+        is_decay, is_wide = low >= 0 and 0.9 <= high < 1, 0 < 100 * low <= high
+        span = Range(low, high, low, "memory" if is_decay else "log" if is_wide else "linear")
+        default = getattr(inspect.signature(factory).parameters.get(name), "default", None)
+        if default is None or not (is_number(default) and low <= default <= high):
+            default = span.value(np.array(0.5))
+        ranges[name] = replace(span, default=float(default))
+    return ranges
+
+
+def _marked_ranges(factory: Any) -> dict[str, tuple[float, float]]:
+    """Those that `tunable` gave to a function, or to whatever a partial or an object calls."""
+    if hasattr(factory, "tuned_ranges"):
+        return factory.tuned_ranges
+    if isinstance(factory, partial):
+        inner = _marked_ranges(factory.func)
+        return {name: ends for name, ends in inner.items() if name not in factory.keywords}
+    return getattr(factory.__call__, "tuned_ranges", {})
+
+
+def _called(schedule: Callable[[Any], Any], steps: int, name: str) -> Floats:
+    try:
+        with jax.enable_x64(True):
+            try:
+                # 64-bit counts: optax's own 32-bit ones would make the rates float32.
+                return np.array(jax.vmap(schedule)(np.arange(steps, dtype=np.int64)), float)
+            except TypeError:
+                # Plain Python, such as an `if` on the count, cannot be traced.
+                return np.array([schedule(count) for count in range(steps)], float)
+    except Exception as error:
+        raise ValueError(f"The schedule '{name}' raised {describe_error(error)}") from error

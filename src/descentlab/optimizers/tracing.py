@@ -1,0 +1,269 @@
+"""A user's optimiser, traced once for each call.
+
+The trace both names the compiled program and is what that program runs, so an edit to anything
+that the optimiser reads gives a new program, and never reaches an old one.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+
+from descentlab.optimizers import rules
+from descentlab.optimizers.optimizer import Optimizer, RunSpec
+from descentlab.optimizers.positive import Positive
+from descentlab.optimizers.rules import Oracle, Rule
+from descentlab.support.jaxprs import dependences, fingerprint, identity_of, is_key
+from descentlab.support.types import Array, Tree
+from descentlab.support.user_code import describe_error
+
+#: The extra arguments to offer `update`, in turn: line searches and SAM refuse any but their own.
+EXTRAS = (
+    ("value", "grad", "value_fn", "obj_fn", "grad_fn"),
+    ("value", "grad", "value_fn"),
+    ("grad_fn",),
+    (),
+)
+#: Stands for a scheduled rate of zero where the rate is taken to be positive. float32 holds it.
+TINY_RATE = 1e-30
+EXAMPLE_RATE = 1e-3
+#: A state's types may change in this many first steps, as 0 becomes an array of floats.
+MAX_SETTLING_STEPS = 4
+
+_IMPURE = (
+    "its update keeps something in Python from one call to the next, or draws from NumPy, which a "
+    "compiled loop cannot follow. Keep counts, averages and random keys in its state"
+)
+
+
+class _Inputs(NamedTuple):
+    """How the factory is given its arguments."""
+
+    #: "traced", "positive" (see `Positive`) or "number"
+    rate: str
+    traces_settings: bool
+
+
+#: The quickest first: what is given as a Python number needs a program for each value.
+_WAYS = [
+    _Inputs("traced", True),
+    _Inputs("positive", True),
+    _Inputs("traced", False),
+    _Inputs("positive", False),
+    _Inputs("number", False),
+]
+
+
+def trace_optimizer(optimizer: Optimizer, spec: RunSpec, settings: Mapping[str, Any]) -> Optimizer:
+    """A user's optimiser as it stands now, ready to run on this problem."""
+    for way in _WAYS:
+        found = _traced_at(optimizer, spec, way, EXAMPLE_RATE, settings)
+        if not found.error:
+            break
+    # If every way fails, the last error is the one that a plain loop would raise.
+    if way.traces_settings or found.error:
+        return found
+    found = replace(found, at_values=partial(_traced_at, optimizer, spec, way))
+    if way.rate != "number":
+        return found
+    return replace(
+        found,
+        no_schedule="it needs its rate as a Python number, not a traced value",
+        note="is compiled again for each rate, which is slow: use jax.numpy on the rate, with no "
+        "float() or `if`",
+    )
+
+
+def _traced_at(
+    optimizer: Optimizer,
+    spec: RunSpec,
+    way: _Inputs,
+    rate: float,
+    settings: Mapping[str, Any],
+) -> Optimizer:
+    import optax
+
+    floats = {name: value for name, value in settings.items() if isinstance(value, float)}
+
+    def build(traced_rate: Array, traced_settings: dict[str, Array]) -> Any:
+        assert optimizer.factory is not None
+        marked = (
+            Positive(jnp.maximum(traced_rate, TINY_RATE)) if way.rate == "positive" else traced_rate
+        )
+        given = {**settings, **(traced_settings if way.traces_settings else {})}
+        built = optimizer.factory(rate if way.rate == "number" else marked, **given)
+        if not (hasattr(built, "init") and hasattr(built, "update")):
+            raise TypeError(f"it returned {type(built).__name__}, not a GradientTransformation")
+        return built
+
+    try:
+        with jax.enable_x64(True):
+            trace = _Trace.of(build, floats, spec)
+    except (Exception, SystemExit) as error:
+        return replace(optimizer, error=describe_error(error))
+    return replace(
+        optimizer,
+        rule=trace.rule,
+        identity=(identity_of(trace.init.jaxpr, trace.step.jaxpr), str(trace.init.structure)),
+        no_schedule=trace.why_no_schedule(),
+        gradients_per_step=2 if rules.states_within(trace.state, optax.contrib.SAMState) else 1,
+    )
+
+
+class _Function(NamedTuple):
+    """A traced function of pytrees."""
+
+    jaxpr: ClosedJaxpr
+    result: Tree
+
+    @classmethod
+    def of(cls, function: Callable[..., Tree], *arguments: Tree) -> "_Function":
+        def as_arrays(*given: Tree) -> Tree:
+            return jax.tree.map(jnp.asarray, function(*given))
+
+        return cls(*jax.make_jaxpr(as_arrays, return_shape=True)(*arguments))
+
+    @property
+    def structure(self) -> Any:
+        return jax.tree.structure(self.result)
+
+    def __call__(self, *arguments: Tree) -> Tree:
+        return self.structure.unflatten(jaxpr_as_fun(self.jaxpr)(*jax.tree.leaves(arguments)))
+
+
+@dataclass(frozen=True)
+class _Trace:
+    #: (rate, settings, params) → state
+    init: _Function
+    #: (rate, state, settings, params, (cost, gradient), data) → (params, state)
+    step: _Function
+    #: The shapes and types that the state settles to.
+    state: Tree
+    #: The settings that are arguments of both.
+    names: list[str]
+
+    @classmethod
+    def of(cls, build: Callable[..., Any], settings: dict[str, float], spec: RunSpec) -> "_Trace":
+        import optax
+
+        start, task = spec.start, spec.task
+
+        def rule(built: Any, oracle: Any, extras: tuple[str, ...] = ()) -> Rule:
+            return adapter(built, oracle, _accepted(built.update, extras))
+
+        def begin(rate: Array, own: dict[str, Array], params: Tree) -> Tree:
+            return rule(build(rate, own), None).init(params)
+
+        def step(extras: Any, rate: Array, state: Tree, own: Any, params: Tree, *at: Any) -> Any:
+            evaluated, data = at
+            oracle = Oracle(lambda p: task.cost(p, data), lambda _: evaluated, 0, 0, None, data)
+            built = build(rate, own)
+            move = partial(rule(built, oracle, extras).step, params, state)
+            _check_pure(move, built.update)
+            return move()
+
+        adapter: Any = rules.through_optax
+        init = _Function.of(begin, 1.0, settings, start)
+        if rules.states_within(init.result, optax.LookaheadState):
+            adapter = rules.fast_and_slow
+            init = _Function.of(begin, 1.0, settings, start)
+        state, at = init.result, ((jax.ShapeDtypeStruct((), float), start), spec.data)
+        for _ in range(MAX_SETTLING_STEPS):
+            stepped = _with_extras(step, 1.0, state, settings, start, *at)
+            if jax.tree.structure(stepped.result[1]) != init.structure:
+                raise TypeError("its update returns a state of another structure than its init")
+            state, before = stepped.result[1], state
+            if _types(state) == _types(before):
+                return cls(init, stepped, before, list(settings))
+        raise TypeError("the shapes in its state change at every step")
+
+    def rule(self, rate: Array, oracle: Oracle, /, **settings: Any) -> Rule:
+        floats = {name: settings[name] for name in self.names}
+        stored = self._stored_rates()
+
+        def init(params: Tree) -> Tree:
+            return jax.tree.map(_shaped_like, self.init(rate, floats, params), self.state)
+
+        def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+            if stored:
+                leaves, fresh = jax.tree.leaves(state), jax.tree.leaves(init(oracle.start))
+                state = [fresh[i] if i in stored else leaf for i, leaf in enumerate(leaves)]
+            return self.step(rate, state, floats, params, oracle.evaluate(params), oracle.data)
+
+        return Rule(init, step, rules.evaluation_point, rules.line_search_steps)
+
+    def _from_first_rate(self) -> dict[int, Any]:
+        """For each leaf of the state that `init` makes from the rate, what a step makes it from."""
+        made = dependences(self.init.jaxpr.jaxpr)
+        if not any(0 in leaf.inputs for leaf in made):
+            return {}
+        stepped = dependences(self.step.jaxpr.jaxpr)[-len(made) :]
+        return {index: stepped[index] for index, leaf in enumerate(made) if 0 in leaf.inputs}
+
+    def _stored_rates(self) -> set[int]:
+        """The leaves that only hold the first rate, as `inject_hyperparams` does. To follow a
+        schedule, each step makes them again from its own rate."""
+        return {i for i, leaf in self._from_first_rate().items() if leaf.copy_of == i + 1}
+
+    def why_no_schedule(self) -> str:
+        stored, outputs = self._stored_rates(), dependences(self.step.jaxpr.jaxpr)
+        count = len(jax.tree.leaves(self.step.result[0]))
+        # The inputs that move the parameters, at this step or at a later one.
+        moving = frozenset().union(*(move.inputs for move in outputs[:count]))
+        for _ in (state := outputs[count:]):
+            moving = moving.union(*(leaf.inputs for i, leaf in enumerate(state, 1) if i in moving))
+        for index, leaf in self._from_first_rate().items():
+            if index not in stored and index + 1 in leaf.inputs & moving:
+                return "it reads its rate only once, and adapts it from there"
+        if not (stored or 0 in moving):
+            return "it never reads its rate"
+        return ""
+
+
+def _with_extras(step: Callable[..., Any], *arguments: Tree) -> _Function:
+    errors = []
+    for extras in EXTRAS:
+        try:
+            return _Function.of(partial(step, extras), *arguments)
+        except jax.errors.UnexpectedTracerError as error:
+            raise TypeError(_IMPURE) from error
+        except (TypeError, ValueError) as error:
+            errors.append(error)
+    # An error that names an extra argument is of our own making, if there is another.
+    raise min(errors, key=lambda error: "_fn" in str(error))
+
+
+def _accepted(update: Callable[..., Any], extras: tuple[str, ...]) -> tuple[str, ...]:
+    parameters = inspect.signature(update).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return extras
+    return tuple(name for name in extras if name in list(parameters)[3:])
+
+
+def _check_pure(step: Callable[[], Tree], update: Any) -> None:
+    """A step is traced once, so whatever Python changes from one call to the next would freeze."""
+    before = _python_numbers(update)
+    first, second = (fingerprint(jax.make_jaxpr(lambda: step())()) for _ in range(2))
+    if first != second or _python_numbers(update) != before:
+        raise TypeError(_IMPURE)
+
+
+def _python_numbers(update: Any) -> str:
+    """Those in the function's object and closure, such as a count that only later takes effect."""
+    held = [*getattr(getattr(update, "__self__", None), "__dict__", {}).values()]
+    if inspect.isfunction(update):
+        held += inspect.getclosurevars(update).nonlocals.values()
+    return repr([leaf for leaf in jax.tree.leaves(held) if isinstance(leaf, int | float)])
+
+
+def _types(state: Tree) -> list[Any]:
+    return [(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(state)]
+
+
+def _shaped_like(leaf: Array, wanted: jax.ShapeDtypeStruct) -> Array:
+    return leaf if is_key(leaf) else jnp.broadcast_to(leaf, wanted.shape).astype(wanted.dtype)

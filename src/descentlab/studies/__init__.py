@@ -1,1 +1,0 @@
-"""Questions answered with many runs, or with theory."""

@@ -1,0 +1,1 @@
+"""What the spectrum predicts: curves, advice and learned schedules."""

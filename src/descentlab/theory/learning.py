@@ -1,0 +1,83 @@
+"""Learning each step's rate for gradient descent, by differentiating through its steps."""
+
+from collections.abc import Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import optimize
+
+from descentlab.optimizers.rules import Oracle, gradient_descent
+from descentlab.support.types import Array, Floats
+from descentlab.theory import polynomials
+from descentlab.theory.quadratic import QuadraticTheory
+
+MAX_STEPS = 1000
+ITERATIONS = 400
+#: Past this share of the start's J − J*, a real run is all rounding, so learning stops there.
+FLOOR = 1e-30
+
+
+@jax.jit
+@jax.value_and_grad
+def _log_final_excess(log_rates: Array, eigenvalues: Array, errors: Array) -> Array:
+    """Gradient descent, run along the Hessian's own axes so that a step costs O(n)."""
+
+    def cost(error: Array) -> Array:
+        return eigenvalues @ error**2 / 2
+
+    oracle = Oracle(cost, jax.value_and_grad(cost), 0.0, 0)
+
+    def step(error: Array, rate: Array) -> tuple[Array, None]:
+        return gradient_descent(rate, oracle).step(error, ())[0], None
+
+    final, _ = jax.lax.scan(step, errors, jnp.exp(log_rates))
+    return jnp.log(oracle.cost(final) / oracle.cost(errors) + FLOOR)
+
+
+def candidates(quadratic: QuadraticTheory, steps: int) -> Iterator[Floats]:
+    """Stably ordered schedules: two starting points, and what is learned from each.
+
+    The cost has many local minima in the rates. Chebyshev's steps need only the spectrum's ends;
+    the roots of conjugate gradients' polynomial start in the best valley.
+    """
+    eigenvalues, errors = quadratic.eigenvalues, quadratic.errors
+    roots = polynomials.conjugate_gradients(eigenvalues, errors, steps)[1]
+    starts = [polynomials.chebyshev_rates(eigenvalues, steps)]
+    if len(roots):
+        # With more steps than directions, going round again cleans up what rounding left.
+        starts.append(np.resize(polynomials.stably_ordered(roots), steps))
+
+    def objective(log_rates: Floats) -> tuple[float, Floats]:
+        with jax.enable_x64(True):
+            value, grads = map(np.asarray, _log_final_excess(log_rates, eigenvalues, errors))
+        return (float(value), grads) if np.isfinite(grads).all() else (1e3, 0 * log_rates)
+
+    bounds = [(-np.log(eigenvalues[0]) - 1, -np.log(eigenvalues[-1]) + 1)] * steps
+    for start in starts:
+        yield (
+            start
+            if len(roots) < steps and start is starts[-1]
+            else polynomials.stably_ordered(start)
+        )
+        first = np.log(polynomials.stably_ordered(start))
+        options = {"maxiter": ITERATIONS, "maxfun": 2 * ITERATIONS}
+        found = optimize.minimize(objective, first, jac=True, bounds=bounds, options=options)
+        yield polynomials.stably_ordered(np.exp(found.x))
+
+
+def best_peak(quadratic: QuadraticTheory, multipliers: Floats) -> float:
+    """The peak rate with the smallest final gap under a schedule."""
+    eigenvalues, weights = quadratic.eigenvalues, quadratic.eigenvalues * quadratic.errors**2
+    peaks = np.geomspace(0.05, 12, 120) / eigenvalues[0]
+    for _ in range(3):
+        with np.errstate(over="ignore", invalid="ignore"):
+            shrunk = [
+                np.prod(1 - np.outer(peak * multipliers, eigenvalues), axis=0) for peak in peaks
+            ]
+            best = int(np.nanargmin(np.square(shrunk) @ weights))
+        peak, peaks = (
+            peaks[best],
+            np.linspace(peaks[max(best - 1, 0)], peaks[min(best + 1, len(peaks) - 1)], 21),
+        )
+    return float(peak)

@@ -1,0 +1,149 @@
+"""The settings that all the trials of one call share."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from descentlab.optimizers.optimizer import RunSpec
+from descentlab.problems.problem import Problem, Scales, checked_problem
+from descentlab.support.checks import check_int, check_memory, check_positive
+from descentlab.support.options import option
+from descentlab.support.pickling import field_values
+from descentlab.support.types import Integers, Tree
+from descentlab.training.devices import placed
+from descentlab.training.loop import LoopInputs
+
+#: How many of a run's last steps are all kept, to tell growth from an oscillation.
+TAIL = 16
+#: Minibatch sweeps measure the whole data at every step only up to this many multiplications.
+CHEAP_MEASURING = 2e6
+
+
+@dataclass(frozen=True, eq=False)
+class RunConfig:
+    problem: Problem
+    steps: int
+    tolerance: float
+    #: None for full batches.
+    batch_size: int | None
+    seed: int
+    start: Tree
+    _lock: ClassVar[threading.Lock] = threading.Lock()
+
+    @classmethod
+    def checked(
+        cls, problem: Any, steps: Any, tolerance: Any, batch_size: Any, seed: Any, start: Any
+    ) -> "RunConfig":
+        problem = checked_problem(problem)
+        steps = check_int("steps", steps)
+        check_memory(64 * steps, f"{steps:,} steps", "Ask for fewer steps.")
+        if batch_size is not None:
+            batch_size = check_int("batch_size", batch_size)
+            if not problem.n_rows:
+                raise ValueError(
+                    f"{option('batch_size')} needs rows to draw from: dl.objective(..., "
+                    "data=arrays "
+                    "of one length)."
+                )
+            if batch_size >= problem.n_rows:
+                batch_size = None
+        return cls(
+            problem.current(),
+            steps,
+            check_positive("tolerance", tolerance),
+            batch_size,
+            check_int("seed", seed, least=0),
+            problem.start if start is None else problem.checked_start(start),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return field_values(self)
+
+    @cached_property
+    def _placed(self) -> dict[Mesh | None, LoopInputs]:
+        return {}
+
+    @cached_property
+    def n_parameters(self) -> int:
+        return sum(leaf.size for leaf in jax.tree.leaves(self.start))
+
+    @cached_property
+    def checkpoints(self) -> Integers:
+        """The steps at which a sweep keeps its curves."""
+        return thinned(self.steps, is_noisy=self.batch_size is not None)
+
+    @property
+    def lower_bound(self) -> float:
+        """For methods that step by the cost's height. A minibatch's can be under the minimum."""
+        return 0.0 if self.batch_size else self.problem.task.minimum or 0.0
+
+    @property
+    def measures_every_step(self) -> bool:
+        return self.batch_size is None or self.steps * self.problem.task.work <= CHEAP_MEASURING
+
+    @cached_property
+    def spec(self) -> RunSpec:
+        data = self.problem.task.data
+        if self.batch_size:
+            batch = jax.tree.map(lambda all_: all_[: self.batch_size], self.problem.rows)
+            data = data._replace(rows=batch)
+        shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), data)
+        return RunSpec(
+            self.problem.task, self.start, shapes, self.steps, self.lower_bound, self.seed
+        )
+
+    def loop_inputs(self, mesh: Mesh | None) -> LoopInputs:
+        """The loop's inputs. Large ones move to the devices once, not with every chunk."""
+        with self._lock:
+            if mesh not in self._placed:
+                task = self.problem.task
+                numbers = task.minimum or 0.0, self.lower_bound, self.seed % 2**32
+                self._placed[mesh] = LoopInputs(
+                    self.start, placed(task.data, mesh), *map(np.array, numbers)
+                )
+            return self._placed[mesh]
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments that give this configuration; None stands for the default."""
+        own, usual = (jax.tree.leaves(tree) for tree in (self.start, self.problem.start))
+        is_usual = all(map(np.array_equal, own, usual))
+        return {
+            "steps": self.steps,
+            "tolerance": self.tolerance,
+            "batch_size": self.batch_size,
+            "seed": self.seed,
+            "start": None if is_usual else jax.tree.map(np.ndarray.tolist, self.start),
+        }
+
+    def prepare(self) -> None:
+        """Work out what all trials share before threads start, each of which would repeat it."""
+        _ = self.problem.task, self.batch_size and self.problem.rows
+
+    @cached_property
+    def scales(self) -> Scales:
+        return self.problem.scales(self.start)
+
+    def away_from_zero(self) -> "RunConfig":
+        """The same, with any all-zero array of the start moved a hundredth of the way to go."""
+        if all(leaf.any() for leaf in jax.tree.leaves(self.start)):
+            return self
+        size = self.scales.distance / 100
+        signs = np.random.default_rng(self.seed)
+        start = jax.tree.map(
+            lambda leaf: leaf if leaf.any() else signs.choice([-size, size], leaf.shape), self.start
+        )
+        return replace(self, start=start)
+
+
+@lru_cache(maxsize=32)
+def thinned(steps: int, is_noisy: bool = False, count: int = 200) -> Integers:
+    """Evenly spread steps, with more near the start, where things happen fast."""
+    count = count // 2 if is_noisy else count
+    spread = [np.linspace(0, steps, count + 1), np.geomspace(1, steps, count // 3)]
+    tail = [] if is_noisy else [np.arange(max(steps - TAIL, 0), steps)]
+    return np.unique(np.concatenate(spread + tail).round().astype(int))

@@ -168,3 +168,17 @@ def test_a_failed_save_leaves_the_old_file_whole(model, command, monkeypatch):
     monkeypatch.setattr("os.fsync", full_disk)
     assert "No space left" in command("fit", "six-points", "--save", model).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_predicting_names_every_column_that_is_missing():
+    fit = dl.solve(dl.load("students", "math score", ["reading score", "lunch"]))
+    with pytest.raises(ValueError, match="lacks the columns 'reading score' and 'lunch'"):
+        fit.predict(pd.DataFrame({"x": [1, 2], "y": [3, 4]}))
+
+
+def test_a_loss_from_a_later_version_is_not_called_damage(tmp_path):
+    file = tmp_path / "m.json"
+    dl.solve(dl.load("six-points")).save(file)
+    file.write_text(file.read_text().replace("squared", "gamma"))
+    with pytest.raises(ValueError, match=r"cannot be used: its loss, 'gamma'.*Upgrade"):
+        dl.load_model(file)

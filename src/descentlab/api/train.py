@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from descentlab.comparing.lone_run import lone_run
+from descentlab.comparing.tuning import lone_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
     ScheduleLike,

@@ -1,16 +1,20 @@
-"""Tuning one contestant: an optimiser under a schedule."""
+"""Tuning one contestant, for a race or for a lone run that was given no rate."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from descentlab.comparing.search import Search, search
 from descentlab.optimizers.optimizer import Optimizer
+from descentlab.optimizers.resolve import checked_settings
 from descentlab.optimizers.schedules import Schedule
 from descentlab.optimizers.units import Units
 from descentlab.support.defaults import TRIALS
-from descentlab.support.progress import Advance
+from descentlab.support.progress import Advance, tracking
 from descentlab.support.types import Floats
+from descentlab.theory.advice import advice
 from descentlab.training.config import RunConfig
+from descentlab.training.pairing import pairings
+from descentlab.training.run import Run, run_at
 from descentlab.training.runner import run_many, run_one
 from descentlab.training.trials import Outcomes, Trials
 
@@ -117,3 +121,24 @@ def confirmed(tuned: Tuned) -> tuple[Trials, Outcomes]:
         if runs[-1][1].status[0] == "converged" or not is_expected:
             break
     return min(runs, key=lambda run: run[1].sort_key().ravel().tolist())
+
+
+def lone_run(
+    config: RunConfig,
+    optimizer: Optimizer,
+    schedule: Schedule,
+    learning_rate: float | None,
+    hyperparameters: dict[str, Any],
+) -> Run:
+    [(optimizer, schedule)], notes = pairings(config, [optimizer], [schedule], hyperparameters)
+    settings = checked_settings(optimizer, hyperparameters)
+    if learning_rate is None and not schedule.is_absolute and optimizer.unit != "free":
+        runs = TRIALS * len(tuning_seeds(config))
+        with tracking("Tuning the rate", runs * (config.steps + 1)) as advance:
+            tuned = tune(config, optimizer, schedule, advance, fixed=settings)
+        config, (trial, outcomes) = tuned.config, confirmed(tuned)
+        if not outcomes.error:
+            notes += [f"The rate was tuned, in {TRIALS} trials.", *tuned.notes]
+    else:
+        trial, outcomes = run_at(config, optimizer, schedule, learning_rate, settings)
+    return Run(config, optimizer, schedule, trial, outcomes, tuple(dict.fromkeys(notes)), advice)

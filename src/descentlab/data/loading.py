@@ -13,10 +13,12 @@ from descentlab.data.dates import count_in_days
 from descentlab.data.encoding import MAX_FEATURES
 from descentlab.data.reading.cells import ReadOptions
 from descentlab.data.reading.sources import open_sheet
+from descentlab.data.reading.tokens import tidy
 from descentlab.data.table import Table, read_table
 from descentlab.data.totals import leave_out_totals
 from descentlab.support.checks import one_of
 from descentlab.support.options import option
+from descentlab.support.words import listed, quoted
 
 #: Besides the features, there is room for the target and for columns that are left out.
 MAX_COLUMNS = MAX_FEATURES + 100
@@ -30,6 +32,14 @@ def load_table(source: Any, options: ReadOptions, name: str = "") -> Table:
             raise ValueError(
                 f"{sheet.name} has {len(sheet.headings):,} columns, and the limit is "
                 f"{MAX_FEATURES:,} features. Choose some with {option('features', ...)}."
+            )
+        headings = {heading.casefold() for heading in sheet.headings}
+        absent = [own for own in options.names if tidy(own).casefold() not in headings]
+        # One may be a slip, for which the nearest name is suggested.
+        if len(absent) > 1 and all(sheet.headings) and len(headings) == len(sheet.headings):
+            raise ValueError(
+                f"{name or sheet.name} lacks the columns {listed(map(quoted, absent), most=20)}. "
+                f"It has {listed(map(quoted, sheet.headings), most=20)}."
             )
         table = read_table(replace(sheet, name=name or sheet.name), options)
     except UnicodeError as error:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from descentlab.support.types import Array, Floats, Scalar
+from descentlab.support.types import Array, Floats, Mask, Scalar
 
 Delta: TypeAlias = Scalar | None
 #: (s, y, δ) → a number for each row
@@ -29,6 +29,14 @@ class Link(NamedTuple):
 
 
 IDENTITY = Link(_same, _same)
+
+
+class Domain(NamedTuple):
+    """The targets that a loss takes, if it does not take every number."""
+
+    holds: Callable[[Floats], Mask]
+    #: Completes "a target that is".
+    words: str
 
 
 class Escape(NamedTuple):
@@ -56,7 +64,7 @@ class Loss:
     usual_curvature: Callable[[Floats, Floats], float] = lambda s, y: 1.0
     #: Whether the target is one of two classes, as 0 or 1.
     classifies: bool = False
-    lowest_target: float = -np.inf
+    domain: Domain | None = None
     #: Whether it is a straight line in s − y beyond δ, or throughout if it has no δ.
     is_robust: bool = False
     has_delta: bool = False
@@ -194,7 +202,7 @@ LOSSES = {
         link=Link(np.log, _exp),
         total_scores={"deviance": lambda s, y, _: 2 * _poisson(s, y, _)},
         usual_curvature=lambda s, y: max(y.mean(), 1.0),
-        lowest_target=0,
+        domain=Domain(lambda y: y >= 0, "at least 0"),
         escape=Escape(lambda y: -1.0 * (y == 0), "Some rows with a count of 0 are separable"),
         note="Coefficients are on the log scale: a step of 1 in a feature multiplies the "
         "predicted mean by e to the power of its coefficient.",

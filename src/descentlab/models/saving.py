@@ -55,10 +55,14 @@ def checksum(record: Record) -> str:
 
 Restored = TypeVar("Restored")
 _OPENING = re.compile(rb'\s*\{\s*"format":\s*"%b"' % FORMAT.encode())
-_AGAIN = "Fit it again with: descentlab fit DATA --save MODEL.json"
+_AGAIN = "Fit the model again, and save it."
 
 #: The checksum that a model, or the one that it was updated from, last had in its file.
 Revisions = dict[Path, str]
+
+
+class UnknownFeature(Exception):
+    """A whole model, which needs something that this version lacks."""
 
 
 def private_path(path: PathLike) -> Path:
@@ -78,6 +82,8 @@ def restore(
         record = newer
     try:
         return decode(record, private), {file: checksum(record)}
+    except UnknownFeature as error:
+        raise ValueError(f"{file.name} cannot be used: {error}. Upgrade descentlab.") from error
     except KeyError as error:
         raise ValueError(f"{file.name} is damaged: it has no {error}. {_AGAIN}") from error
     except (TypeError, ValueError, AttributeError) as error:
@@ -144,8 +150,8 @@ def locked(path: PathLike) -> Iterator[None]:
 def check_saveable(problem: Problem) -> None:
     if not problem.has_model:
         raise ValueError(
-            f"'{problem.name}' is a function, not a table, so there is no model to save. Its "
-            "parameters are in the run's `params`."
+            f"'{problem.name}' is a function, not a table, so there is no model to save. The "
+            "run's result has its parameters."
         )
 
 
@@ -187,7 +193,7 @@ def _checksum_of(file: Path) -> str:
 
 def _read(file: Path, path: PathLike) -> Record:
     if not file.is_file():
-        raise FileNotFoundError(f"There is no model file '{path}'. Make one with: fit --save")
+        raise FileNotFoundError(f"There is no model file '{path}'. Fit a model, and save it.")
     try:
         record = json.loads(file.read_bytes(), parse_constant=str)
     except (ValueError, RecursionError) as error:

@@ -150,7 +150,7 @@ def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[
                     raise ValueError(
                         f"{optimizer.name} takes no '{option(name)}': only a learning rate."
                     )
-                raise unknown(f"{optimizer.name} hyperparameter", name, known)
+                raise unknown(f"{optimizer.name} hyperparameter", option(name), known)
         is_decay = name in optimizer.ranges and optimizer.ranges[name].spacing == "memory"
         if is_decay and not (is_number(value) and 0 <= value < 1):
             raise ValueError(f"{option(name)} must be at least 0 and less than 1, not {value!r}.")
@@ -159,7 +159,7 @@ def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[
 
     def converted(name: str, value: Any) -> Any:
         if name == "units" and not optimizer.is_users:
-            return tuple(check_positive("Each of units", unit) for unit in value)
+            return tuple(check_positive("units", unit) for unit in value)
         if is_number(value) and (name in optimizer.ranges or np.asarray(value).dtype.kind == "f"):
             return float(value)
         if not isinstance(value, np.ndarray):

@@ -12,7 +12,7 @@ from descentlab.optimizers.schedules import SCHEDULES
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
 from descentlab.support.words import call, script
-from descentlab.theory import learning, polynomials
+from descentlab.theory import learning
 from descentlab.theory.advice import advice
 from descentlab.theory.quadratic import QuadraticTheory
 from descentlab.training.config import RunConfig
@@ -54,7 +54,7 @@ class LearnedSchedule(Result):
     def curves(self) -> pd.DataFrame:
         """The gap at each step: a column for this schedule, each rival, and conjugate gradients."""
         quadratic = self._quadratic
-        bound = polynomials.conjugate_gradients(
+        bound = learning.conjugate_gradients(
             quadratic.eigenvalues, quadratic.errors, self._config.steps
         )[0]
         gaps = {name: run.history["gap"] for name, run in self._runs.items()}
@@ -167,7 +167,7 @@ def learned_schedule(config: RunConfig) -> LearnedSchedule:
 
     runs = {
         "Chebyshev": run(
-            polynomials.stably_ordered(polynomials.chebyshev_rates(quadratic.eigenvalues, steps))
+            learning.stably_ordered(learning.chebyshev_rates(quadratic.eigenvalues, steps))
         )
     }
     for name in ("cosine", "constant"):

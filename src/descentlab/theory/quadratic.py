@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.problems.problem import Problem, Quadratic
-from descentlab.problems.spectrum import Spectrum
+from descentlab.problems.problem import Problem, Quadratic, Spectrum
 from descentlab.support.types import Floats
 from descentlab.support.words import listed, quoted
 from descentlab.theory import recurrences

@@ -46,9 +46,8 @@ class RunConfig:
             batch_size = check_int("batch_size", batch_size)
             if not problem.n_rows:
                 raise ValueError(
-                    f"{option('batch_size')} needs rows to draw from: dl.objective(..., "
-                    "data=arrays "
-                    "of one length)."
+                    f"{option('batch_size')} needs rows to draw from, and '{problem.name}' has "
+                    "none. A cost of your own has rows if its data are arrays of one length."
                 )
             if batch_size >= problem.n_rows:
                 batch_size = None

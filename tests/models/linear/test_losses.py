@@ -16,7 +16,7 @@ from sklearn import linear_model, metrics
 from tables import standardised, uncentred, with_ones
 
 import descentlab as dl
-from descentlab.maths.losses import LOSSES
+from descentlab.maths.losses import LOSSES, Loss
 
 FORMULAS = {
     "squared": lambda s, y: (s - y) ** 2 / 2,
@@ -30,7 +30,7 @@ FORMULAS = {
 def data_for(loss, rows=60, columns=3, seed=0):
     X, y = uncentred(rows, columns, seed)
     noise = np.random.default_rng(seed).standard_t(2, rows)
-    if LOSSES[loss].lowest_target == 0:
+    if LOSSES[loss].domain:
         return X, 1.0 * np.random.default_rng(seed).poisson(np.exp(1 + (y - y.mean()) / y.std()))
     return X, 1.0 * (y + y.std() * noise > y.mean()) if loss == "logistic" else y + noise
 
@@ -45,7 +45,7 @@ def test_values_and_hand_gradients(name, size, float64):
     X, y = data_for(name)
     theta, y[0] = size * np.random.default_rng(0).normal(size=3), 0
     loss = LOSSES[name]
-    if loss.lowest_target == 0:  # a score of thousands would overflow its exponential
+    if loss.domain:  # a score of thousands would overflow its exponential
         theta /= max(np.abs(X @ theta).max() / 300, 1)
     assert loss.cost(theta, X, y, 0.4) == pytest.approx(FORMULAS[name](X @ theta, y).mean())
     assert_allclose(loss.gradient(theta, X, y, 0.4), jax.grad(loss.cost)(theta, X, y, 0.4), 1e-12)
@@ -330,9 +330,35 @@ def test_poisson_agrees_with_statsmodels_at_any_size_of_count(mean):
 def test_poisson_refuses_negative_counts_and_says_when_zeros_are_separable():
     with pytest.raises(ValueError, match=r"at least 0, but 'y' is -1 on index 1"):
         dl.regression([1, 2, 3], [1, -1, 2], loss="poisson")
+    with pytest.raises(ValueError, match="all have a target of 0"):
+        dl.regression([1, 2, 3], [0, 0, 0], loss="poisson", ridge=1)
     frame = pd.DataFrame({"ward": list("aabbcc"), "falls": [1, 4, 0, 0, 2, 3]})
     with pytest.raises(
         ValueError, match=r"count of 0 are separable, mainly by 'ward=b'.*ridge=0.001"
     ):
         dl.solve(dl.load(frame, loss="poisson"))
     assert dl.solve(dl.load(frame, loss="poisson", ridge=0.001)).status == "exact"
+
+
+def test_newtons_first_step_may_be_too_long_by_any_factor():
+    X = np.random.default_rng(0).normal(3, 1, (400, 3))
+    y = np.exp(30 + (X - 3) @ [0.5, -0.3, 0]).round()
+    fit = dl.solve(dl.regression(X, y, loss="poisson", intercept=False))
+    assert_allclose(fit.coefficients, sm.GLM(y, X, sm.families.Poisson()).fit().params, 1e-6)
+
+
+@pytest.mark.parametrize("size", [1, 300, 1e5])
+def test_a_new_loss_is_one_entry(size, monkeypatch):
+    entry = Loss(
+        "log cosh",
+        lambda s, y, _: np.logaddexp(s - y, y - s) - np.log(2),
+        lambda s, y, _: np.tanh(s - y),
+        lambda s, y, _: 1 - np.tanh(s - y) ** 2,
+    )
+    monkeypatch.setitem(LOSSES, "log-cosh", entry)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = size * (X @ [2, -1] + rng.normal(size=200))
+    fit = dl.solve(dl.regression(X, y, loss="log-cosh"))
+    assert fit.status == "exact"
+    assert_allclose(np.tanh(fit.predict(X) - y) @ with_ones(X), 0, atol=1e-6)

@@ -48,6 +48,8 @@ def on_rows(
         name for name, value in given.items() if isinstance(value, str) and value == "auto"
     ]
     given |= {name: _BEFORE_CHOOSING[name] for name in automatic}
+    if intercept not in (True, False):
+        raise ValueError(f"{option('intercept')} must be True or False, not {intercept!r}.")
     settings = Settings(scale, loss, given["ridge"], given["lasso"], huber_delta)
     dataset = with_checked_target(dataset, settings)
     seed, source, test = check_int("seed", seed, least=0), dataset, None
@@ -69,10 +71,13 @@ def on_rows(
     problem = LinearProblem(
         origin, dataset.target, encoding, settings, factor_of(dataset, encoding)
     )
-    if settings.loss_fn.classifies and not problem.factor.spread[-1]:
-        raise ValueError(
-            "The training rows all have one class. Hold out fewer, or use another seed."
+    escape, (mean, spread) = settings.loss_fn.escape, (problem.factor.mean, problem.factor.spread)
+    if escape and not spread[-1] and escape.side(mean[-1:]).any():
+        every = (
+            "have one class" if settings.loss_fn.classifies else f"have a target of {mean[-1]:g}"
         )
+        fix = "" if test is None else " Hold out fewer, or use another seed."
+        raise ValueError(f"The training rows all {every}, so there is no finite optimum.{fix}")
     if settings.loss_fn.has_delta and huber_delta is None:
         problem = with_default_delta(problem)
     return validated(problem, automatic, seed) if automatic else problem

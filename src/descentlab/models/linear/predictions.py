@@ -15,7 +15,7 @@ from descentlab.data.table import Table
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.regression import Regression
 from descentlab.support.words import counted
-from descentlab.views.exports import csv_header, csv_lines
+from descentlab.views.exports import csv_header, csv_lines, plain
 
 MAX_REASONS = 10
 
@@ -78,6 +78,9 @@ class Predictions:
                 own.append(pa.array(column, None if column.dtype == float else pa.string()))
             yield csv_lines(own)
             first += len(part)
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain({"table": self.table, "notes": self.notes})
 
     def __repr__(self) -> str:
         return "\n".join([repr(self.table), *self.notes])

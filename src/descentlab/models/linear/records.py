@@ -7,12 +7,13 @@ import numpy as np
 
 from descentlab.data.dataset import ColumnFormats
 from descentlab.data.encoding import Encoding, Variable
+from descentlab.maths.losses import LOSSES
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.provenance import Provenance
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.settings import Settings
 from descentlab.models.linear.solvers.factor import Factor
-from descentlab.models.saving import FORMAT, VERSION, Private, Record, checksum
+from descentlab.models.saving import FORMAT, VERSION, Private, Record, UnknownFeature, checksum
 from descentlab.support.checks import check_int
 from descentlab.support.types import Floats
 
@@ -84,6 +85,8 @@ def from_record(record: Record, private: Private | None) -> tuple[Regression, Mo
         formats=formats,
         earlier_batches=() if private is None else tuple(private.batches.tolist()),
     )
+    if isinstance(loss := record["settings"]["loss"], str) and loss not in LOSSES:
+        raise UnknownFeature(f"its loss, '{loss}', is not one that this descentlab has")
     settings = Settings(**record["settings"])
     problem = Regression(origin, _variable(record["target"]), encoding, settings, factor)
     model, is_edited = _model(record, encoding.names)

@@ -18,7 +18,7 @@ from descentlab.models.linear.solvers.factor import Factor, factorise, mean_squa
 from descentlab.models.linear.solvers.least_squares import Solution, least_squares
 from descentlab.models.linear.solvers.program import ConvexProgram
 from descentlab.models.linear.solvers.refinement import refined
-from descentlab.problems.spectrum import Spectrum
+from descentlab.problems.problem import Spectrum
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
 from descentlab.support.types import Floats, Integers

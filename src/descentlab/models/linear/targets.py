@@ -26,14 +26,14 @@ def with_checked_target(dataset: Dataset, settings: Settings) -> Dataset:
     loss = settings.loss_fn
     if loss.classifies:
         return _as_two_classes(dataset, settings.loss)
-    if np.isfinite(loss.lowest_target):
+    if loss.domain:
         y = np.concatenate([y for _, y in dataset.blocks()])
-        if (is_under := y < loss.lowest_target).any():
-            place = dataset.numbering.named(dataset.numbering.numbers()[is_under][:1])
+        if (is_outside := ~loss.domain.holds(y) & ~np.isnan(y)).any():
+            place = dataset.numbering.named(dataset.numbering.numbers()[is_outside][:1])
             raise ValueError(
-                f"The {settings.loss} loss needs a target of at least "
-                f"{loss.lowest_target:g}, but '{dataset.target.name}' is {y[is_under][0]:g} on "
-                f"{place}. Correct it, or use another loss."
+                f"The {settings.loss} loss needs a target that is {loss.domain.words}, but "
+                f"'{dataset.target.name}' is {y[is_outside][0]:g} on {place}. Correct it, or use "
+                "another loss."
             )
     return replace(dataset, notes=(*dataset.notes, loss.note)) if loss.note else dataset
 

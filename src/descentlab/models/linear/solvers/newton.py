@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.maths.losses import LOSSES, soft_threshold
+from descentlab.maths.losses import IDENTITY, LOSSES, Loss, soft_threshold
 from descentlab.models.linear.solvers.factor import PIECE_SIZE
 from descentlab.models.linear.solvers.program import (
     ROUNDING_SHARE,
@@ -31,7 +31,7 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
         if can_escape and (scores * sides > 0).all():
             return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), drift=theta)
         # Near the end the Hessian has stopped changing, and it is the dearest thing here.
-        if program.delta is not None or not np.abs(scores - last_scores).max() < 1e-2:
+        if _straightens(loss) or not np.abs(scores - last_scores).max() < 1e-2:
             hessian = _hessian(program, scores, damping)
             last_scores = scores
         grads = np.asarray(loss.grad(scores, y, program.delta))
@@ -49,12 +49,12 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
                 continue
             break
         share = 1.0
-        while (
-            share > 1e-12
-            and not (lower := program.cost(theta + share * step)) <= cost - 1e-4 * share * promised
-        ):
+        # Far from the minimum a step can be too long by any factor: halve it while it could matter.
+        while not (lower := program.cost(theta + share * step)) <= cost - 1e-4 * share * promised:
             share /= 2
-        if share <= 1e-12:
+            if not share * promised > EPSILON * cost:
+                break
+        if not lower <= cost - 1e-4 * share * promised:
             break
         theta = target if share == 1 else theta + share * step
         cost, damping = lower, min(damping * (0.1 if share == 1 else 4), 1)
@@ -76,13 +76,20 @@ def _certificate(program: ConvexProgram, theta: Floats, promised: float) -> Cert
     return Certificate(kind, share_of(unmet, terms + lasso), promised)
 
 
+def _straightens(loss: Loss) -> bool:
+    """Whether it is a loss on the error s − y that may lose its curvature as that grows."""
+    return loss.link is IDENTITY and not loss.is_quadratic
+
+
 def _hessian(program: ConvexProgram, scores: Floats, damping: float) -> Floats:
     X, y, delta = program.X, program.y, program.delta
-    weights = LOSSES[program.loss].curvature(scores, y, delta)
-    if delta is not None:
-        # Rows beyond δ have no curvature, which could leave a step unbounded. They get some of
-        # their weight in reweighted least squares, and less each time that a full step works.
-        weights = np.maximum(weights, damping * delta / np.maximum(np.abs(scores - y), delta))
+    loss = LOSSES[program.loss]
+    weights = loss.curvature(scores, y, delta)
+    if _straightens(loss):
+        # Far rows have no curvature, which could leave a step unbounded. They get some of their
+        # weight in reweighted least squares, and less each time that a full step works.
+        secants = loss.grad(scores, y, delta) / np.where(scores == y, np.inf, scores - y)
+        weights = np.maximum(weights, damping * secants)
     roots, hessian = np.sqrt(weights / len(y)), np.diag(program.ridge)
     length = max(PIECE_SIZE // X.shape[1], 4 * X.shape[1])
     for first in range(0, len(y), length):

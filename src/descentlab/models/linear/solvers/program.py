@@ -25,8 +25,8 @@ class ConvexProgram:
     delta: float | None = None
 
     def cost(self, theta: Floats) -> float:
-        penalty = self.ridge @ theta**2 / 2 + self.lasso @ np.abs(theta)
         with np.errstate(over="ignore", invalid="ignore"):  # a line search tries far points
+            penalty = self.ridge @ theta**2 / 2 + self.lasso @ np.abs(theta)
             return float(LOSSES[self.loss].cost(theta, self.X, self.y, self.delta) + penalty)
 
     def smooth_gradient(self, theta: Floats) -> Floats:

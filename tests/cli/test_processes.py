@@ -156,3 +156,11 @@ def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):
     assert str(tmp_path) in python("-c", "import descentlab as d; print(d)", **options).stdout
     python(tmp_path / "site/bin/descentlab", *COMPARE, "--out", "out", **options)
     assert "Leaderboard" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_reader_can_start_before_pandas_is_imported():
+    """Parsing a large file, on other threads, then hides that import."""
+    script = (
+        "import sys, descentlab.api.load, descentlab.data.loading; print('pandas' in sys.modules)"
+    )
+    assert python("-c", script).stdout.strip() == "False"

@@ -91,8 +91,8 @@ def _where_it_writes(function: Function, arguments: Mapping[str, Any]) -> str:
 def _definition(code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
     """None where there is no source, as for a function that was typed at a plain prompt."""
     try:
-        tree = ast.parse("".join(inspect.findsource(code)[0]))
-    except (OSError, SyntaxError):
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except SyntaxError:
         return None
     found = [
         node

@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from descentlab.data.reading.tokens import NOT_NUMBERS
 from descentlab.data.table import Table
@@ -60,6 +59,7 @@ _NUMERIC = re.compile(r"^(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
 
 def days(texts: list[str], order: str) -> Floats:
     """Days since 1970-01-01, or a time's share of a day; infinity where a text is neither."""
+    import pandas as pd
 
     def as_iso(match: re.Match[str]) -> str:
         day, mark, month, year = match.groups()

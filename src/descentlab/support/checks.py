@@ -49,6 +49,8 @@ def one_of(kind: str, name: Any, known: Collection[str]) -> str:
 
 def is_number(value: Any) -> bool:
     """True for real scalars, those of NumPy and JAX included, but not for booleans."""
+    if type(value) in (int, float):
+        return True
     if getattr(value, "shape", None) == ():
         value = value.item()
     return isinstance(value, numbers.Real) and not isinstance(value, bool)

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from descentlab.data.arrays import from_arrays
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding
 from descentlab.data.opening import TableRequest, open_table
+from descentlab.maths.losses import LOSSES
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.problem import LinearProblem
 from descentlab.models.linear.provenance import Provenance
@@ -17,10 +16,9 @@ from descentlab.models.linear.records import from_record
 from descentlab.models.linear.regression import MAX_ROWS_DRAWN, factor_of
 from descentlab.models.linear.settings import Settings
 from descentlab.models.linear.targets import with_checked_target, with_default_delta
-from descentlab.models.linear.validation import validated
 from descentlab.models.saving import Revisions, restore
 from descentlab.problems.landscapes import LANDSCAPES
-from descentlab.support.checks import check_int, check_positive
+from descentlab.support.checks import check_int, check_positive, one_of
 from descentlab.support.files import PathLike
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
@@ -71,8 +69,8 @@ def on_rows(
     problem = LinearProblem(
         origin, dataset.target, encoding, settings, factor_of(dataset, encoding)
     )
-    escape, (mean, spread) = settings.loss_fn.escape, (problem.factor.mean, problem.factor.spread)
-    if escape and not spread[-1] and escape.side(mean[-1:]).any():
+    escape, mean = settings.loss_fn.escape, problem.factor.mean
+    if escape and not problem.factor.spread[-1] and escape.side(mean[-1:]).any():
         every = (
             "have one class" if settings.loss_fn.classifies else f"have a target of {mean[-1]:g}"
         )
@@ -80,13 +78,17 @@ def on_rows(
         raise ValueError(f"The training rows all {every}, so there is no finite optimum.{fix}")
     if settings.loss_fn.has_delta and huber_delta is None:
         problem = with_default_delta(problem)
-    return validated(problem, automatic, seed) if automatic else problem
+    if not automatic:
+        return problem
+    from descentlab.models.linear.validation import validated
+
+    return validated(problem, automatic, seed)
 
 
 def on_arrays(X: Any, y: Any, **options: Any) -> LinearProblem:
     rows = from_arrays(X, y, allows_labels=classifies(options))
     usual = on_rows.__kwdefaults__ or {}
-    given = {k: v for k, v in options.items() if not (np.ndim(v) == 0 and v == usual[k])}
+    given = {k: v for k, v in options.items() if type(v) is not type(usual[k]) or v != usual[k]}
     return on_rows(rows, ("regression", ("X", "y"), given), **options)
 
 
@@ -107,7 +109,7 @@ def on_table(request: TableRequest) -> LinearProblem:
 
 
 def classifies(options: dict[str, Any]) -> bool:
-    return Settings(loss=options.get("loss", Settings.loss)).loss_fn.classifies
+    return LOSSES[one_of("loss", options.get("loss", Settings.loss), LOSSES)].classifies
 
 
 def restored(path: PathLike) -> tuple[LinearProblem, Model, str, Revisions]:

@@ -20,13 +20,13 @@ class Model(NamedTuple):
     @classmethod
     def through(cls, point: Floats, level: float, weights: Floats, factor: Factor) -> "Model":
         """The model with these weights that predicts `level` at `point`."""
-        centre = _round_centre(factor)
+        centre = round_centre(factor)
         with np.errstate(over="ignore", invalid="ignore"):
             intercept, at_centre = level - point @ weights, level + (centre - point) @ weights
         return cls(float(intercept), weights + 0.0, centre, float(at_centre))  # no negative zeros
 
     def recentred(self, factor: Factor) -> "Model":
-        centre = _round_centre(factor)
+        centre = round_centre(factor)
         if np.array_equal(centre, self.centre):
             return self
         return self._replace(
@@ -43,7 +43,7 @@ class Model(NamedTuple):
             return (features - self.centre) @ self.weights + self.level
 
 
-def _round_centre(factor: Factor) -> Floats:
+def round_centre(factor: Factor) -> Floats:
     """Rounded more coarsely than the rows are spread, since it is saved with the model."""
     mean, spread = factor.mean[:-1], factor.spread[:-1]
     is_far = (np.abs(mean) > 30 * spread) & (spread > 0)

@@ -199,7 +199,9 @@ def _solved(
     if basis is None:
         X = X[:, np.append(np.arange(first), live + first)]
     else:
-        X = np.column_stack([X[:, :first], X[:, first:] @ (basis * standard.unit[:, None])])
+        change = np.zeros((X.shape[1], first + basis.shape[1]))
+        change[:first, :first], change[first:, first:] = 1, basis * standard.unit[:, None]
+        X = X @ change
         sizes = np.ones(basis.shape[1])
     sizes = np.append(np.zeros(first), sizes)
 

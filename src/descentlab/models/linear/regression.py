@@ -1,5 +1,6 @@
 """A linear model on a table."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,8 @@ import numpy as np
 
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
-from descentlab.models.linear.model import Model
+from descentlab.maths.losses import IDENTITY
+from descentlab.models.linear.model import Model, round_centre
 from descentlab.models.linear.notes import separation_note, structure_notes
 from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of, wild_rows
 from descentlab.models.linear.provenance import Provenance
@@ -218,16 +220,16 @@ class Regression:
                 raise ValueError(self._why_unbounded)
             return self.minimum.model
         weights, mean = self.solution.weights, self.factor.mean * self.encoding.intercept
-        model = Model.through(mean[:-1], mean[-1], weights, self.factor)
         level = mean[-1] if self.encoding.intercept else self.factor.mean[:-1] @ weights
         cost = mean_squared_error(self.factor, float(level), weights) / 2
-        cost += self.settings.penalty(weights * self.scaling.unit)
-        if not np.isfinite([*weights, cost]).all():
+        if self.settings.ridge:
+            cost += self.settings.penalty(weights * self.scaling.unit)
+        if not (math.isfinite(cost) and np.isfinite(weights).all()):
             raise ValueError("The coefficients are too large for float64. Use other units.")
         # The solution's own intercept is refined.
-        intercept = self.solution.intercept
-        level = model.level if model.centre.any() else intercept
-        return model._replace(intercept=intercept, level=level, cost=cost)
+        intercept, centre = self.solution.intercept, round_centre(self.factor)
+        level = mean[-1] + (centre - mean[:-1]) @ weights if centre.any() else intercept
+        return Model(intercept, weights + 0.0, centre, float(level), cost)
 
     def _check_collinearity(self) -> None:
         """A row that is wild in several columns makes them look alike, whatever the others hold."""
@@ -293,8 +295,11 @@ class Regression:
     def predict(self, model: Model | Floats, columns: Floats) -> Floats:
         """The predictions of a model, or of parameters as trained, for rows like `sample`'s."""
         model = model if isinstance(model, Model) else self.model(np.asarray(model), np.nan)
+        scores, link = self.scores_of(model, columns), self.settings.loss_fn.link
+        if link is IDENTITY:
+            return scores
         with np.errstate(over="ignore"):
-            return np.asarray(self.settings.loss_fn.link.to_mean(self.scores_of(model, columns)))
+            return np.asarray(link.to_mean(scores))
 
     @property
     def is_penalised(self) -> Floats:

@@ -6,13 +6,13 @@ anything that depends on squared errors alone.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
 from descentlab.support.parallel import checkpoint, core_count, in_parallel
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Mask
 
 #: Returns the table afresh, as (X, y) a block of rows at a time.
 Blocks = Callable[[], Iterable[tuple[Floats, Floats]]]
@@ -84,7 +84,14 @@ def column_norms(rows: Floats) -> Floats:
 
 def qr_r(rows: Floats) -> Floats:
     """R of the rows' QR factorisation."""
-    return np.asarray(np.linalg.qr(rows, mode="r"))
+    R = np.linalg.qr(rows, mode="raw")[0].T[: rows.shape[1]]
+    return np.ascontiguousarray(np.where(below_diagonal(*R.shape), 0, R))
+
+
+@lru_cache(maxsize=2)
+def below_diagonal(rows: int, columns: int) -> Mask:
+    """Kept, since making it takes as long as the rest of a small factorisation."""
+    return np.tri(rows, columns, -1, bool)
 
 
 def compressed(rows: Floats) -> Floats:
@@ -169,7 +176,7 @@ def _by_householder(pieces: _Pieces) -> Floats:
     def reduce(share: Iterator[Floats]) -> Floats:
         R: Floats = np.zeros((0, len(pieces.origin) + 1))
         for piece in share:
-            R = qr_r(np.concatenate([R, piece]))
+            R = qr_r(np.concatenate([R, piece]) if len(R) else piece)
         return R
 
     parts = pieces.mapped(reduce)
@@ -223,6 +230,6 @@ def _is_well_conditioned(gram: Floats) -> bool:
 def mean_squared_error(factor: Factor, level: float, weights: Floats) -> float:
     """That of the model with these weights, and this prediction at the mean of the features."""
     with np.errstate(over="ignore", invalid="ignore"):
-        spread = factor.centred @ np.append(weights, -1)
+        spread = factor.centred[:, :-1] @ weights - factor.centred[:, -1]
         bias = level - factor.mean[-1]
         return float(spread @ spread / factor.count + bias**2)

@@ -36,7 +36,7 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
         weights = 1 / (primal / dual_slack).sum(axis=0)
         root = A * np.sqrt(weights)[:, None]
         system = root.T @ root + np.diag(ridge)
-        system[np.diag_indices_from(system)] *= 1 + 1e-15
+        system.flat[:: len(system) + 1] *= 1 + 1e-15
         unmet = (
             A.T @ (dual_slack[1] - dual_slack[0]) / 2 + ridge * theta,
             A @ theta - b - primal[0] + primal[1],

@@ -7,6 +7,7 @@ import numpy as np
 from descentlab.models.linear.solvers.factor import (
     LARGEST_GRAM_CONDITION,
     Factor,
+    below_diagonal,
     column_norms,
     qr_r,
 )
@@ -120,7 +121,7 @@ def ridge_path(factor: Factor, intercept: bool, gain: Floats, ridges: Floats) ->
 def _triangle(rows: Floats, features: Integers) -> Floats:
     """[R | Qᵀy] for the chosen features."""
     is_ready = len(features) + 1 == len(rows) == rows.shape[1] and not rows[-1, :-1].any()
-    if is_ready and not np.tril(rows, -1).any():
+    if is_ready and not rows[below_diagonal(*rows.shape)].any():
         return rows[:-1]
     return qr_r(rows[:, np.append(features, -1)])[: len(features)]
 

@@ -19,15 +19,16 @@ MAX_ITERATIONS = 500
 EPSILON = float(np.finfo(float).eps)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a line search tries far points
 def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
     X, y, lasso = program.X, program.y, program.lasso
     loss = LOSSES[program.loss]
     can_escape = loss.escape is not None and not (program.ridge.any() or lasso.any())
     sides = loss.escape.side(y) if loss.escape else 0
-    cost, damping, finishing = program.cost(theta), 1.0, 2
+    scores = X @ theta
+    cost, damping, finishing = program.cost(theta, scores), 1.0, 2
     last_scores: Any = np.inf
     for _ in range(MAX_ITERATIONS):
-        scores = X @ theta
         if can_escape and (scores * sides > 0).all():
             return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), drift=theta)
         # Near the end the Hessian has stopped changing, and it is the dearest thing here.
@@ -41,37 +42,47 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
         promised = max(-(grad @ step + lasso @ (np.abs(target) - np.abs(theta))), 0.0)
         # Rounding a score moves the cost by its gradient times as much.
         noise = EPSILON * (np.abs(grads) @ np.abs(scores)) / len(y)
+        reached = X @ target
+        lower = program.cost(target, reached)
         if promised <= 16 * EPSILON * cost + noise or not step.any():
             # The cost can no longer tell steps apart, but the gradient still can.
-            is_sound = program.cost(target) <= cost * (1 + 1e-13) + 4 * noise
-            theta, damping, finishing = target if is_sound else theta, damping / 1e3, finishing - 1
+            if lower <= cost * (1 + 1e-13) + 4 * noise:
+                theta, scores = target, reached
+            damping, finishing = damping / 1e3, finishing - 1
             if finishing:
                 continue
             break
         share = 1.0
         # Far from the minimum a step can be too long by any factor: halve it while it could matter.
-        while not (lower := program.cost(theta + share * step)) <= cost - 1e-4 * share * promised:
+        while not lower <= cost - 1e-4 * share * promised and share * promised > EPSILON * cost:
             share /= 2
-            if not share * promised > EPSILON * cost:
-                break
+            target = theta + share * step
+            lower = program.cost(target, reached := X @ target)
         if not lower <= cost - 1e-4 * share * promised:
             break
-        theta = target if share == 1 else theta + share * step
+        theta, scores = target, reached
         cost, damping = lower, min(damping * (0.1 if share == 1 else 4), 1)
 
     # At a true minimum Newton's steps shrink to nothing. On the way to infinity they never do.
     is_drifting = can_escape and np.abs(X @ step).max() > 0.05
-    return Minimum(theta, _certificate(program, theta, promised), step if is_drifting else None)
+    return Minimum(
+        theta, _certificate(program, theta, scores, promised), step if is_drifting else None
+    )
 
 
-def _certificate(program: ConvexProgram, theta: Floats, promised: float) -> Certificate:
+def _certificate(
+    program: ConvexProgram, theta: Floats, scores: Floats, promised: float
+) -> Certificate:
     X, y, lasso, loss = program.X, program.y, program.lasso, LOSSES[program.loss]
-    scores = X @ theta
     grads = loss.grad(scores, y, program.delta)
     grad = grads @ X / len(y) + program.ridge * theta
     unmet = np.where(theta == 0, soft_threshold(grad, lasso), grad + lasso * np.sign(theta))
     rounding = loss.curvature(scores, y, program.delta) * (np.abs(scores) + np.abs(theta).max())
-    terms = (np.abs(grads) + ROUNDING_SHARE * rounding) @ np.abs(X) / len(y)
+    sizes = (np.abs(grads) + ROUNDING_SHARE * rounding) / len(y)
+    length = PIECE_SIZE // X.shape[1] + 1
+    terms = sum(
+        sizes[at : at + length] @ np.abs(X[at : at + length]) for at in range(0, len(y), length)
+    )
     kind = "optimality conditions" if lasso.any() else "gradient norm"
     return Certificate(kind, share_of(unmet, terms + lasso), promised)
 

@@ -24,10 +24,12 @@ class ConvexProgram:
     lasso: Floats
     delta: float | None = None
 
-    def cost(self, theta: Floats) -> float:
-        with np.errstate(over="ignore", invalid="ignore"):  # a line search tries far points
+    def cost(self, theta: Floats, scores: Floats | None = None) -> float:
+        """`scores` are Xθ, if that is at hand."""
+        with np.errstate(over="ignore", invalid="ignore"):
             penalty = self.ridge @ theta**2 / 2 + self.lasso @ np.abs(theta)
-            return float(LOSSES[self.loss].cost(theta, self.X, self.y, self.delta) + penalty)
+            scores = self.X @ theta if scores is None else scores
+            return float(LOSSES[self.loss].value(scores, self.y, self.delta).mean() + penalty)
 
     def smooth_gradient(self, theta: Floats) -> Floats:
         """That of everything but the lasso penalty."""

@@ -64,6 +64,7 @@ CONCLUSIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_an_experiment_ends_in_a_figure_and_its_conclusion(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -171,6 +171,7 @@ def test_momentum_schedule_steps_and_batches(tab):
     )
 
 
+@pytest.mark.slow
 def test_a_click_moves_the_start(tab):
     with tab.changing("path 3"):
         tab.page.mouse.click(*tab.pixel("contours", 3, 14))

@@ -24,7 +24,7 @@ def objective(
         data: a pytree of arrays with one example a row, from which minibatches are drawn.
     """
     problem = from_function(cost, start, minimum, data)
-    for note in problem.notes:
-        if not is_being_loaded.get():
+    if not is_being_loaded.get():
+        for note in problem.notes:
             warnings.warn(note, stacklevel=2)
     return problem

@@ -73,7 +73,8 @@ def by_a_factor(comparisons: Sequence[RatioTest], is_against_j: bool) -> Named |
         owner = factors.COSTS.get(factor._replace(constant=abs(factor.constant)))
         belongs = ""
         if is_against_j and owner and factor != Multiplier(-1):
-            belongs = f" It is {'minus ' * (factor.constant < 0)}the gradient of {owner}, not of J."
+            sign = "minus " if factor.constant < 0 else ""
+            belongs = f" It is {sign}the gradient of {owner}, not of J."
         return factor.mistake or "unknown", factors.scale_message(factor) + belongs
     found = {
         subject: common_factor([c.part(part) for c in comparisons])

@@ -119,8 +119,7 @@ class Dataset:
         if not 0 < held <= self.count - 2:
             raise ValueError(
                 f"{option('test_size', test_size)} of {counted(self.count, 'row')} leaves too "
-                "few to train "
-                "on. It is a share, between 0 and 1."
+                "few to train on. It is a share, between 0 and 1."
             )
         is_held = np.random.default_rng(seed).permutation(np.arange(self.count) < held)
         training = self.subset(~is_held).with_own_levels(of_target=False)

@@ -211,7 +211,11 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
         tuple(notes),
         ColumnFormats(
             columns[0].missing_marks,
-            {c.name: (c.decimal * c.has_marks, c.unit) for c in columns if c.has_marks or c.unit},
+            {
+                c.name: (c.decimal if c.has_marks else "", c.unit)
+                for c in columns
+                if c.has_marks or c.unit
+            },
             {c.name: c.date_order for c in columns if c.date_order is not None},
         ),
     )

@@ -139,7 +139,7 @@ def _logistic(s: Array, y: Array, _delta: Delta) -> Array:
     return (s + size) / 2 - y * s + xp.log1p(xp.exp(-size))
 
 
-def _logistic_slope(s: Array, y: Array, _delta: Delta) -> Array:
+def _logistic_grad(s: Array, y: Array, _delta: Delta) -> Array:
     """σ(s) − y, as −σ(−s) where y is 1: subtracting would round a sure row's slope to zero"""
     side = 1 - 2 * y
     return side * sigmoid(side * s)
@@ -186,7 +186,7 @@ LOSSES = {
     "logistic": Loss(
         "For a target with two values. It predicts a probability.",
         _logistic,
-        _logistic_slope,
+        _logistic_grad,
         lambda s, *_: (p := sigmoid(-magnitude(s))) * (1 - p),
         link=Link(lambda p: np.log(p / (1 - p)), sigmoid),
         mean_scores={"accuracy": lambda s, y, _: (s > 0) == y, "log_loss": _logistic},

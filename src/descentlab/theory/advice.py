@@ -75,8 +75,7 @@ def _is_ill(quadratic: QuadraticTheory) -> bool:
 def _shape(quadratic: QuadraticTheory) -> str:
     return (
         f"The bowl is {quadratic.spectrum.condition_number:,.0f} times steeper one way than "
-        "another "
-        f"(the condition number): the steep way caps the rate, and the flat way, "
+        "another (the condition number): the steep way caps the rate, and the flat way, "
         f"{quadratic.slow_direction()}, crawls."
     )
 

@@ -1,7 +1,7 @@
 """`learn_schedule`: a rate for each step, fitted to one problem."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -162,8 +162,7 @@ def learned_schedule(config: RunConfig) -> LearnedSchedule:
     if steps > learning.MAX_STEPS:
         raise ValueError(f"At most {learning.MAX_STEPS:,} steps can be learned, not {steps:,}.")
 
-    def run(rates: Floats) -> Run:
-        return _descend(config, rates)
+    run = partial(_descend, config)
 
     runs = {
         "Chebyshev": run(

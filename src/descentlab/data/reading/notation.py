@@ -150,7 +150,8 @@ def decide(
             mark = usual_mark
         column.decimal, column.doubt = mark or ".", "" if mark else example
         column.has_marks = bool(sample.proven_mark or sample.doubtful)
-        commas += [column.name] * (mark == "," and column.has_marks)
+        if mark == "," and column.has_marks:
+            commas.append(column.name)
         if mark and example and (mark not in example or (separator == ";" and not proven)):
             reading = "a decimal" if mark in example else "thousands"
             notes.append(

@@ -8,10 +8,10 @@ import numpy as np
 from descentlab.maths import linear
 from descentlab.maths.losses import LOSSES, magnitude, soft_threshold
 from descentlab.models.linear.regression import Regression
+from descentlab.models.linear.solvers.newton import EPSILON
 from descentlab.problems.problem import Data, Proximal, Task
 from descentlab.support.types import Array, Scalar
 
-EPSILON = float(np.finfo(float).eps)
 #: A lowest cost this many times the unit of the gap would cost the gap its last digits.
 WILD_COST = 1e3
 #: No run is called converged, for the sake of rounding, at a larger gap than this.

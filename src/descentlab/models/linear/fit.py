@@ -337,7 +337,7 @@ class Fit(Result):
         return [*sections, Section("The penalty", plots=paths)]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"coefficients": fit_report.labelled(self.table, "exact_{}")}
+        return {"coefficients": fit_report.labelled(self.table)}
 
     def code(self) -> str:
         return script(self.problem.source, "fit = dl.solve(problem)")

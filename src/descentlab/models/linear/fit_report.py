@@ -20,10 +20,10 @@ SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_los
 SOLVED = ("exact", "approximate")
 
 
-def labelled(table: pd.DataFrame, label: str) -> pd.DataFrame:
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
     """Beside a trained model's coefficients, the intervals say that they are the exact fit's."""
     own = list(table.columns[3:]) if "exact" in table else []
-    return table.rename(columns={name: label.format(name) for name in own})
+    return table.rename(columns={name: f"exact_{name}" for name in own})
 
 
 def summary(

@@ -19,7 +19,7 @@ def structure_notes(
 ) -> list[str]:
     names, notes = encoding.names, []
     size, rank = len(names) + encoding.intercept, structure.rank + encoding.intercept
-    is_penalised = bool(settings.ridge or settings.lasso)
+    is_penalised = settings.is_penalised
     if len(structure.constant):
         constants = listed(quoted(names[index]) for index in structure.constant)
         notes.append(f"Constant, so with coefficient 0: {constants}.")

@@ -16,7 +16,12 @@ from descentlab.maths.losses import LOSSES
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.settings import Scaling, Settings
 from descentlab.models.linear.solvers import interior_point, newton
-from descentlab.models.linear.solvers.factor import Factor, column_norms, factorise
+from descentlab.models.linear.solvers.factor import (
+    Factor,
+    column_norms,
+    factorise,
+    mean_squared_error,
+)
 from descentlab.models.linear.solvers.least_squares import Solution, least_squares, row_space
 from descentlab.models.linear.solvers.newton import EPSILON
 from descentlab.models.linear.solvers.program import Certificate, ConvexProgram, Minimum
@@ -70,13 +75,12 @@ def optimum_of(rows: Rows, settings: Settings, unit: Floats, start: Model | None
         found = _solved(rows, settings, unit)
     model = found.model
     if settings.loss_fn.is_quadratic:
-        residuals = rows.factor.centred @ np.append(model.weights, -1)
-        bias = model.at(rows.factor.mean[:-1]) - rows.factor.mean[-1]
-        loss = (residuals @ residuals / rows.factor.count + bias**2) / 2
+        level = float(model.at(rows.factor.mean[:-1]))
+        loss = mean_squared_error(rows.factor, level, model.weights) / 2
     else:
         scores = model.at(rows.features)
         with np.errstate(over="ignore", invalid="ignore"):
-            loss = settings.loss_fn.value(scores, rows.y, settings.huber_delta).mean()
+            loss = float(settings.loss_fn.value(scores, rows.y, settings.huber_delta).mean())
     cost = float(loss + settings.penalty(model.weights * unit))
     return found._replace(model=model._replace(cost=cost))
 
@@ -192,7 +196,7 @@ def _solved(
     # Standardising keeps the penalties separate, one for each weight.
     live = np.flatnonzero(standard.gain * unit)
     sizes, basis = (standard.gain * unit)[live], None
-    if not (settings.ridge or settings.lasso):
+    if not settings.is_penalised:
         basis = _whitening(rows)
     elif not settings.lasso and rows.solution.structure.rank < len(live):
         basis = row_space(factor, rows.intercept, rows.solution.structure, unit)
@@ -234,7 +238,7 @@ def _whitening(rows: Rows) -> Floats:
     """A basis in which the features are uncorrelated, and those that add nothing are left out."""
     factor, structure, inverse = rows.factor, rows.solution.structure, rows.solution.inverse
     if inverse is None:
-        wide = (factor.centred if rows.intercept else factor.uncentred())[:, structure.kept]
+        wide = factor.rows(rows.intercept)[:, structure.kept]
         lengths, rank = column_norms(wide), structure.rank
         _, singular, directions = np.linalg.svd(wide / lengths, full_matrices=False)
         inverse = (directions[:rank] / singular[:rank, None] / lengths).T

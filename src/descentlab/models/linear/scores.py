@@ -75,9 +75,7 @@ def standard_errors(factor: Factor, solution: Solution, intercept: bool) -> tupl
         return errors, np.nan
     from scipy.special import stdtrit
 
-    residuals = (factor.centred if intercept else factor.uncentred()) @ np.append(
-        solution.weights, -1
-    )
+    residuals = factor.rows(intercept) @ np.append(solution.weights, -1)
     noise = np.sqrt(residuals @ residuals / freedom)
     errors[kept + 1] = noise * column_norms(inverse.T)
     if intercept:

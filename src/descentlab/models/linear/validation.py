@@ -32,8 +32,7 @@ def validated(problem: AnyRegression, automatic: list[str], seed: int) -> AnyReg
     if problem.n_rows < MIN_ROWS:
         raise ValueError(
             f"Choosing {option(automatic[0])} needs at least {MIN_ROWS} rows to cross-validate "
-            "on, and "
-            f"there are {problem.n_rows}. Give it a value."
+            f"on, and there are {problem.n_rows}. Give it a value."
         )
     is_quick = problem.settings.is_quadratic and "lasso" not in automatic
     is_small = problem.n_rows * problem.encoding.width < 1e6 and problem.encoding.width < 300

@@ -60,6 +60,10 @@ class Factor:
         """Rows with the same products as the table itself."""
         return np.vstack([np.sqrt(self.count) * self.mean, self.centred])
 
+    def rows(self, intercept: bool) -> Floats:
+        """What the weights are fitted to: an intercept takes the means away."""
+        return self.centred if intercept else self.uncentred()
+
     def of_columns(self, columns: Sequence[int]) -> "Factor":
         return Factor(self.count, self.mean[columns], compressed(self.centred[:, columns]))
 

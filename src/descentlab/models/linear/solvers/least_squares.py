@@ -51,7 +51,7 @@ def least_squares(factor: Factor, intercept: bool, ridge: Floats | None = None) 
     Without a penalty, a feature that earlier ones make gets the weight 0; in a wide table, the
     weights are the shortest that fit best, once the features are standardised.
     """
-    rows = factor.centred if intercept else factor.uncentred()
+    rows = factor.rows(intercept)
     size = (factor.spread if intercept else factor.magnitude)[:-1]
     is_live = size > DEPENDENCE * factor.magnitude[:-1]
     live, constant = is_live.nonzero()[0], (~is_live).nonzero()[0]
@@ -100,7 +100,7 @@ def row_space(factor: Factor, intercept: bool, structure: Structure, unit: Float
     kept = structure.kept
     features = np.append(kept, list(structure.dependent)).astype(int)
     if structure.is_wide:
-        rows = (factor.centred if intercept else factor.uncentred())[:, kept] / unit[kept]
+        rows = factor.rows(intercept)[:, kept] / unit[kept]
         directions = np.linalg.svd(rows, full_matrices=False)[2][: structure.rank].T
     else:
         shares = structure.combinations * unit[kept, None] / unit[list(structure.dependent)]
@@ -112,7 +112,7 @@ def row_space(factor: Factor, intercept: bool, structure: Structure, unit: Float
 
 def ridge_path(factor: Factor, intercept: bool, gain: Floats, ridges: Floats) -> Floats:
     """The weights for each penalty ridge/2·‖w/gain‖², from one decomposition."""
-    rows = factor.centred if intercept else factor.uncentred()
+    rows = factor.rows(intercept)
     V, singular, Ut = np.linalg.svd((rows[:, :-1] * gain).T, full_matrices=False)
     shrunk = singular / (singular**2 + factor.count * ridges[:, None])
     return (shrunk * (Ut @ rows[:, -1])) @ V.T * gain

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import descentlab as dl
-from descentlab.data import store
 from descentlab.data.reading import records
 
 CLEAN = """town,area,income,price
@@ -110,7 +109,7 @@ FORMS = {
 def path(request, tmp_path, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(records, "BLOCK_BYTES", 130)
-        monkeypatch.setattr(store, "MAX_IN_MEMORY", 0)
+        monkeypatch.setattr("descentlab.data.table.MAX_IN_MEMORY", 0)
     return tmp_path / "table [1].csv"
 
 
@@ -193,7 +192,7 @@ def test_real_numbers_are_never_read_as_thousands():
 
 def test_a_large_file_whose_surprises_come_late(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "BLOCK_BYTES", 2**14)
-    monkeypatch.setattr(store, "MAX_IN_MEMORY", 2**16)
+    monkeypatch.setattr("descentlab.data.table.MAX_IN_MEMORY", 2**16)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"g": "None", "x": rng.integers(0, 99, 40_000).astype(float)})
     frame.loc[39_000:, "g"], frame.loc[39_500, "x"] = "Ähre", 1.5

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import sync_playwright
 
 import descentlab as dl
-from descentlab.playground.presets import PRESETS
+from descentlab.playground.settings import PRESETS
 
 HOSTILE = "$$x$$<img src=x onerror=alert(1)>"
 SIX = dl.load("six-points", scale="none")
@@ -317,3 +317,14 @@ def test_a_busy_port_is_one_message():
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "already in use" in done.stderr
+
+
+@pytest.mark.slow
+def test_an_error_names_the_control_that_mends_it(browser, tmp_path):
+    path = tmp_path / "exams.csv"
+    path.write_text("hours,result\n1,fail\n2,pass\n3,fail\n4,fail\n5,pass\n6,pass\n")
+    with playing(path, "--loss", "logistic") as address:
+        tab = Tab(browser, address)
+        tab.page.get_by_label("Loss", exact=True).select_option("squared")
+        tab.page.get_by_text("logistic in the Loss control").wait_for()
+        tab.page.close()

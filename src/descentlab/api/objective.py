@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from descentlab.problems.loading import from_function, is_being_loaded
 from descentlab.problems.objective import Objective
-from descentlab.support.types import PyTree, Scalar
+from descentlab.support.types import Params, PyTree, Scalar
 
 
 def objective(
-    cost: Callable[..., Scalar], start: PyTree, minimum: float | None = None, data: PyTree = None
-) -> Objective:
+    cost: Callable[..., Scalar], start: Params, minimum: float | None = None, data: PyTree = None
+) -> Objective[Params]:
     """A problem from a pure JAX function: `cost(params)`, or `cost(params, data)`.
 
     >>> bowl = dl.objective(lambda p: (p["w"] - 3) ** 2, start={"w": 0.0}, minimum=0)

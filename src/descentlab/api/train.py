@@ -12,13 +12,13 @@ from descentlab.optimizers.resolve import (
 )
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import TOLERANCE
-from descentlab.support.types import PyTree
+from descentlab.support.types import Params, PyTree
 from descentlab.training.config import RunConfig
 from descentlab.training.run import Run
 
 
 def train(
-    problem: Problem,
+    problem: Problem[Params],
     optimizer: OptimizerLike = "gd",
     learning_rate: float | None = None,
     steps: int | None = None,
@@ -29,7 +29,7 @@ def train(
     seed: int = 0,
     start: PyTree = None,
     **hyperparameters: Any,
-) -> Run:
+) -> Run[Params]:
     """Run one optimiser, and measure every step against the optimum.
 
     >>> run = dl.train(dl.load("six-points"), "momentum", learning_rate=0.5, momentum=0.2)

@@ -14,9 +14,9 @@ from descentlab.checking.calling import Function, called, invoked, parameters, r
 from descentlab.checking.factors import RatioTest
 from descentlab.checking.finding import TOLERANCE, CallError, Example, Finding, shown
 from descentlab.checking.names import dictionary_keys
-from descentlab.checking.truth import Differentiator, value_or_nan
+from descentlab.checking.probes import Differentiator, value_or_nan
 from descentlab.problems.problem import flattened
-from descentlab.support.types import Floats, Tree
+from descentlab.support.types import Floats, PyTree
 from descentlab.support.user_code import describe_error
 
 #: How far each point is from the example, in units of its own size.
@@ -118,7 +118,7 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
 def _differentiated(output: Any, arguments: list[Any]) -> list[list[int]]:
     """The sets of arguments whose gradient `output` could be, by its shapes; likeliest first."""
 
-    def shapes(tree: Tree) -> list[tuple[int, ...]]:
+    def shapes(tree: PyTree) -> list[tuple[int, ...]]:
         return [np.shape(leaf) if np.size(leaf) > 1 else () for leaf in jax.tree.leaves(tree)]
 
     count = len(arguments)
@@ -158,7 +158,7 @@ def _against(
     def value(vector: Any) -> Any:
         return invoked(cost, dict(zip(names, placed(vector + 0), strict=True)))
 
-    def flat(tree: Tree) -> Floats:
+    def flat(tree: PyTree) -> Floats:
         return flattened(tree).astype(float)
 
     differentiate, centre, rng = Differentiator(value), flat(leaves), np.random.default_rng(1)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.checking import factors, mistakes, names, truth
+from descentlab.checking import factors, mistakes, names
 from descentlab.checking.calling import Function, invoked, parameters
 from descentlab.checking.conventions import ArgumentLayout, CallConvention, layouts
 from descentlab.checking.factors import RatioTest, common_factor
 from descentlab.checking.finding import TOLERANCE, CallError, Example, Finding, shown
 from descentlab.checking.names import returned_orders
-from descentlab.checking.probes import Probe, probes, smallest
+from descentlab.checking.probes import Differentiator, Probe, Truth, of_j, probes, smallest
 from descentlab.maths import linear
 from descentlab.support.options import option
 
@@ -29,7 +29,7 @@ SETTING = 0.7
 class Reference:
     """What a gradient is compared with."""
 
-    truth: Callable[[Probe], truth.Truth]
+    truth: Callable[[Probe], Truth]
     name: Callable[[], str]
     #: How many times J it is; None for a cost of another kind.
     factor: factors.Multiplier | None
@@ -37,7 +37,7 @@ class Reference:
     is_j: bool = False
 
 
-J = Reference(truth.of_j, lambda: "jax.grad of J = Σ(ŷ − y)²/2m", factors.ONE, is_j=True)
+J = Reference(of_j, lambda: "jax.grad of J = Σ(ŷ − y)²/2m", factors.ONE, is_j=True)
 
 
 def role_options(function: Function, partner: Function | None) -> list[dict[str, str]]:
@@ -279,9 +279,9 @@ def _own_standard(cost: Function, like: CallConvention) -> Reference | None:
     if not readable:
         return None
     factor, own = next((pair for pair in readable if pair[0]), readable[0])
-    differentiate = truth.Differentiator(own)
+    differentiate = Differentiator(own)
 
-    def gradient(probe: Probe) -> truth.Truth:
+    def gradient(probe: Probe) -> Truth:
         slopes, doubt = differentiate(probe.theta, probe.X, probe.y)
         size = (
             probe.terms * abs(factor.at(len(probe.y)))

@@ -126,7 +126,10 @@ def checked_gradient(
         if not callable(function):
             raise ValueError(f"{name} must be a function, not {type(function).__name__}.")
     if at is not None and cost is None:
-        raise ValueError("at= is an example of the arguments of cost=, so it needs a cost.")
+        raise ValueError(
+            f"{option('at', ...)} is an example of the arguments of {option('cost', ...)}, so "
+            "it needs a cost."
+        )
     # TF32 matrix products on a GPU would make a right gradient look wrong.
     with jax.enable_x64(True), jax.default_matmul_precision("highest"):
         finding = None

@@ -38,7 +38,7 @@ class Numbering(NamedTuple):
     label: Callable[[int], str] = "{:,}".format
 
     def named(self, numbers: Iterable[int]) -> str:
-        return named_rows(self.counted_in, [self.label(int(number)) for number in numbers])
+        return named_rows(self.counted_in, self.label, numbers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,7 @@ from descentlab.data.dates import count_in_days
 from descentlab.data.encoding import MAX_FEATURES
 from descentlab.data.reading.cells import ReadOptions
 from descentlab.data.reading.sources import open_sheet
-from descentlab.data.reading.tokens import tidy
-from descentlab.data.table import Table, read_table
+from descentlab.data.table import Table, matches, read_table
 from descentlab.data.totals import leave_out_totals
 from descentlab.support.checks import one_of
 from descentlab.support.options import option
@@ -33,10 +32,13 @@ def load_table(source: Any, options: ReadOptions, name: str = "") -> Table:
                 f"{sheet.name} has {len(sheet.headings):,} columns, and the limit is "
                 f"{MAX_FEATURES:,} features. Choose some with {option('features', ...)}."
             )
-        headings = {heading.casefold() for heading in sheet.headings}
-        absent = [own for own in options.names if tidy(own).casefold() not in headings]
+        absent = [own for own in options.names if not matches(own, sheet.headings)]
         # One may be a slip, for which the nearest name is suggested.
-        if len(absent) > 1 and all(sheet.headings) and len(headings) == len(sheet.headings):
+        if (
+            len(absent) > 1
+            and all(sheet.headings)
+            and len(set(sheet.headings)) == len(sheet.headings)
+        ):
             raise ValueError(
                 f"{name or sheet.name} lacks the columns {listed(map(quoted, absent), most=20)}. "
                 f"It has {listed(map(quoted, sheet.headings), most=20)}."
@@ -67,7 +69,7 @@ def _check(options: ReadOptions) -> None:
     if options.decimal is not None:
         one_of("decimal mark", options.decimal, (".", ","))
     if options.header not in (None, True, False) or type(options.header) is int:
-        raise ValueError(f"header must be True, False or None, not {options.header!r}.")
+        raise ValueError(f"{option('header')} must be True, False or None, not {options.header!r}.")
     try:
         "".encode(str(options.encoding or "utf-8"))
     except LookupError as error:

@@ -1,9 +1,13 @@
 """A table read once: every column typed, and every cell a float."""
 
+import tempfile
+import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import IO
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,7 +16,6 @@ from descentlab.data.reading.cells import Cells, ReadOptions, Sheet
 from descentlab.data.reading.columns import Column, sum_of
 from descentlab.data.reading.notation import decide
 from descentlab.data.reading.tokens import STATISTIC, TOTAL, spelled, tidy
-from descentlab.data.store import Store
 from descentlab.support.checks import unknown
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import tracking
@@ -21,6 +24,48 @@ from descentlab.support.words import named_rows
 
 #: A summary's label is looked for in this many of the first columns.
 LABEL_COLUMNS = 4
+
+
+MAX_IN_MEMORY = 400 * 2**20
+
+
+class Store:
+    """Blocks of numbers: in memory while they are few, and in a temporary file after."""
+
+    def __init__(self) -> None:
+        #: Each block, or its position in the file.
+        self._blocks: list[Floats | int] = []
+        self._size = 0
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def append(self, block: Floats) -> None:
+        self._size += block.nbytes
+        if self._size <= MAX_IN_MEMORY or not self._blocks:
+            self._blocks.append(block)
+            return
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        self._blocks.append(self._file.seek(0, 2))
+        np.save(self._file, block)
+
+    def __getitem__(self, index: int) -> Floats:
+        block = self._blocks[index]
+        if not isinstance(block, int):
+            return block
+        assert self._file is not None
+        with self._lock:
+            self._file.seek(block)
+            return np.load(self._file)
+
+
+def matches(name: object, names: Sequence[str]) -> list[int]:
+    """The position of the column with this name; failing that, of those with it in another case."""
+    wanted = tidy(str(name))
+    if wanted in names:
+        return [names.index(wanted)]
+    return [index for index, own in enumerate(names) if own.casefold() == wanted.casefold()]
 
 
 @dataclass(eq=False)
@@ -52,15 +97,11 @@ class Table:
 
     def named(self, lines: Iterable[int]) -> str:
         """Rows by their numbers in the source, as a user would look for them: "lines 4 and 12"."""
-        labels = [self.sheet.label(int(line)) for line in lines]
-        return named_rows(self.sheet.counted_in, labels)
+        return named_rows(self.sheet.counted_in, self.sheet.label, lines)
 
     def index(self, name: object) -> int:
-        """The column with this name; failing that, the only one with it in another letter case."""
-        names, wanted = [column.name for column in self.columns], tidy(str(name))
-        if wanted in names:
-            return names.index(wanted)
-        alike = [index for index, own in enumerate(names) if own.casefold() == wanted.casefold()]
+        names = [column.name for column in self.columns]
+        alike = matches(name, names)
         if len(alike) != 1:
             raise unknown(f"column in {self.sheet.name}:", name, names)
         return alike[0]

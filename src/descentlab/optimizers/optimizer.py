@@ -12,14 +12,14 @@ from descentlab.optimizers.rules import Rule
 from descentlab.optimizers.units import Constants, RateUnit, Units
 from descentlab.problems.problem import Data, Scales, Task
 from descentlab.support.pickling import HoldsFunctions, field_values
-from descentlab.support.types import Tree
+from descentlab.support.types import PyTree
 
 
 class RunSpec(NamedTuple):
     """What an optimiser is traced on, or written out for."""
 
     task: Task
-    start: Tree
+    start: PyTree
     #: The shapes and types of what one step's cost reads.
     data: Data
     steps: int

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 
 from descentlab.optimizers.rules import Oracle, Rule, through_optax, waiting_while_idle
 from descentlab.optimizers.units import RateUnit, Units, in_units
-from descentlab.support.types import Array, Tree
+from descentlab.support.types import Array, PyTree
 
 
 class Call:
@@ -134,10 +134,10 @@ def lookahead(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> Call:
 def on_vectors(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
     """SM3 keeps a statistic for each axis, so a lone number must look like a vector of one."""
 
-    def widened(tree: Tree) -> Tree:
+    def widened(tree: PyTree) -> PyTree:
         return jax.tree.map(jnp.atleast_1d, tree)
 
-    def update(grads: Tree, state: Tree, params: Tree) -> tuple[Tree, Tree]:
+    def update(grads: PyTree, state: PyTree, params: PyTree) -> tuple[PyTree, PyTree]:
         updates, state = transformation.update(widened(grads), state, widened(params))
         return jax.tree.map(lambda update, leaf: update.reshape(leaf.shape), updates, params), state
 

@@ -141,7 +141,10 @@ def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[
     for name, value in settings.items():
         if name == "units" and optimizer.constants != "none":
             if np.shape(value) != (2,):
-                raise ValueError(f"units must be (a parameter's, a gradient's), not {value!r}.")
+                raise ValueError(
+                    f"{option(name)} must be two numbers, a parameter's and a gradient's, not "
+                    f"{value!r}."
+                )
         elif name not in optimizer.defaults and not optimizer.is_users:
             accepted = optimizer.recipe.accepted() if optimizer.recipe else []
             if name not in accepted:

@@ -2,37 +2,38 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 
 from descentlab.maths.linear import descent_step
-from descentlab.support.types import Array, Scalar, Tree
+from descentlab.problems.problem import Data
+from descentlab.support.types import Array, Params, PyTree, Scalar
 
 
-class Oracle(NamedTuple):
+class Oracle(NamedTuple, Generic[Params]):
     """What a rule may know of the problem at this step."""
 
-    cost: Callable[[Tree], Array]
+    cost: Callable[[Params], Array]
     #: params → (cost, gradient)
-    evaluate: Callable[[Tree], tuple[Array, Tree]]
+    evaluate: Callable[[Params], tuple[Array, Params]]
     lower_bound: Scalar
     seed: int | Array
-    start: Tree = None
+    start: PyTree = None
     #: This step's rows, which `cost` reads.
-    data: Tree = None
+    data: Data | None = None
     #: With a lasso penalty: the cost without it, and (params, rate) → its proximal step.
-    smooth: Callable[[Tree], Array] | None = None
-    prox: Callable[[Tree, Array], Tree] = lambda params, _rate: params
+    smooth: Callable[[Params], Array] | None = None
+    prox: Callable[[Params, Array], Params] = lambda params, _rate: params
 
 
-def remembering(cost: Callable[[Tree], Array]) -> Callable[[Tree], tuple[Array, Tree]]:
+def remembering(cost: Callable[[Params], Array]) -> Callable[[Params], tuple[Array, Params]]:
     """`jax.value_and_grad`, traced once for one point: measuring and stepping share the work."""
-    seen: list[tuple[Tree, tuple[Array, Tree]]] = []
+    seen: list[tuple[Params, tuple[Array, Params]]] = []
 
-    def evaluate(params: Tree) -> tuple[Array, Tree]:
+    def evaluate(params: Params) -> tuple[Array, Params]:
         if not seen or seen[-1][0] is not params:
             seen.append((params, jax.value_and_grad(cost)(params)))
         return seen[-1][1]
@@ -40,18 +41,20 @@ def remembering(cost: Callable[[Tree], Array]) -> Callable[[Tree], tuple[Array, 
     return evaluate
 
 
-class Rule(NamedTuple):
-    init: Callable[[Tree], Tree]
-    #: (params, state) → (params, state)
-    step: Callable[[Tree, Tree], tuple[Tree, Tree]]
+State = TypeVar("State")
+
+
+class Rule(NamedTuple, Generic[Params, State]):
+    init: Callable[[Params], State]
+    step: Callable[[Params, State], tuple[Params, State]]
     #: The parameters to report, which some methods keep apart from those they train.
-    point: Callable[[Tree, Tree], Tree] = lambda params, _state: params
+    point: Callable[[Params, State], Params] = lambda params, _state: params
     #: How many points a line search tried in the step that led to this state.
-    searched: Callable[[Tree], Array | None] = lambda _state: None
+    searched: Callable[[State], Array | None] = lambda _state: None
 
 
 def gradient_descent(rate: Array, oracle: Oracle) -> Rule:
-    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+    def step(params: PyTree, state: PyTree) -> tuple[PyTree, PyTree]:
         _, grads = oracle.evaluate(params)
         return jax.tree.map(lambda p, grad: descent_step(p, grad, rate), params, grads), state
 
@@ -71,7 +74,7 @@ def proximal_descent(rate: Array, oracle: Oracle) -> Rule:
 def fista(rate: Array, oracle: Oracle) -> Rule:
     """Beck and Teboulle's method: each proximal step starts from a point beyond the last."""
 
-    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+    def step(params: PyTree, state: tuple[PyTree, Scalar]) -> tuple[PyTree, tuple[PyTree, Scalar]]:
         ahead, t = state
         moved, _ = proximal_descent(rate, oracle).step(ahead, ())
         t_next = (1 + jnp.sqrt(1 + 4 * t**2)) / 2
@@ -85,7 +88,7 @@ def through_optax(transformation: Any, oracle: Oracle, extras: Collection[str] =
     """`extras` names the keyword arguments that the transformation's `update` needs."""
     import optax
 
-    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+    def step(params: PyTree, state: PyTree) -> tuple[PyTree, PyTree]:
         value, grads = oracle.evaluate(params)
         offered = {
             "value": value,
@@ -108,7 +111,7 @@ def fast_and_slow(transformation: Any, oracle: Oracle, _extras: Collection[str] 
     """Lookahead trains its fast parameters, kept here in the state, and reports the slow ones."""
     import optax
 
-    def step(slow: Tree, state: Tree) -> tuple[Tree, Tree]:
+    def step(slow: PyTree, state: tuple[PyTree, PyTree]) -> tuple[PyTree, tuple[PyTree, PyTree]]:
         fast, inner = state
         both = optax.LookaheadParams(fast, slow)
         updates, inner = transformation.update(jax.grad(oracle.cost)(fast), inner, both)
@@ -120,13 +123,13 @@ def fast_and_slow(transformation: Any, oracle: Oracle, _extras: Collection[str] 
     )
 
 
-def states_within(state: Tree, kind: type) -> list[Tree]:
+def states_within(state: PyTree, kind: type[State]) -> list[State]:
     """The parts of an optax state that are of one type, under any chain or wrapper."""
     parts = jax.tree.leaves(state, is_leaf=lambda part: isinstance(part, kind))
     return [part for part in parts if isinstance(part, kind)]
 
 
-def evaluation_point(params: Tree, state: Tree) -> Tree:
+def evaluation_point(params: PyTree, state: PyTree) -> PyTree:
     """Schedule-free methods train at one point and are evaluated at another."""
     import optax
 
@@ -143,7 +146,7 @@ def evaluation_point(params: Tree, state: Tree) -> Tree:
     return params
 
 
-def line_search_steps(state: Tree) -> Array | None:
+def line_search_steps(state: PyTree) -> Array | None:
     import optax
 
     found = optax.tree.get_all_with_path(state, "num_linesearch_steps")
@@ -153,7 +156,7 @@ def line_search_steps(state: Tree) -> Array | None:
 def waiting_while_idle(rule: Rule, rate: Array, oracle: Oracle) -> Rule:
     """`rule`, skipping any step with a zero rate or gradient, where it would divide 0 by 0."""
 
-    def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+    def step(params: PyTree, state: PyTree) -> tuple[PyTree, PyTree]:
         grads = jax.tree.leaves(oracle.evaluate(params)[1])
         is_idle = (rate == 0) | (sum((grad**2).sum() for grad in grads) == 0)
         return jax.tree.map(

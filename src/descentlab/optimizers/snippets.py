@@ -41,7 +41,7 @@ def optax_lines(
     if recipe is None:
         return f"# {optimizer.identity} is written by hand, in descentlab.optimizers.rules."
     bound = spec.lower_bound / units.of_cost()
-    known = Oracle(np.sum, remembering(np.sum), bound, spec.seed)
+    known: Oracle = Oracle(np.sum, remembering(np.sum), bound, spec.seed)
     call = repr(recipe.call(recipe.path, _Name("learning_rate"), known, **settings))
     if recipe.needs_injection and shape != "peak":
         call = f"optax.inject_hyperparams(lambda learning_rate: {call})(learning_rate)"

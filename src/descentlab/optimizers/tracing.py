@@ -5,10 +5,11 @@ that the optimiser reads gives a new program, and never reaches an old one.
 """
 
 import inspect
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +17,9 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from descentlab.optimizers import rules
 from descentlab.optimizers.optimizer import Optimizer, RunSpec
-from descentlab.optimizers.positive import Positive
 from descentlab.optimizers.rules import Oracle, Rule
 from descentlab.support.jaxprs import dependences, fingerprint, identity_of, is_key
-from descentlab.support.types import Array, Tree
+from descentlab.support.types import Array, PyTree
 from descentlab.support.user_code import describe_error
 
 #: The extra arguments to offer `update`, in turn: line searches and SAM refuse any but their own.
@@ -39,6 +39,9 @@ _IMPURE = (
     "its update keeps something in Python from one call to the next, or draws from NumPy, which a "
     "compiled loop cannot follow. Keep counts, averages and random keys in its state"
 )
+
+
+Made = TypeVar("Made")
 
 
 class _Inputs(NamedTuple):
@@ -115,15 +118,15 @@ def _traced_at(
     )
 
 
-class _Function(NamedTuple):
+class _Function(NamedTuple, Generic[Made]):
     """A traced function of pytrees."""
 
     jaxpr: ClosedJaxpr
-    result: Tree
+    result: Made
 
     @classmethod
-    def of(cls, function: Callable[..., Tree], *arguments: Tree) -> "_Function":
-        def as_arrays(*given: Tree) -> Tree:
+    def of(cls, function: Callable[..., Made], *arguments: object) -> "_Function":
+        def as_arrays(*given: PyTree) -> PyTree:
             return jax.tree.map(jnp.asarray, function(*given))
 
         return cls(*jax.make_jaxpr(as_arrays, return_shape=True)(*arguments))
@@ -132,18 +135,18 @@ class _Function(NamedTuple):
     def structure(self) -> Any:
         return jax.tree.structure(self.result)
 
-    def __call__(self, *arguments: Tree) -> Tree:
+    def __call__(self, *arguments: object) -> Made:
         return self.structure.unflatten(jaxpr_as_fun(self.jaxpr)(*jax.tree.leaves(arguments)))
 
 
 @dataclass(frozen=True)
 class _Trace:
     #: (rate, settings, params) → state
-    init: _Function
+    init: _Function[PyTree]
     #: (rate, state, settings, params, (cost, gradient), data) → (params, state)
-    step: _Function
+    step: _Function[tuple[PyTree, PyTree]]
     #: The shapes and types that the state settles to.
-    state: Tree
+    state: PyTree
     #: The settings that are arguments of both.
     names: list[str]
 
@@ -156,10 +159,12 @@ class _Trace:
         def rule(built: Any, oracle: Any, extras: tuple[str, ...] = ()) -> Rule:
             return adapter(built, oracle, _accepted(built.update, extras))
 
-        def begin(rate: Array, own: dict[str, Array], params: Tree) -> Tree:
+        def begin(rate: Array, own: dict[str, Array], params: PyTree) -> PyTree:
             return rule(build(rate, own), None).init(params)
 
-        def step(extras: Any, rate: Array, state: Tree, own: Any, params: Tree, *at: Any) -> Any:
+        def step(
+            extras: Any, rate: Array, state: PyTree, own: Any, params: PyTree, *at: Any
+        ) -> Any:
             evaluated, data = at
             oracle = Oracle(lambda p: task.cost(p, data), lambda _: evaluated, 0, 0, None, data)
             built = build(rate, own)
@@ -186,10 +191,10 @@ class _Trace:
         floats = {name: settings[name] for name in self.names}
         stored = self._stored_rates()
 
-        def init(params: Tree) -> Tree:
+        def init(params: PyTree) -> PyTree:
             return jax.tree.map(_shaped_like, self.init(rate, floats, params), self.state)
 
-        def step(params: Tree, state: Tree) -> tuple[Tree, Tree]:
+        def step(params: PyTree, state: PyTree) -> tuple[PyTree, PyTree]:
             if stored:
                 leaves, fresh = jax.tree.leaves(state), jax.tree.leaves(init(oracle.start))
                 state = [fresh[i] if i in stored else leaf for i, leaf in enumerate(leaves)]
@@ -225,7 +230,7 @@ class _Trace:
         return ""
 
 
-def _with_extras(step: Callable[..., Any], *arguments: Tree) -> _Function:
+def _with_extras(step: Callable[..., Any], *arguments: object) -> _Function:
     errors = []
     for extras in EXTRAS:
         try:
@@ -245,7 +250,7 @@ def _accepted(update: Callable[..., Any], extras: tuple[str, ...]) -> tuple[str,
     return tuple(name for name in extras if name in list(parameters)[3:])
 
 
-def _check_pure(step: Callable[[], Tree], update: Any) -> None:
+def _check_pure(step: Callable[[], PyTree], update: Any) -> None:
     """A step is traced once, so whatever Python changes from one call to the next would freeze."""
     before = _python_numbers(update)
     first, second = (fingerprint(jax.make_jaxpr(lambda: step())()) for _ in range(2))
@@ -261,9 +266,53 @@ def _python_numbers(update: Any) -> str:
     return repr([leaf for leaf in jax.tree.leaves(held) if isinstance(leaf, int | float)])
 
 
-def _types(state: Tree) -> list[Any]:
+def _types(state: PyTree) -> list[Any]:
     return [(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(state)]
 
 
 def _shaped_like(leaf: Array, wanted: jax.ShapeDtypeStruct) -> Array:
     return leaf if is_key(leaf) else jnp.broadcast_to(leaf, wanted.shape).astype(wanted.dtype)
+
+
+def _arithmetic(operation: Callable[[Any, Any], Any], is_reflected: bool = False) -> Any:
+    def method(self: "Positive", other: Any) -> Any:
+        operands = self.value, other.value if isinstance(other, Positive) else other
+        result = operation(*operands[:: -1 if is_reflected else 1])
+        is_positive = isinstance(other, Positive) or (isinstance(other, int | float) and other > 0)
+        return Positive(result) if is_positive and operation is not operator.sub else result
+
+    return method
+
+
+def _comparison(operation: Callable[[Any, Any], Any]) -> Any:
+    def method(self: "Positive", other: Any) -> Any:
+        is_known = isinstance(other, int | float) and other <= 0
+        return operation(1.0 if is_known else self.value, other)
+
+    return method
+
+
+class Positive:
+    """Optax's warm-up schedules ask `if peak == 0`, and careful code asserts `rate > 0`. A tracer
+    has no answer to either, but every rate has the same one."""
+
+    def __init__(self, value: Array) -> None:
+        self.value = value
+
+    def __jax_array__(self) -> Array:
+        return self.value
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __neg__(self) -> Array:
+        return -self.value
+
+    __add__ = __radd__ = _arithmetic(operator.add)
+    __mul__ = __rmul__ = _arithmetic(operator.mul)
+    __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, True)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv), _arithmetic(operator.truediv, True)
+    __pow__ = _arithmetic(operator.pow)
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)

@@ -129,8 +129,9 @@ class Controls:
             settings.schedule,
             settings.steps,
         )
-        self._loss.update(disabled=not is_table, value=problem.settings.loss if is_table else "")
-        self._scale.update(disabled=not is_table, value=problem.settings.scale if is_table else "")
+        options = problem.table_view.options if is_table else {}
+        self._loss.update(disabled=not is_table, value=options.get("loss", ""))
+        self._scale.update(disabled=not is_table, value=options.get("scale", ""))
         self._batch.update(
             disabled=not problem.n_rows, value=str(settings.batch_size or "all rows")
         )

@@ -24,10 +24,9 @@ from bokeh.models import (
 
 from descentlab.playground.controls import Controls, as_control, select
 from descentlab.playground.plots import Plots
-from descentlab.playground.presets import PRESETS
 from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.script import python_for
-from descentlab.playground.settings import SLOTS, Entry, PageSettings
+from descentlab.playground.settings import PRESETS, SLOTS, Entry, PageSettings
 from descentlab.playground.slots import Slot
 from descentlab.playground.state import MAX_ROWS_SHOWN, Frame, PageState
 from descentlab.support.options import spelled_with
@@ -211,7 +210,7 @@ class Page:
     def _edit_points(self, data: dict[str, Any]) -> None:
         x, y = np.array([data["x"], data["y"]], float)
         if self._frame and self._frame.has_one_feature and 2 <= len(x) <= 2 * MAX_ROWS_SHOWN:
-            y = y.clip(0, 1).round() if self._frame.problem.target.levels else y
+            y = y.clip(0, 1).round() if self._frame.problem.table_view.is_binary else y
             self._change(lambda old: replace(old, points=(tuple(x.tolist()), tuple(y.tolist()))))
 
     def _put_points_down(self, data: dict[str, Any]) -> None:

@@ -181,7 +181,7 @@ class Gaps:
     def show_surface(self, frame: Frame) -> None:
         self._tolerance.visible = has_gap = frame.problem.task.criterion.has_tolerance
         if has_gap:
-            has_theory = frame.rows is not None and frame.problem.settings.is_quadratic
+            has_theory = frame.problem.quadratic(frame.start) is not None
             title = "Gap (a pale band is theory)" if has_theory else "Gap to the optimum"
             _label(self.plot, title, "step", "gap")
             _span(self.plot.y_range, GAPS)
@@ -255,7 +255,7 @@ class ModelPlot:
             )
             _span(self.plot.y_range, frame.surface.x)
             return
-        (values, y), target = frame.rows, problem.target.name
+        (values, y), target = frame.rows, problem.table_view.target
         if not frame.has_one_feature:
             _label(self.plot, "Actual against predicted", f"predicted {target}", f"actual {target}")
             _span(self.plot.x_range, y, 0.15)
@@ -266,7 +266,7 @@ class ModelPlot:
             _label(
                 self.plot,
                 "The model over the data",
-                problem.encoding.variables[0].name,
+                problem.table_view.feature,
                 target,
             )
             _span(self.plot.x_range, values, 0.15)
@@ -286,7 +286,9 @@ class ModelPlot:
         elif why and frame.has_one_feature:
             line = self._line(frame, why.run.path.to_numpy()[frame.step])
         elif why and frame.rows and slot == frame.settings.focus:
-            predicted = frame.problem.predict(why.run.path.to_numpy()[frame.step], frame.rows[0])
+            predicted = frame.problem.table_view.predict(
+                why.run.path.to_numpy()[frame.step], frame.rows[0]
+            )
             self._predicted.data = {"x": _within(predicted, self.plot.x_range), "y": frame.rows[1]}
             self._cloud.glyph.fill_color = COLOURS[slot]
         elif not frame.explanations:
@@ -296,7 +298,10 @@ class ModelPlot:
 
     def _line(self, frame: Frame, params: Floats) -> dict[str, Any]:
         x = np.linspace(self.plot.x_range.start, self.plot.x_range.end, 80)
-        return {"x": x, "y": _within(frame.problem.predict(params, x[:, None]), self.plot.y_range)}
+        return {
+            "x": x,
+            "y": _within(frame.problem.table_view.predict(params, x[:, None]), self.plot.y_range),
+        }
 
 
 class Rates:

@@ -7,8 +7,7 @@ from typing import Any
 import descentlab as dl
 from descentlab.maths.losses import LOSSES
 from descentlab.optimizers.catalogue import Catalogue
-from descentlab.playground.presets import READING
-from descentlab.playground.settings import PageSettings
+from descentlab.playground.settings import READING, PageSettings
 from descentlab.support.options import spelling
 from descentlab.support.words import printable
 

@@ -1,6 +1,6 @@
 """The Python that repeats what is on screen."""
 
-from descentlab.playground.state import Frame, edited_options, one_row_in, run_options
+from descentlab.playground.state import Frame, one_row_in, run_options
 from descentlab.support.words import call, script
 
 
@@ -8,7 +8,7 @@ def python_for(frame: Frame) -> str:
     settings, source, lines = frame.settings, frame.unedited.source, []
     if settings.points:
         x, y = map(list, settings.points)
-        options = edited_options(frame.problem)
+        options = frame.problem.table_view.options
         lines = [f"x = {x}", f"y = {y}", f"problem = {call('regression', 'x', 'y', **options)}"]
         if (every := one_row_in(frame.unedited)) > 1:
             lines[2:2] = [

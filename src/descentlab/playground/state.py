@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 import descentlab as dl
-from descentlab.models.linear.regression import Regression
 from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.settings import Entry, PageSettings
-from descentlab.problems.problem import flattened
+from descentlab.problems.problem import Problem, flattened
 from descentlab.support.types import Floats
 
 Made = TypeVar("Made")
@@ -57,9 +56,7 @@ class Frame:
 
     @property
     def has_one_feature(self) -> bool:
-        return self.rows is not None and [v.levels for v in self.problem.encoding.variables] == [
-            None
-        ]
+        return bool(self.rows and self.problem.table_view.feature)
 
 
 class PageState:
@@ -174,35 +171,26 @@ def run_options(problem: Any, settings: PageSettings) -> dict[str, Any]:
     }
 
 
-def one_row_in(problem: Regression) -> int:
+def one_row_in(problem: Problem) -> int:
     """One row in this many is drawn, and can be dragged."""
     return -(-problem.n_rows // MAX_ROWS_SHOWN)
 
 
 def _rows(problem: Any) -> tuple[Floats, Floats] | None:
-    if not problem.has_model:
+    if not (view := problem.table_view):
         return None
-    if len(problem.encoding.variables) > 1:
-        return problem.sample(MAX_ROWS_SHOWN)
-    values, y = problem.sample(problem.n_rows)
+    if not view.feature:
+        return view.sample(MAX_ROWS_SHOWN)
+    values, y = view.sample(problem.n_rows)
     return values[:: one_row_in(problem)], y[:: one_row_in(problem)]
-
-
-def edited_options(problem: Regression) -> dict[str, Any]:
-    return vars(problem.settings) | {
-        "degree": problem.encoding.degree,
-        "intercept": problem.encoding.intercept,
-    }
 
 
 def _edited(problem: Any, settings: PageSettings) -> Any:
     if settings.points is None:
         return problem
-    values, y = problem.sample(problem.n_rows)
+    view = problem.table_view
+    values, y = view.sample(problem.n_rows)
     is_hidden = np.arange(problem.n_rows) % one_row_in(problem) > 0
     x, y = map(np.append, (values[is_hidden], y[is_hidden]), settings.points)
-    named = (
-        pd.Series(x, name=problem.encoding.variables[0].name),
-        pd.Series(y, name=problem.target.name),
-    )
-    return dl.regression(*named, **edited_options(problem))
+    named = pd.Series(x, name=view.feature), pd.Series(y, name=view.target)
+    return dl.regression(*named, **view.options)

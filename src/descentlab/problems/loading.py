@@ -21,7 +21,7 @@ from descentlab.problems.tracing import (
 )
 from descentlab.support.checks import check_int, is_number
 from descentlab.support.options import option
-from descentlab.support.types import Tree
+from descentlab.support.types import PyTree
 from descentlab.support.user_code import describe_error, load_object
 from descentlab.support.words import call, listed
 
@@ -30,7 +30,7 @@ is_being_loaded = ContextVar("is being loaded", default=False)
 
 
 def from_function(
-    cost: Callable[..., Any], start: Tree, minimum: float | None, data: Tree
+    cost: Callable[..., Any], start: Any, minimum: float | None, data: PyTree
 ) -> Objective:
     if not callable(cost):
         raise ValueError(f"cost must be a function, not {type(cost).__name__}.")

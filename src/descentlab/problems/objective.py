@@ -14,7 +14,7 @@ from jax.flatten_util import ravel_pytree
 from descentlab.problems.problem import Data, Problem, Scales, Task, flattened
 from descentlab.problems.tracing import float64_parameters, snapshot_of
 from descentlab.support.pickling import HoldsFunctions, field_values
-from descentlab.support.types import Array, Floats, Scalar, Tree
+from descentlab.support.types import Array, Floats, Params, PyTree, Scalar
 
 POWER_ITERATIONS = 20
 #: The line search tries steps of these lengths, in units of the start's own size.
@@ -25,10 +25,10 @@ LENGTHS = np.geomspace(1e-10, 1e10, 41)
 class Definition(HoldsFunctions):
     name: str
     cost: Callable[..., Scalar]
-    start: Tree
-    data: Tree
+    start: PyTree
+    data: PyTree
     minimum: float | None
-    optima: list[Tree]
+    optima: list[PyTree]
     identity: Hashable
     #: About how many numbers one evaluation of the cost reads or makes.
     work: float
@@ -47,7 +47,7 @@ class Definition(HoldsFunctions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Objective(Problem):
+class Objective(Problem[Params]):
     definition: Definition
 
     def __repr__(self) -> str:
@@ -62,7 +62,7 @@ class Objective(Problem):
     rows = property(lambda self: self.definition.data)
 
     @property
-    def start(self) -> Tree:
+    def start(self) -> Params:
         return jax.tree.map(np.copy, self.definition.start)
 
     @cached_property
@@ -103,7 +103,7 @@ class Objective(Problem):
             return self
         return Objective(replace(own, cost=cost, identity=identity))
 
-    def checked_start(self, start: Any) -> Tree:
+    def checked_start(self, start: Any) -> Params:
         own, structure = jax.tree.flatten(self.start)
         is_vector = isinstance(start, list | tuple) and all(map(np.isscalar, start))
         is_vector |= getattr(start, "ndim", 0) == 1
@@ -116,7 +116,7 @@ class Objective(Problem):
         leaves = [piece.reshape(leaf.shape) for piece, leaf in zip(pieces, own, strict=True)]
         return float64_parameters(jax.tree.unflatten(structure, leaves))
 
-    def _cost(self, params: Tree, data: Data) -> Array:
+    def _cost(self, params: PyTree, data: Data) -> Array:
         given = () if self.rows is None else (data.rows,)
         return jnp.asarray(self.definition.cost(params, *given), float)
 
@@ -126,7 +126,7 @@ class Objective(Problem):
         return Task(
             self._cost,
             None,
-            Data(self.rows),
+            Data(self.rows, None),
             self.definition.identity,
             minimum,
             rounding=16 * np.finfo(float).eps * abs(minimum or 0.0),
@@ -153,8 +153,8 @@ class Objective(Problem):
 
         return jax.jit(survey)
 
-    def scales(self, start: Tree) -> Scales:
-        point = flattened(start)
+    def scales(self, start: Params) -> Scales:
+        point = flattened(jax.tree.leaves(start))
         vector, size = np.random.default_rng(0).normal(size=len(point)), max(np.abs(point).max(), 1)
         with jax.enable_x64(True):
             curvature, grad, costs = map(np.asarray, self._surveyed(point, vector, self.task.data))

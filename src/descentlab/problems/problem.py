@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from descentlab.support.files import PathLike
-from descentlab.support.types import Array, Floats, Tree
+from descentlab.support.types import Array, Floats, Params, PyTree
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,19 +16,23 @@ if TYPE_CHECKING:
     from descentlab.views.document import Plot, Section
 
 
-class Data(NamedTuple):
+Rows = TypeVar("Rows")
+Fixed = TypeVar("Fixed")
+
+
+class Data(NamedTuple, Generic[Rows, Fixed]):
     #: Arrays with one example a row; a minibatch replaces them.
-    rows: Tree
+    rows: Rows
     #: Anything else that the cost or the measure reads.
-    fixed: Tree = None
+    fixed: Fixed
 
 
-class Proximal(NamedTuple):
+class Proximal(NamedTuple, Generic[Params]):
     """A cost as a smooth part, and a penalty that is better stepped on directly."""
 
-    smooth: Callable[[Tree, Data], Array]
+    smooth: Callable[[Params, Data], Array]
     #: (params, rate, data) → params after the penalty's proximal step
-    prox: Callable[[Tree, Array, Data], Tree]
+    prox: Callable[[Params, Array, Data], Params]
 
 
 class Criterion(NamedTuple):
@@ -43,12 +47,12 @@ GAP, COST = Criterion("gap", has_tolerance=True), Criterion("cost", has_toleranc
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Task(Generic[Params]):
     """A problem as pure functions of (params, data), and what is known of its minimum."""
 
-    cost: Callable[[Tree, Data], Array]
+    cost: Callable[[Params, Data], Array]
     #: J − J*, where there is a better way to it than subtracting `minimum` from the cost.
-    measure: Callable[[Tree, Data], Array] | None
+    measure: Callable[[Params, Data], Array] | None
     data: Data
     #: Equal for tasks whose functions are the same. A string also holds between processes.
     identity: Hashable
@@ -62,14 +66,14 @@ class Task:
     uncertainty: float = 0.0
     #: About how many multiplications one evaluation of the cost takes.
     work: float = 1.0
-    proximal: Proximal | None = None
+    proximal: Proximal[Params] | None = None
 
     @property
     def criterion(self) -> Criterion:
         return COST if self.minimum is None else GAP
 
 
-def flattened(params: Tree) -> Floats:
+def flattened(params: PyTree) -> Floats:
     """All the parameters in one vector, in the order of `Problem.parameter_names`."""
     import jax
 
@@ -129,6 +133,22 @@ class Quadratic(NamedTuple):
     flat: int
 
 
+class TableView(NamedTuple, Generic[Params]):
+    """What it takes to draw a model over its table, and to make it again on edited points."""
+
+    #: The name of the only column that it predicts from, if there is just one and it is numeric.
+    feature: str | None
+    target: str
+    #: Whether the target is 0 or 1.
+    is_binary: bool
+    #: (about how many rows) → (their columns in their own units, their target)
+    sample: Callable[[int], tuple[Floats, Floats]]
+    #: (params, such columns) → predictions
+    predict: Callable[[Params, Floats], Floats]
+    #: The keywords of `dl.regression` that give this model.
+    options: dict[str, Any]
+
+
 class FittedModel(Protocol):
     """What a run's parameters are, on a problem that has a model."""
 
@@ -144,7 +164,7 @@ class FittedModel(Protocol):
     def details(self) -> "list[Section]": ...
 
 
-class Problem(ABC):
+class Problem(ABC, Generic[Params]):
     """Something to minimise. `dl.regression`, `dl.load` and `dl.objective` make one.
 
     The abstract members are what the loop needs. The rest are offers, which a problem may make.
@@ -156,7 +176,10 @@ class Problem(ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """A digest that changes when the data or the cost does, and not between processes."""
+        """A digest that changes when the data or the cost does, and not between processes.
+
+        A cost that calls back into Python could do anything, so it never has the same one twice.
+        """
 
     @property
     @abstractmethod
@@ -174,7 +197,7 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def start(self) -> Tree:
+    def start(self) -> Params:
         """The parameters that a run begins with unless told otherwise."""
 
     @property
@@ -183,7 +206,7 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def task(self) -> Task: ...
+    def task(self) -> Task[Params]: ...
 
     @property
     @abstractmethod
@@ -192,19 +215,19 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def rows(self) -> Tree:
+    def rows(self) -> PyTree:
         """The examples themselves, for minibatches."""
 
-    def current(self) -> "Problem":
+    def current(self) -> "Problem[Params]":
         """The same problem, unless a user's code that it runs has been edited since."""
         return self
 
     @abstractmethod
-    def checked_start(self, start: Any) -> Tree:
+    def checked_start(self, start: Any) -> Params:
         """A user's start as float64 in the problem's own shape."""
 
     @abstractmethod
-    def scales(self, start: Tree) -> Scales: ...
+    def scales(self, start: Params) -> Scales: ...
 
     @abstractmethod
     def facts(self) -> dict[str, str]:
@@ -212,11 +235,11 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def optimum(self) -> Tree:
+    def optimum(self) -> Params | None:
         """The best parameters, if they are known."""
 
     @property
-    def other_optima(self) -> list[Tree]:
+    def other_optima(self) -> list[Params]:
         """Any that are as good as `optimum`, and worth drawing."""
         return []
 
@@ -231,7 +254,7 @@ class Problem(ABC):
             "it with an optimiser."
         )
 
-    def fit_at(self, params: Tree, cost: float, status: str) -> FittedModel:
+    def fit_at(self, params: Params, cost: float, status: str) -> FittedModel:
         """The model that a run ended with."""
         raise AttributeError("Only a run on a regression is a model. See .params.")
 
@@ -240,19 +263,23 @@ class Problem(ABC):
         return {}
 
     @property
+    def table_view(self) -> TableView[Params] | None:
+        return None
+
+    @property
     def spectrum(self) -> Spectrum | None:
         """The steep and the flat directions, where they are about the same everywhere."""
         return None
 
-    def quadratic(self, start: Tree) -> Quadratic | None:
+    def quadratic(self, start: Params) -> Quadratic | None:
         """The cost as a quadratic form, if it is one, for a run from `start`."""
         return None
 
-    def standardised(self) -> "Problem | None":
+    def standardised(self) -> "Problem[Params] | None":
         """The same on standardised features, if it has features and they are not already."""
         return None
 
-    def resampled(self, seed: int) -> "Problem":
+    def resampled(self, seed: int) -> "Problem[Params]":
         """The same on rows drawn with replacement from its own."""
         raise ValueError(f"The rows of '{self.name}' cannot be resampled.")
 

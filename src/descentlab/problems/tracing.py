@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from descentlab.support.jaxprs import equations, identity_of
-from descentlab.support.types import Tree
+from descentlab.support.types import Params, PyTree
 from descentlab.support.user_code import describe_error, place_of
 
 FLOAT32_NOTE = (
@@ -34,7 +34,7 @@ class Traced(NamedTuple):
     uses_float32: bool
 
 
-def float64_parameters(start: Any) -> Tree:
+def float64_parameters(start: Params) -> Params:
     leaves = jax.tree.leaves_with_path(start)
     if not sum(np.size(leaf) for _, leaf in leaves):
         raise ValueError("start has no parameters: give an array, or a dict or tuple of arrays.")
@@ -50,7 +50,7 @@ def float64_parameters(start: Any) -> Tree:
     return jax.tree.map(lambda leaf: np.array(leaf, float), start)
 
 
-def float64_data(data: Any) -> Tree:
+def float64_data(data: Any) -> PyTree:
     def widened(leaf: Any) -> np.ndarray:
         values = np.asarray(leaf)
         if values.dtype.kind in "OUS":
@@ -62,7 +62,7 @@ def float64_data(data: Any) -> Tree:
     return jax.tree.map(widened, data)
 
 
-def trace_cost(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
+def trace_cost(cost: Callable[..., Any], start: PyTree, data: PyTree) -> Traced:
     arguments = (start,) if data is None else (start, data)
     with jax.enable_x64(True):
         try:
@@ -106,7 +106,7 @@ def trace_cost(cost: Callable[..., Any], start: Tree, data: Tree) -> Traced:
     )
 
 
-def snapshot_of(cost: Callable[..., Any], start: Tree, data: Tree) -> Snapshot:
+def snapshot_of(cost: Callable[..., Any], start: PyTree, data: PyTree) -> Snapshot:
     arguments = (start,) if data is None else (start, data)
     # A new function under `jit` keeps each trace, whatever becomes of the globals that it read.
     frozen = jax.jit(lambda *given: cost(*given), inline=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +23,8 @@ Array: TypeAlias = NDArray[Any] | JaxArray
 Scalar: TypeAlias = float | Array
 #: Arrays nested in tuples, lists and dicts.
 PyTree: TypeAlias = Scalar | Sequence["PyTree"] | Mapping[str, "PyTree"] | None
-#: The same, in a structure that only the code that made it knows: a cost's parameters, or an
-#: optimiser's state. A type checker cannot follow that through the loop.
-Tree: TypeAlias = Any
+#: The parameters of one problem, whatever their structure: a run gives back what it was given.
+Params = TypeVar("Params")
 
 #: A path, the name of a built-in table, or a DataFrame.
 TableLike: TypeAlias = str | os.PathLike[str] | DataFrame

@@ -1,7 +1,7 @@
 """Pieces of sentences, and of the Python that repeats a result."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 # Control characters, and the marks that reverse the direction of text.
@@ -26,8 +26,9 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def named_rows(noun: str, labels: list[str]) -> str:
+def named_rows(noun: str, label: Callable[[int], str], numbers: Iterable[int]) -> str:
     """'line 4', or 'lines 4 and 12'."""
+    labels = [label(int(number)) for number in numbers]
     plural = "indices" if noun == "index" else f"{noun}s"
     return f"{noun if len(labels) == 1 else plural} {listed(labels)}"
 

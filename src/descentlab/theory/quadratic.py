@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.problems.problem import Problem, Quadratic, Spectrum
+from descentlab.problems.problem import Problem, Quadratic, Spectrum, flattened
 from descentlab.support.types import Floats
 from descentlab.support.words import listed, quoted
 from descentlab.theory import recurrences
@@ -32,7 +32,7 @@ class QuadraticTheory:
     @classmethod
     def of(cls, config: RunConfig) -> "QuadraticTheory | None":
         form = config.problem.quadratic(config.start)
-        return form and cls(config.problem, form, config.start, config.tolerance)
+        return form and cls(config.problem, form, flattened(config.start), config.tolerance)
 
     @property
     def spectrum(self) -> Spectrum:

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from descentlab.support.types import Integers, Tree
+from descentlab.support.types import Integers, PyTree
 
 #: Short epochs are shuffled many at a time, about this many rows in all.
 ROWS_AT_ONCE = 2**14
@@ -17,7 +17,7 @@ class Batches:
     The rows are gathered here, a chunk at a time: inside the loop, each step would wait on memory.
     """
 
-    def __init__(self, rows: Tree, batch_size: int, seed: int, most_steps: int) -> None:
+    def __init__(self, rows: PyTree, batch_size: int, seed: int, most_steps: int) -> None:
         leaves = jax.tree.leaves(rows)
         n_rows, row_size = len(leaves[0]), sum(leaf[0].size for leaf in leaves)
         self.steps_per_chunk = min(max(CHUNK_SIZE // (batch_size * row_size), 1), most_steps)
@@ -41,7 +41,7 @@ class Batches:
         taken, self._waiting = self._waiting[:wanted], self._waiting[wanted:]
         return taken.reshape(count, self._size)
 
-    def take(self, count: int) -> Tree:
+    def take(self, count: int) -> PyTree:
         """The next `count` batches, at the front of buffers that the call after next overwrites."""
         numbers = self.row_numbers(count)
         self._buffers.reverse()

@@ -14,7 +14,7 @@ from descentlab.problems.problem import Problem, Scales, checked_problem
 from descentlab.support.checks import check_int, check_memory, check_positive
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
-from descentlab.support.types import Integers, Tree
+from descentlab.support.types import Integers, PyTree
 from descentlab.training.devices import placed
 from descentlab.training.loop import LoopInputs
 
@@ -32,7 +32,7 @@ class RunConfig:
     #: None for full batches.
     batch_size: int | None
     seed: int
-    start: Tree
+    start: PyTree
     _lock: ClassVar[threading.Lock] = threading.Lock()
 
     @classmethod

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from descentlab.support.types import Tree
+from descentlab.problems.problem import Data
 
 #: How an array is split: by its first axis, by its second, or not at all.
 BY_FIRST, BY_SECOND, WHOLE = PartitionSpec("trials"), PartitionSpec(None, "trials"), PartitionSpec()
@@ -33,7 +33,7 @@ def shareable(width: int) -> int:
     return width if width < count else -(-width // count) * count
 
 
-def placed(data: Tree, mesh: Mesh | None) -> Tree:
+def placed(data: Data, mesh: Mesh | None) -> Data:
     """`data`, with its large arrays on every device that will read them."""
     where = None if mesh is None else NamedSharding(mesh, WHOLE)
     return jax.tree.map(

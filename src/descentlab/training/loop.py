@@ -6,7 +6,7 @@ rate, schedule and same-shaped data set. Python calls it chunk after chunk (see 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,13 +14,15 @@ from jax import lax
 
 from descentlab.optimizers.rules import Oracle, Rule, remembering
 from descentlab.problems.problem import Data, Task
-from descentlab.support.types import Array, Tree
+from descentlab.support.types import Array, PyTree
+
+Made = TypeVar("Made")
 
 
 class LoopInputs(NamedTuple):
     """What every trial has in common."""
 
-    start: Tree
+    start: PyTree
     data: Data
     #: J*, or zero where it is unknown.
     minimum: Array
@@ -36,8 +38,12 @@ class Chunk(NamedTuple):
     #: (steps, trials)
     rates: Array
     #: The rows of each step, and whether to measure at it; None for full batches.
-    batches: Tree = None
+    batches: PyTree = None
     is_measured: Array | None = None
+
+
+#: (params, optimiser state, reported point)
+Carry: TypeAlias = tuple[PyTree, PyTree, PyTree]
 
 
 class Trace(NamedTuple):
@@ -57,10 +63,10 @@ class Loop:
     static: dict[str, Any]
     records_path: bool
 
-    def begin(self, shared: LoopInputs, settings: dict[str, Array], rates: Array) -> Tree:
+    def begin(self, shared: LoopInputs, settings: dict[str, Array], rates: Array) -> PyTree:
         """Each trial's optimiser state before the first step."""
 
-        def one(rate: Array, own: dict[str, Array]) -> Tree:
+        def one(rate: Array, own: dict[str, Array]) -> PyTree:
             oracle = self._oracle(shared, shared.data)
             state = self.rule(rate, oracle, **self.static, **own).init(shared.start)
             return jax.tree.map(jnp.asarray, state)
@@ -68,11 +74,10 @@ class Loop:
         return _each_trial(one, rates, settings)
 
     def advance(
-        self, trials: Tree, shared: LoopInputs, settings: dict[str, Array], chunk: Chunk
-    ) -> tuple[Tree, Trace]:
-        """`trials` are each one's (params, optimiser state, reported point)."""
+        self, trials: Carry, shared: LoopInputs, settings: dict[str, Array], chunk: Chunk
+    ) -> tuple[Carry, Trace]:
 
-        def step(index: Array, trials: Tree) -> tuple[Tree, Trace]:
+        def step(index: Array, trials: Carry) -> tuple[Carry, Trace]:
             def now(values: Array) -> Array:
                 return lax.dynamic_index_in_dim(
                     values, index, keepdims=False, allow_negative_indices=False
@@ -83,7 +88,7 @@ class Loop:
                 rows = jax.tree.map(now, chunk.batches)
                 data, is_measured = data._replace(rows=rows), now(chunk.is_measured)
 
-            def one(rate: Array, own: dict[str, Array], trial: Tree) -> tuple[Tree, Trace]:
+            def one(rate: Array, own: dict[str, Array], trial: Carry) -> tuple[Carry, Trace]:
                 params, state, _ = trial
                 oracle = self._oracle(shared, data)
                 # Rebuilt from this step's rate: scaling a finished update is not always the same.
@@ -101,7 +106,7 @@ class Loop:
         # Under jit, the trace that finds the shapes is reused for the loop itself.
         step = jax.jit(step, inline=True)
 
-        def body(index: Array, carry: tuple[Tree, Trace]) -> tuple[Tree, Trace]:
+        def body(index: Array, carry: tuple[Carry, Trace]) -> tuple[Carry, Trace]:
             trials, traces = carry
             trials, trace = step(index, trials)
             return trials, jax.tree.map(
@@ -117,7 +122,7 @@ class Loop:
         return lax.fori_loop(lax.full_like(chunk.length, 0), chunk.length, body, (trials, blank))
 
     def _oracle(self, shared: LoopInputs, data: Data) -> Oracle:
-        def cost(params: Tree) -> Array:
+        def cost(params: PyTree) -> Array:
             return self.task.cost(params, data)
 
         oracle = Oracle(
@@ -131,7 +136,7 @@ class Loop:
         return oracle
 
     def _measured(
-        self, point: Tree, shared: LoopInputs, oracle: Oracle, is_wanted: Array | None
+        self, point: PyTree, shared: LoopInputs, oracle: Oracle, is_wanted: Array | None
     ) -> Array:
         """J − J* on the whole data; or J, where the minimum is unknown."""
 
@@ -145,7 +150,7 @@ class Loop:
         return measure() if is_wanted is None else lax.cond(is_wanted, measure, lambda: jnp.nan)
 
 
-def _each_trial(function: Callable[..., Tree], rates: Array, *others: Tree) -> Tree:
+def _each_trial(function: Callable[..., Made], rates: Array, *others: PyTree) -> Made:
     """`vmap`; but a lone trial skips it, so that XLA can turn the whole loop into one kernel."""
     if len(rates) > 1:
         return jax.vmap(function)(rates, *others)
@@ -153,7 +158,7 @@ def _each_trial(function: Callable[..., Tree], rates: Array, *others: Tree) -> T
     return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), function(*lone))
 
 
-def _flat(params: Tree) -> Array:
+def _flat(params: PyTree) -> Array:
     return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(params)])
 
 

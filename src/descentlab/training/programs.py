@@ -4,7 +4,7 @@ import threading
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -12,13 +12,16 @@ from jax import lax
 from jax.sharding import Mesh
 
 from descentlab.support.jaxprs import is_key, key_as_numbers
-from descentlab.support.types import Array, Tree
+from descentlab.support.types import Array, PyTree
 from descentlab.training import disk_cache
 from descentlab.training.devices import BY_FIRST, BY_SECOND, WHOLE
 from descentlab.training.loop import Chunk, Loop, LoopInputs
 
 #: With less arithmetic than this in a step, compiling matters more than running.
 LIGHT_WORK = 100_000
+
+
+Inputs: TypeAlias = tuple[LoopInputs, Mapping[str, Array], Chunk]
 
 
 class Program(NamedTuple):
@@ -30,7 +33,7 @@ class Program(NamedTuple):
     state: list[tuple[tuple[int, ...], Any]]
 
 
-def beginning_of(start: Tree, state: list[Any], width: int) -> list[list[np.ndarray]]:
+def beginning_of(start: PyTree, state: list[Any], width: int) -> list[list[np.ndarray]]:
     """(params, state) for a program's first chunk, which fills the state in itself."""
     params = [np.repeat(leaf[None], width, axis=0) for leaf in jax.tree.leaves(start)]
     return [params, [np.zeros(shape, dtype) for shape, dtype in state]]
@@ -53,7 +56,7 @@ _slots_lock = threading.Lock()
 def program_for(
     loop: Loop,
     optimizer_identity: Hashable,
-    inputs: tuple[LoopInputs, Mapping[str, Array], Chunk],
+    inputs: Inputs,
     mesh: Mesh | None,
 ) -> Program:
     """The compiled loop for inputs of these shapes. Call this, and the result, in float64."""
@@ -75,11 +78,11 @@ def program_for(
         return slot.program
 
 
-def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
+def _compiled(loop: Loop, inputs: Inputs, mesh: Mesh | None) -> Program:
     structure: Any
     leaves, structure = jax.tree.flatten(inputs)
     tree: Any = jax.tree.structure(inputs[0].start)
-    layouts: list[Tree] = []
+    layouts: list[PyTree] = []
 
     @partial(jax.jit, inline=True)  # so that it is traced only once
     def first_state(leaves: list[Array]) -> list[Array]:
@@ -108,11 +111,11 @@ def _compiled(loop: Loop, inputs: Tree, mesh: Mesh | None) -> Program:
     return Program(lowered.compile(_options(loop.task.work)), state)
 
 
-def _plain(state: Tree) -> list[Array]:
+def _plain(state: PyTree) -> list[Array]:
     return list(map(key_as_numbers, jax.tree.leaves(state)))
 
 
-def _sharded(run: Any, inputs: Tree, mesh: Mesh) -> Any:
+def _sharded(run: Any, inputs: Inputs, mesh: Mesh) -> Any:
     shared, settings, chunk = jax.tree.map(lambda _: WHOLE, inputs)
     splits = (shared, dict.fromkeys(settings, BY_FIRST), chunk._replace(rates=BY_SECOND))
     return jax.shard_map(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.support.types import Floats, Integers, Mask, Tree
+from descentlab.support.types import Floats, Integers, Mask, PyTree
 from descentlab.training.config import RunConfig, thinned
 from descentlab.training.loop import Trace
 from descentlab.training.status import statuses
@@ -59,7 +59,7 @@ class Recorder:
             self._searched_then = np.where(row >= 0, there, self._searched_then)
             self._searched = totals[-1]
 
-    def outcomes(self, optimizer: Optimizer, last_multiplier: Floats, params: Tree) -> Outcomes:
+    def outcomes(self, optimizer: Optimizer, last_multiplier: Floats, params: PyTree) -> Outcomes:
         config, minimum, criterion = self._config, self._task.minimum, self._task.criterion
         measures = np.concatenate(self._measures)
         converged = self._last_above < config.steps

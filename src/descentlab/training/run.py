@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from descentlab.problems.problem import FittedModel, Problem, flattened
 from descentlab.support.checks import check_positive
 from descentlab.support.files import PathLike
 from descentlab.support.progress import tracking
-from descentlab.support.types import Floats, Tree
+from descentlab.support.types import Floats, Params, PyTree
 from descentlab.support.words import call, counted, script
 from descentlab.training.config import RunConfig, thinned
 from descentlab.training.paths import path_plots
@@ -27,7 +27,7 @@ from descentlab.views.result import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Result):
+class Run(Result, Generic[Params]):
     """One run. For a regression it is also a model, with coefficients and `predict`."""
 
     config: RunConfig
@@ -65,9 +65,13 @@ class Run(Result):
         return self.optimizer_spec.own_settings(self.trial.settings)
 
     @property
-    def params(self) -> Tree:
+    def params(self) -> Params:
         """The last parameters. A regression's are its intercept, then a weight for each scaled
         feature; `coefficients` has them in the data's own units."""
+        return cast(Params, self._params)
+
+    @property
+    def _params(self) -> PyTree:
         return self.config.start if self.outcomes.error else self.outcomes.params
 
     @property
@@ -172,7 +176,7 @@ class Run(Result):
         facts = {"Learning rate": f"{self.learning_rate:.6g}", "Steps": f"{self.steps:,}"}
         facts |= {name: str(value) for name, value in self.hyperparameters.items()}
         table = pd.DataFrame({"parameter": self.problem.parameter_names})
-        table["reached"] = flattened(self.params)
+        table["reached"] = flattened(self._params)
         if self.problem.optimum is not None:
             table["optimum"] = flattened(self.problem.optimum)
         sections = [
@@ -192,7 +196,7 @@ class Run(Result):
         return (
             model
             | {name: getattr(self, name) for name in (*names, *names_too)}
-            | {"params": flattened(self.params), "exact_cost": self.problem.task.minimum}
+            | {"params": flattened(self._params), "exact_cost": self.problem.task.minimum}
         )
 
     def details(self) -> list[Section]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from descentlab.problems.problem import Criterion
 from descentlab.support.pickling import HoldsFunctions
-from descentlab.support.types import Floats, Integers, Tree
+from descentlab.support.types import Floats, Integers, PyTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Outcomes:
     #: What a user's optimiser raised.
     error: str = ""
     #: For a lone trial: where it ended, and its flattened parameters at `path_steps`.
-    params: Tree = None
+    params: PyTree = None
     path: Floats | None = None
     path_steps: Integers = field(default_factory=lambda: np.zeros(0, int))
 

@@ -10,8 +10,7 @@ from descentlab.data.reading.asides import Asides
 from descentlab.data.reading.cells import ReadOptions, Sheet
 from descentlab.data.reading.layout import HEAD_ROWS, Layout, filled, find_layout, usual_width
 from descentlab.data.reading.records import Records
-from descentlab.data.reading.separators import MARKS, find_separator, split
-from descentlab.data.reading.text import Text
+from descentlab.data.reading.text import MARKS, Text, find_separator, split
 
 #: The layout is found from about this many bytes, and at least a few lines.
 HEAD_SIZE = 2**19

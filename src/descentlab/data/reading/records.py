@@ -18,8 +18,7 @@ from pyarrow import csv as arrow_csv
 from descentlab.data.reading.asides import Asides
 from descentlab.data.reading.cells import Block, Cells, as_columns
 from descentlab.data.reading.layout import filled, is_name
-from descentlab.data.reading.separators import MARKS, split
-from descentlab.data.reading.text import Text
+from descentlab.data.reading.text import MARKS, Text, split
 from descentlab.data.reading.tokens import BLANKS, tidy
 from descentlab.support.parallel import streamed
 from descentlab.support.words import counted

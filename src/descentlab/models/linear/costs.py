@@ -1,7 +1,7 @@
 """A regression as a task: its cost, and its height above the minimum, as functions of (θ, data)."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class Constants(NamedTuple):
     grad: Array | None = None
 
 
+LinearData: TypeAlias = Data[tuple[Array, Array], Constants]
+
+
 @dataclass(frozen=True)
 class Costs:
     loss: str
@@ -37,11 +40,11 @@ class Costs:
     #: Whether the targets of a few rows make the cost too large to subtract from.
     has_wild_rows: bool = False
 
-    def cost(self, theta: Array, data: Data) -> Array:
+    def cost(self, theta: Array, data: LinearData) -> Array:
         lasso = (data.fixed.lasso * magnitude(theta)).sum() if self.has_lasso else 0.0
         return self.smooth(theta, data) + lasso
 
-    def smooth(self, theta: Array, data: Data) -> Array:
+    def smooth(self, theta: Array, data: LinearData) -> Array:
         """All but the lasso penalty."""
         X, y = data.rows
         if LOSSES[self.loss].is_quadratic:
@@ -52,27 +55,28 @@ class Costs:
             theta, data
         )
 
-    def prox(self, theta: Array, rate: Array, data: Data) -> Array:
+    def prox(self, theta: Array, rate: Array, data: LinearData) -> Array:
         return soft_threshold(theta, rate * data.fixed.lasso)
 
-    def excess(self, theta: Array, data: Data) -> Array:
+    def excess(self, theta: Array, data: LinearData) -> Array:
         """J − J*, with the digits that subtracting two costs would lose. For the squared loss it
         is ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms that are never negative."""
         fixed = data.fixed
+        assert fixed.optimum is not None and fixed.fitted is not None
         if not LOSSES[self.loss].is_quadratic:
             (X, y), optimum = data.rows, fixed.optimum
             penalties = fixed.ridge @ (theta**2 - optimum**2) / 2
-            penalties += fixed.lasso @ (abs(theta) - abs(optimum))
+            penalties += fixed.lasso @ (magnitude(theta) - magnitude(optimum))
             changes = LOSSES[self.loss].change(X @ theta, fixed.fitted, y, fixed.delta)
             return changes.mean() + penalties
         excess = linear.cost(theta, data.rows[0], fixed.fitted) + self._ridge(
             theta - fixed.optimum, data
         )
-        if self.has_lasso:
-            excess += (fixed.lasso * abs(theta) + fixed.grad * theta).sum()
+        if self.has_lasso and fixed.grad is not None:
+            excess += (fixed.lasso * magnitude(theta) + fixed.grad * theta).sum()
         return excess
 
-    def _ridge(self, theta: Array, data: Data) -> Scalar:
+    def _ridge(self, theta: Array, data: LinearData) -> Scalar:
         return (data.fixed.ridge * theta**2).sum() / 2 if self.has_ridge else 0.0
 
 

@@ -11,7 +11,7 @@ from descentlab.data.arrays import floats
 from descentlab.models.linear.costs import task_of
 from descentlab.models.linear.provenance import Provenance
 from descentlab.models.linear.regression import MAX_ROWS_DRAWN, Regression, factor_of
-from descentlab.problems.problem import Problem, Quadratic, Scales, Task
+from descentlab.problems.problem import Problem, Quadratic, Scales, TableView, Task
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from descentlab.views.document import Plot
 
 
-class LinearProblem(Regression, Problem):
+class LinearProblem(Regression, Problem[Floats]):
     """Results are imported when they are asked for: a file is parsed while pandas loads."""
 
     has_model = True
@@ -43,6 +43,16 @@ class LinearProblem(Regression, Problem):
         from descentlab.models.linear.fit_report import optimum_plots
 
         return optimum_plots(self)
+
+    @property
+    def table_view(self) -> TableView[Floats]:
+        encoding, (first, *others) = self.encoding, self.encoding.variables or [None]
+        feature = first.name if first and not (others or first.levels) else None
+        options = vars(self.settings) | {"degree": encoding.degree, "intercept": encoding.intercept}
+        target = self.target
+        return TableView(
+            feature, target.name, bool(target.levels), self.sample, self.predict, options
+        )
 
     def quadratic(self, start: Floats) -> Quadratic | None:
         if not (self.settings.is_quadratic and self.rank):

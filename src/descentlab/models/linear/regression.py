@@ -12,9 +12,8 @@ from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.maths.losses import IDENTITY
 from descentlab.models.linear.model import Model, round_centre
-from descentlab.models.linear.notes import separation_note, structure_notes
 from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of, wild_rows
-from descentlab.models.linear.provenance import Provenance
+from descentlab.models.linear.provenance import Provenance, separation_note, structure_notes
 from descentlab.models.linear.settings import Scaling, Settings
 from descentlab.models.linear.solvers.factor import Factor, factorise, mean_squared_error
 from descentlab.models.linear.solvers.least_squares import Solution, least_squares

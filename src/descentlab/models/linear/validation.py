@@ -11,7 +11,7 @@ from descentlab.data.encoding import Encoding
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.penalty_path import penalties
 from descentlab.models.linear.provenance import Provenance, Validation
-from descentlab.models.linear.regression import AnyRegression, Regression, factor_of
+from descentlab.models.linear.regression import MAX_ROWS_DRAWN, AnyRegression, Regression, factor_of
 from descentlab.models.linear.scores import prediction_error
 from descentlab.models.linear.solvers.factor import Factor
 from descentlab.models.linear.solvers.least_squares import ridge_path
@@ -48,7 +48,7 @@ def validated(problem: AnyRegression, automatic: list[str], seed: int) -> AnyReg
         grids[name] = penalties(problem, name, count).tolist() if name in automatic else given
     # (degree, lasso, ridge, fold, training or validation)
     errors = np.zeros((*map(len, grids.values()), folds, 2))
-    sample, _ = problem.sample()
+    sample, _ = problem.sample(MAX_ROWS_DRAWN if max(grids["degree"]) > 1 else 1)
     widest = problem.encoding.at_degree(int(max(grids["degree"])), sample)
     with tracking("Cross-validating", folds * len(grids["degree"])) as advance:
         for fold, pair in enumerate(_folds(problem, widest, folds, seed)):

@@ -6,6 +6,7 @@ namespace so that it serves JAX and NumPy alike. δ matters only to Huber's.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -135,8 +136,17 @@ def _huber(s: Array, y: Array, delta: Scalar) -> Array:
 
 def _logistic(s: Array, y: Array, _delta: Delta) -> Array:
     """−y·log σ(s) − (1 − y)·log(1 − σ(s)) = max(s, 0) − ys + log(1 + e^−|s|), for y of 0 or 1"""
-    xp, size = s.__array_namespace__(), magnitude(s)
-    return (s + size) / 2 - y * s + xp.log1p(xp.exp(-size))
+    size = magnitude(s)
+    return (s + size) / 2 - y * s + _log1p(_exp(-size))
+
+
+def _log1p(u: Array) -> Array:
+    """log(1 + u) for u from 0 to 1. XLA takes float64 logarithms one at a time, which is most of
+    a step's work; the series 2(z + z³/3 + z⁵/5 + …), for z = u/(2 + u), is as exact."""
+    if u.__array_namespace__() is np:
+        return np.log1p(u)
+    z = u / (2 + u)
+    return 2 * z * reduce(lambda rest, odd: 1 / odd + z * z * rest, range(31, 0, -2), 0 * z)
 
 
 def _logistic_grad(s: Array, y: Array, _delta: Delta) -> Array:

@@ -73,6 +73,20 @@ class Task(Generic[Params]):
         return COST if self.minimum is None else GAP
 
 
+#: The name of the `vmap` axis along which trials run side by side.
+TRIAL_AXIS = "block"
+
+
+def in_every_trial(condition: Array) -> Array:
+    """For a cost with a shortcut: `lax.cond` runs both branches unless the whole block agrees."""
+    from jax import lax
+
+    try:
+        return lax.pmin(condition.astype(int), TRIAL_AXIS) > 0
+    except NameError:  # a lone trial has no such axis
+        return condition
+
+
 def flattened(params: PyTree) -> Floats:
     """All the parameters in one vector, in the order of `Problem.parameter_names`."""
     import jax
@@ -261,6 +275,11 @@ class Problem(ABC, Generic[Params]):
     def plots(self) -> "dict[str, Plot]":
         """Pictures of the problem itself, for a report."""
         return {}
+
+    @property
+    def stand_in(self) -> Task[Params] | None:
+        """A far cheaper task with the same optimum and Hessian, to search for settings on."""
+        return None
 
     @property
     def table_view(self) -> TableView[Params] | None:

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from descentlab.optimizers.rules import Oracle, Rule, remembering
-from descentlab.problems.problem import Data, Task
+from descentlab.problems.problem import TRIAL_AXIS, Data, Task
 from descentlab.support.types import Array, PyTree
 
 Made = TypeVar("Made")
@@ -153,7 +153,7 @@ class Loop:
 def _each_trial(function: Callable[..., Made], rates: Array, *others: PyTree) -> Made:
     """`vmap`; but a lone trial skips it, so that XLA can turn the whole loop into one kernel."""
     if len(rates) > 1:
-        return jax.vmap(function)(rates, *others)
+        return jax.vmap(function, axis_name=TRIAL_AXIS)(rates, *others)
     lone = jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), (rates, *others))
     return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), function(*lone))
 

@@ -6,16 +6,25 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from descentlab.maths import linear
-from descentlab.maths.losses import LOSSES, magnitude, soft_threshold
+from descentlab.maths.losses import LOSSES, Loss, magnitude, soft_threshold
+from descentlab.models.linear.blocked import Expansion, RowBlocks, RowForm, in_blocks, mean_loss
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.solvers.newton import EPSILON
+from descentlab.models.linear.solvers.program import ConvexProgram
 from descentlab.problems.problem import Data, Proximal, Task
-from descentlab.support.types import Array, Scalar
+from descentlab.support.types import Array, Floats, Scalar
 
 #: A lowest cost this many times the unit of the gap would cost the gap its last digits.
 WILD_COST = 1e3
 #: No run is called converged, for the sake of rounding, at a larger gap than this.
 MAX_ROUNDING = 1e-6
+#: Besides its score, a row's loss costs about this many multiplications.
+LOSS_WORK = 10
+#: With fewer numbers than this, the rows are as quick to read as a Hessian.
+MIN_EXPANDED = 2500
+#: A product with the Hessian is half the work of two with the rows, but loses this many times
+#: float64's rounding in the flattest direction.
+MAX_EXPANDED_CONDITION = 1e8
 
 
 class Constants(NamedTuple):
@@ -29,7 +38,7 @@ class Constants(NamedTuple):
     grad: Array | None = None
 
 
-LinearData: TypeAlias = Data[tuple[Array, Array], Constants]
+LinearData: TypeAlias = Data[RowForm, Constants]
 
 
 @dataclass(frozen=True)
@@ -46,14 +55,10 @@ class Costs:
 
     def smooth(self, theta: Array, data: LinearData) -> Array:
         """All but the lasso penalty."""
-        X, y = data.rows
-        if LOSSES[self.loss].is_quadratic:
-            return linear.cost(theta, X, y) + self._ridge(theta, data)
-        from descentlab.models.linear.blocked import blocked_cost
-
-        return blocked_cost(LOSSES[self.loss], theta, X, y, data.fixed.delta) + self._ridge(
-            theta, data
-        )
+        loss, rows = LOSSES[self.loss], data.rows
+        if loss.is_quadratic and not isinstance(rows, Expansion | RowBlocks):
+            return linear.cost(theta, *rows) + self._ridge(theta, data)
+        return mean_loss(loss, theta, rows, data.fixed.delta) + self._ridge(theta, data)
 
     def prox(self, theta: Array, rate: Array, data: LinearData) -> Array:
         return soft_threshold(theta, rate * data.fixed.lasso)
@@ -61,17 +66,20 @@ class Costs:
     def excess(self, theta: Array, data: LinearData) -> Array:
         """J − J*, with the digits that subtracting two costs would lose. For the squared loss it
         is ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms that are never negative."""
-        fixed = data.fixed
-        assert fixed.optimum is not None and fixed.fitted is not None
-        if not LOSSES[self.loss].is_quadratic:
-            (X, y), optimum = data.rows, fixed.optimum
+        rows, fixed = data
+        optimum, fitted = fixed.optimum, fixed.fitted
+        assert optimum is not None and fitted is not None
+        if isinstance(rows, RowBlocks):
             penalties = fixed.ridge @ (theta**2 - optimum**2) / 2
             penalties += fixed.lasso @ (magnitude(theta) - magnitude(optimum))
-            changes = LOSSES[self.loss].change(X @ theta, fixed.fitted, y, fixed.delta)
-            return changes.mean() + penalties
-        excess = linear.cost(theta, data.rows[0], fixed.fitted) + self._ridge(
-            theta - fixed.optimum, data
-        )
+            scores = theta @ rows.X + (0.0 if rows.offset is None else rows.offset)
+            changes = LOSSES[self.loss].change(scores, fitted, rows.y, fixed.delta)
+            return (changes * rows.weight).sum() + penalties
+        move = theta - optimum
+        if isinstance(rows, Expansion):
+            excess = move @ rows.hessian @ move / 2 + self._ridge(move, data)
+        else:
+            excess = linear.cost(theta, rows[0], fitted) + self._ridge(move, data)
         if self.has_lasso and fixed.grad is not None:
             excess += (fixed.lasso * magnitude(theta) + fixed.grad * theta).sum()
         return excess
@@ -80,16 +88,38 @@ class Costs:
         return (data.fixed.ridge * theta**2).sum() / 2 if self.has_ridge else 0.0
 
 
+def work_of(loss: Loss, n_rows: int, n_parameters: int) -> float:
+    return n_rows * (n_parameters + (0 if loss.is_quadratic else LOSS_WORK))
+
+
+def _rows_of(program: ConvexProgram, optimum: Floats | None) -> RowForm:
+    loss, X, y = LOSSES[program.loss], program.X, program.y
+    is_worthwhile = loss.is_smooth and X.size >= MIN_EXPANDED and len(X) >= X.shape[1]
+    near = Expansion.of(program, optimum) if is_worthwhile and optimum is not None else None
+    if not loss.is_quadratic:
+        return (
+            RowBlocks.of(X, y).with_expansion(near, program.delta) if near else RowBlocks.of(X, y)
+        )
+    if near:
+        lowest, *_, highest = np.linalg.eigvalsh(near.hessian)
+        if highest < MAX_EXPANDED_CONDITION * lowest:
+            return near
+    return X, y
+
+
 def task_of(problem: Regression) -> Task:
     settings, program, optimum = problem.settings, problem.program, problem.optimum
     costs = Costs(settings.loss, bool(settings.ridge), bool(settings.lasso))
     X, y, lasso = program.X, program.y, program.lasso
     minimum = None if optimum is None else problem.best.cost
     fixed = Constants(program.ridge, lasso, np.array(program.delta or 0.0))
+    rows = _rows_of(program, optimum)
     baseline, rounding, uncertainty = None, 0.0, 0.0
     if optimum is not None:
         fitted, sizes = X @ optimum, np.abs(X) @ np.abs(optimum)
-        fixed = fixed._replace(optimum=optimum, fitted=fitted)
+        fixed = fixed._replace(
+            optimum=optimum, fitted=in_blocks(fitted) if isinstance(rows, RowBlocks) else fitted
+        )
         if settings.loss_fn.is_quadratic:
             grad = np.where(
                 optimum,
@@ -98,7 +128,7 @@ def task_of(problem: Regression) -> Task:
             )
             fixed = fixed._replace(grad=grad)
             rounding = float(np.mean((EPSILON * (sizes + np.abs(y))) ** 2))
-        baseline = float(costs.excess(problem.constant, Data((X, y), fixed)))
+        baseline = float(costs.excess(problem.constant, Data(rows, fixed)))
         if not settings.loss_fn.is_quadratic:
             loss, cost = settings.loss_fn, problem.best.cost
             if loss.is_robust and cost > WILD_COST * baseline:
@@ -116,12 +146,12 @@ def task_of(problem: Regression) -> Task:
     return Task(
         costs.cost,
         costs.excess if settings.loss_fn.is_quadratic or costs.has_wild_rows else None,
-        Data((X, y), fixed),
+        Data(rows, fixed),
         identity=repr(costs),
         minimum=minimum,
         baseline=baseline if baseline and baseline > 100 * max(rounding, uncertainty) else None,
         rounding=rounding,
         uncertainty=uncertainty,
-        work=X.size,
+        work=work_of(settings.loss_fn, *X.shape),
         proximal=Proximal(costs.smooth, costs.prox) if settings.lasso else None,
     )

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from descentlab.data.arrays import floats
-from descentlab.models.linear.costs import task_of
 from descentlab.models.linear.provenance import Provenance
 from descentlab.models.linear.regression import MAX_ROWS_DRAWN, Regression, factor_of
 from descentlab.problems.problem import Problem, Quadratic, Scales, TableView, Task
@@ -27,7 +26,15 @@ class LinearProblem(Regression, Problem[Floats]):
 
     @cached_property
     def task(self) -> Task:
+        from descentlab.models.linear.costs import task_of  # only training needs JAX
+
         return task_of(self)
+
+    @cached_property
+    def stand_in(self) -> Task | None:
+        from descentlab.models.linear.stand_in import stand_in_for
+
+        return stand_in_for(self.task, self.program)
 
     def solve(self) -> "Fit":
         from descentlab.models.linear.fit import Fit

@@ -1,0 +1,75 @@
+"""A few rows that behave like a tall table, to search for settings on.
+
+They are mapped so that their Hessian at the table's optimum is the table's, shifted so that their
+scores there stay as they were, and tilted so that their gradient there is the table's too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from descentlab.maths.losses import LOSSES
+from descentlab.models.linear.blocked import Expansion, RowBlocks
+from descentlab.models.linear.costs import work_of
+from descentlab.models.linear.solvers.program import ConvexProgram
+from descentlab.problems.problem import Task
+from descentlab.support.types import Floats
+
+MIN_ROWS, ROWS_PER_PARAMETER = 256, 12
+#: A stand-in is worth compiling for if the table has this many times its rows.
+MIN_SAVING = 3
+#: Eigenvalues under this share of the largest are flat directions.
+FLAT = 1e-13
+#: A sample that has less than this share of the curvature in some direction has missed its rows.
+MIN_SHARE = 0.05
+
+
+def stand_in_for(task: Task, program: ConvexProgram) -> Task | None:
+    """None if the table is small, its loss has no Hessian, or its optimum is unknown."""
+    whole, loss, (n_rows, size) = task.data.rows, LOSSES[program.loss], program.X.shape
+    count = max(MIN_ROWS, ROWS_PER_PARAMETER * size)
+    if not (isinstance(whole, RowBlocks) and whole.near and n_rows >= MIN_SAVING * count):
+        return None
+    optimum, hessian = np.asarray(whole.near.point), whole.near.hessian
+    spread = np.sqrt(np.diag(hessian)) + (np.diag(hessian) == 0)
+    eigenvalues, axes = np.linalg.eigh(hessian / np.outer(spread, spread))
+    is_curved = eigenvalues > FLAT * eigenvalues[-1]
+    if not is_curved.any():
+        return None
+    root, axes = np.sqrt(eigenvalues[is_curved]), axes[:, is_curved]
+    # In these coordinates the table's Hessian is the identity.
+    whitened, back = program.X @ (axes / root / spread[:, None]), (axes * root).T * spread
+    scores = program.X @ optimum
+    curvature = loss.curvature(scores, program.y, program.delta)
+
+    chosen, weight = _sample(curvature * (whitened**2).sum(axis=1), count)
+    rows, at = whitened[chosen], (scores[chosen], program.y[chosen], program.delta)
+    shares, directions = np.linalg.eigh((rows.T * weight * curvature[chosen]) @ rows)
+    if shares[0] < MIN_SHARE:
+        return None
+    X = rows @ (directions / np.sqrt(shares)) @ directions.T @ back
+    tilt = whole.near.grad - (weight * loss.grad(*at)) @ X
+    value = weight @ loss.value(*at) + tilt @ optimum
+    blocks = RowBlocks(
+        X.T.copy()[None], at[1][None], weight[None], offset=(at[0] - X @ optimum)[None], tilt=tilt
+    )
+    near = Expansion(optimum, np.array(value), whole.near.grad, hessian)
+    fixed = task.data.fixed
+    return replace(
+        task,
+        data=task.data._replace(
+            rows=blocks.with_expansion(near, program.delta),
+            fixed=fixed._replace(fitted=None if fixed.fitted is None else at[0][None]),
+        ),
+        minimum=(task.minimum or 0.0) + float(value - whole.near.value),
+        work=work_of(loss, count, size),
+    )
+
+
+def _sample(leverage: Floats, count: int) -> tuple[np.ndarray, Floats]:
+    """Rows and their weights. Half the draws go by leverage, so as not to miss a rare category."""
+    chances = (1 / len(leverage) + leverage / leverage.sum()) / 2
+    # Evenly spaced draws along a shuffled order: a likely row is drawn as often as it should be.
+    order = np.random.default_rng(0).permutation(len(chances))
+    chosen = order[np.cumsum(chances[order]).searchsorted((np.arange(count) + 0.5) / count)]
+    return chosen, 1 / (count * len(chances) * chances[chosen])

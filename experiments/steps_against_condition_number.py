@@ -5,9 +5,9 @@ import numpy as np
 
 import descentlab as dl
 
-config = np.array([10, 30, 100, 300, 1000, 3000])
+conditions = np.array([10, 30, 100, 300, 1000, 3000])
 steps = {"gd": [], "momentum": []}
-for condition in config:
+for condition in conditions:
     race = dl.compare(
         dl.load("quadratic", condition=condition), list(steps), "constant", 10 * condition
     )
@@ -15,12 +15,14 @@ for condition in config:
         steps[row.optimizer].append(row.steps_to_tolerance)
 
 # The gap shrinks by about e⁴ every κ steps, or every √κ.
-theory = {"κ": config, "√κ": np.sqrt(config)}
+theory = {"κ": conditions, "√κ": np.sqrt(conditions)}
 figure, axes = plt.subplots(layout="constrained")
 for (name, counts), (law, scale), marker in zip(steps.items(), theory.items(), "os", strict=True):
-    [line] = axes.loglog(config, counts, marker, label=f"{name}, tuned")
-    axes.loglog(config, scale * np.log(1e10) / 4, color=line.get_color(), label=f"theory: {law}")
-    power = np.polyfit(np.log(config), np.log(counts), 1)[0]
+    [line] = axes.loglog(conditions, counts, marker, label=f"{name}, tuned")
+    axes.loglog(
+        conditions, scale * np.log(1e10) / 4, color=line.get_color(), label=f"theory: {law}"
+    )
+    power = np.polyfit(np.log(conditions), np.log(counts), 1)[0]
     print(f"{name}: steps grow as κ^{power:.2f}, where theory says {law}.")
 axes.set(xlabel="condition number κ", ylabel="steps to a gap of 1e-10")
 axes.legend()

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from descentlab.api.load import load as load
     from descentlab.api.load_model import load_model as load_model
     from descentlab.api.objective import objective as objective
+    from descentlab.api.optimizer import optimizer as optimizer
     from descentlab.api.plane import plane as plane
     from descentlab.api.regression import regression as regression
+    from descentlab.api.schedule import schedule as schedule
     from descentlab.api.search_space import search_space as search_space
     from descentlab.api.solve import solve as solve
     from descentlab.api.suite import suite as suite
@@ -52,8 +54,10 @@ _NAMES = {
     "api.load": ("load",),
     "api.load_model": ("load_model",),
     "api.objective": ("objective",),
+    "api.optimizer": ("optimizer",),
     "api.plane": ("plane",),
     "api.regression": ("regression",),
+    "api.schedule": ("schedule",),
     "api.search_space": ("search_space",),
     "api.solve": ("solve",),
     "api.suite": ("suite",),

@@ -8,7 +8,7 @@ from sklearn.datasets import load_diabetes
 from tables import as_given, conditioned
 
 import descentlab as dl
-from descentlab.comparing.search import search
+from descentlab.comparing import search
 
 X, Y = load_diabetes(return_X_y=True)
 DIABETES = dl.regression(X, Y)

@@ -1,6 +1,8 @@
 """`compare`: tune every contestant alike, and rank them."""
 
-from descentlab.comparing.comparison import run_comparison
+from typing import Literal
+
+from descentlab.comparing.comparison import run_comparisons
 from descentlab.comparing.race import Race
 from descentlab.optimizers.resolve import (
     OptimizerLike,
@@ -25,6 +27,7 @@ def compare(
     seeds: int = SCORING_SEEDS,
     start: PyTree = None,
     trials: int = TRIALS,
+    tune: Literal["all", "rate"] = "all",
 ) -> Race:
     """Race each optimiser under each schedule, every one tuned with the same number of trials.
 
@@ -33,12 +36,14 @@ def compare(
     ['momentum', 'gd']
 
     Args:
-        optimizers: names, functions, or a dict from a label to either; or "all". By default, six.
+        optimizers: names, functions or what `optimizer` makes, or a dict from a label to any of
+            those; or "all". By default, six.
         schedules: the same for schedules. By default, constant and cosine.
-        seeds: with minibatches, how many fresh seeds score each tuned contestant.
+        seeds: with minibatches or a random start, how many fresh seeds score each tuned contestant.
         trials: how many settings each contestant gets to try.
+        tune: "rate" leaves every other setting at its default, unless it was given a range.
 
     The other arguments are as in `train`.
     """
     config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start)
-    return Race(run_comparison(config, optimizers, schedules, trials, seeds))
+    return Race(*run_comparisons([config], optimizers, schedules, trials, seeds, tune))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from descentlab.comparing.tuning import lone_run
+from descentlab.comparing.lone_run import lone_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
     ScheduleLike,
@@ -46,7 +46,7 @@ def explain(
     is_open = (
         learning_rate is None and batch_size is None and hyperparameters.get("momentum") is None
     )
-    if is_open and not shape.is_absolute:
+    if is_open and not (shape.is_absolute or chosen.fixed or chosen.asked or chosen.rates):
         hyperparameters |= best_setting(config, chosen)
         learning_rate = hyperparameters.pop("learning_rate", None)
     return Explanation(lone_run(config, chosen, shape, learning_rate, hyperparameters))

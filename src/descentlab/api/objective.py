@@ -3,13 +3,18 @@
 import warnings
 from collections.abc import Callable
 
+import jax
+
 from descentlab.problems.loading import from_function, is_being_loaded
 from descentlab.problems.objective import Objective
 from descentlab.support.types import Params, PyTree, Scalar
 
 
 def objective(
-    cost: Callable[..., Scalar], start: Params, minimum: float | None = None, data: PyTree = None
+    cost: Callable[..., Scalar],
+    start: Params | Callable[[jax.Array], Params],
+    minimum: float | None = None,
+    data: PyTree = None,
 ) -> Objective[Params]:
     """A problem from a pure JAX function: `cost(params)`, or `cost(params, data)`.
 
@@ -18,7 +23,8 @@ def objective(
     3.0
 
     Args:
-        start: any pytree of floats. Results come back in the same tree.
+        start: any pytree of floats. Results come back in the same tree. Or a function from a
+            `jax.random` key to one: each `seed` then has its own start, and a race draws many.
         minimum: the lowest cost, if it is known. Without it there is no gap: runs are ranked by
             their final cost, and none is called converged.
         data: a pytree of arrays with one example a row, from which minibatches are drawn.

@@ -1,6 +1,7 @@
 """`suite`: a race on each of many problems."""
 
 from functools import partial
+from typing import Literal
 
 from descentlab.api.load import load
 from descentlab.comparing.suite import Suite, labelled_problems, run_suite
@@ -25,6 +26,7 @@ def suite(
     batch_size: int | None = None,
     seeds: int = SCORING_SEEDS,
     start: PyTree = None,
+    tune: Literal["all", "rate"] = "all",
 ) -> Suite:
     """Tune every contestant on every problem, to see who wins where.
 
@@ -43,4 +45,4 @@ def suite(
         )
         for label, problem in labelled_problems(problems, partial(load, seed=seed)).items()
     }
-    return run_suite(configs, optimizers, schedules, trials, seeds)
+    return run_suite(configs, optimizers, schedules, trials, seeds, tune)

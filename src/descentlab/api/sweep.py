@@ -1,12 +1,10 @@
 """`sweep`: every combination of some optimisers, schedules and rates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from descentlab.comparing.grid import (
-    Grid,
-    run_grid,
-)
+from descentlab.comparing.grid import Grid
+from descentlab.comparing.sweeping import is_list, run_grid
 from descentlab.optimizers.resolve import (
     OptimizerLike,
     ScheduleLike,
@@ -29,7 +27,7 @@ def sweep(
     steps: int = STEPS,
     *,
     tolerance: float = TOLERANCE,
-    batch_size: int | None = None,
+    batch_size: int | Sequence[int | None] | None = None,
     seed: int = 0,
     start: PyTree = None,
     **hyperparameters: Any,
@@ -44,15 +42,18 @@ def sweep(
         optimizers: names, functions, or a dict from a label to either; or "all".
         schedules: the same for schedules.
         learning_rates: each schedule's peaks. By default 32, over a range taken from the problem.
-        hyperparameters: one value each, for all the optimisers, such as `momentum=0.8`.
+        batch_size: one, or a list to cross with the rest; None is all the rows.
+        hyperparameters: for each optimiser or schedule that takes them: one value, such as
+            `momentum=0.8`, or a list to cross with the rest. `.plot("heatmap")` shows two lists.
 
     The other arguments are as in `train`.
     """
-    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start)
-    return run_grid(
-        config,
-        optimizers_from(optimizers),
-        schedules_from(schedules),
-        learning_rates,
-        hyperparameters,
-    )
+    given: Any = batch_size
+    sizes = list(given) if is_list(given) else None
+    if sizes == []:
+        raise ValueError("batch_size is empty: give at least one size, or leave it out.")
+    configs = [
+        RunConfig.checked(problem, steps, tolerance, size, seed, start) for size in sizes or [given]
+    ]
+    entered = optimizers_from(optimizers), schedules_from(schedules)
+    return run_grid(configs, *entered, learning_rates, hyperparameters, sizes)

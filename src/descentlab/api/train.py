@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from descentlab.comparing.tuning import lone_run
+from descentlab.comparing.lone_run import lone_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
     ScheduleLike,
@@ -43,10 +43,12 @@ def train(
         steps: 1,000 by default, or as many as a learned schedule or a list of rates has.
         schedule: a name, an optax schedule, a list of rates, or the result of `learn_schedule`.
         tolerance: the gap under which a run has converged.
-        batch_size: rows a step, shuffled each epoch by `seed`. By default, all of them.
+        batch_size: rows a step, shuffled each epoch. By default, all of them.
+        seed: for the batches, and for a start that is random.
         start: the first parameters: for a regression, the intercept and then a weight for each
             scaled feature. By default, the problem's own.
-        hyperparameters: by their optax names, such as `momentum=0.8`.
+        hyperparameters: by their optax names, such as `momentum=0.8`; and the schedule's, such
+            as `warmup=0.05`.
     """
     steps = steps_of(schedule) if steps is None else steps
     config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start)

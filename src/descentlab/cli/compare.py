@@ -5,19 +5,11 @@ import click
 
 from descentlab.cli import options
 from descentlab.cli.output import check_folder, present
-from descentlab.support.defaults import SCORING_SEEDS
 
 
 @click.command("compare")
 @options.data
-@options.contestants
-@options.steps
-@options.tolerance
-@options.batch_size
-@click.option(
-    "--seeds", default=SCORING_SEEDS, show_default=True, help="Fresh seeds that score minibatches."
-)
-@options.trials
+@options.race
 @click.option(
     "--animate",
     metavar="[FILE.gif]",
@@ -27,17 +19,7 @@ from descentlab.support.defaults import SCORING_SEEDS
 )
 @options.output
 def command(
-    optimizers: tuple[str, ...],
-    schedules: tuple[str, ...],
-    steps: int,
-    tolerance: float,
-    batch_size: int | None,
-    seeds: int,
-    trials: int,
-    animate: str | None,
-    out: str | None,
-    as_json: bool,
-    **data: Any,
+    settings: dict[str, Any], animate: str | None, out: str | None, as_json: bool, **arguments: Any
 ) -> None:
     """Tune optimisers alike, and rank them.
 
@@ -49,19 +31,11 @@ def command(
         from descentlab.views.figures.animation import check_gif_path
 
         check_gif_path(gif)
-    problem = options.problem_from(**data)
+    race = options.take_race(arguments)
+    problem = options.problem_from(**arguments)
     options.keep_programs()
     from descentlab import compare
+    from descentlab.comparing.comparison import usual_optimizers
 
-    race = compare(
-        problem,
-        options.resolve_all(optimizers),
-        options.resolve_all(schedules),
-        steps,
-        tolerance=tolerance,
-        batch_size=batch_size,
-        seed=data["seed"],
-        seeds=seeds,
-        trials=trials,
-    )
-    present(race, as_json, out, gif)
+    race = options.with_settings(race, settings, usual_optimizers(problem))
+    present(compare(problem, **race), as_json, out, gif)

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+import ast
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 import click
 
-from descentlab.support.defaults import STEPS, TOLERANCE, TRIALS
+from descentlab.support.checks import is_number
+from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
+from descentlab.support.options import Between
 from descentlab.support.user_code import load_function, names_a_function
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -47,8 +50,7 @@ reading = _together(
     click.option("--encoding", metavar="NAME", help="Such as cp1251 or gbk.  [default: detected]"),
 )
 
-data = _together(
-    click.argument("data", default="students"),
+table = _together(
     click.option("--target", metavar="COLUMN", help="What to predict.  [default: the last column]"),
     click.option(
         "--feature",
@@ -79,6 +81,7 @@ data = _together(
     click.option("--condition", type=float, help="That of the built-in quadratic or ravine."),
     seed,
 )
+data = _together(click.argument("data", default="students"), table)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
 output = _together(
@@ -92,6 +95,38 @@ tolerance = click.option(
 )
 batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]")
 
+
+def _value(text: str) -> Any:
+    """A number, True, False, None or a tuple as Python writes them; anything else is text."""
+    try:
+        return ast.literal_eval(text.capitalize() if text.isalpha() else text)
+    except (ValueError, SyntaxError):
+        return float(text) if text.lower() in ("inf", "nan") else text
+
+
+def _settings(_context: Any, _flag: Any, given: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for text in given:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value):
+            raise click.BadParameter(f"'{text}' is not NAME=VALUE or NAME=LOW..HIGH.")
+        ends = tuple(_value(end.strip()) for end in value.split(".."))
+        if len(ends) > 1 and not (len(ends) == 2 and all(map(is_number, ends))):
+            raise click.BadParameter(f"'{value}' is not a range of two numbers, such as 0.5..0.99.")
+        settings[name.replace("-", "_")] = Between(*ends) if len(ends) > 1 else ends[0]
+    return settings
+
+
+settings = click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_settings,
+    help="Fix a setting of each optimiser or schedule that has it, as b2=0.999; or tune it over a "
+    "range, as weight_decay=1e-5..0.1. Repeatable.",
+)
+
 training = _together(
     click.option(
         "--optimizer", metavar="NAME", help="A name from `descentlab list`, or FILE.py:FUNCTION."
@@ -101,6 +136,7 @@ training = _together(
     click.option(
         "--momentum", type=float, help="For the optimisers that have one.  [default: 0.9]"
     ),
+    settings,
     click.option(
         "--units",
         type=(float, float),
@@ -114,7 +150,7 @@ training = _together(
     batch_size,
 )
 
-contestants = _together(
+race = _together(
     click.option(
         "--optimizer",
         "optimizers",
@@ -125,6 +161,24 @@ contestants = _together(
     click.option(
         "--schedule", "schedules", metavar="NAME", multiple=True, help="The same for schedules."
     ),
+    settings,
+    click.option(
+        "--tune",
+        metavar="all|rate",
+        default="all",
+        show_default=True,
+        help="With rate, other settings stay at their defaults.",
+    ),
+    steps,
+    tolerance,
+    batch_size,
+    click.option(
+        "--seeds",
+        default=SCORING_SEEDS,
+        show_default=True,
+        help="Fresh seeds that score random runs.",
+    ),
+    trials,
 )
 
 
@@ -158,7 +212,42 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
         "batch_size",
     )
     given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-    return given | {name: resolved(given[name]) for name in names[:2] if name in given}
+    given |= {name: resolved(given[name]) for name in names[:2] if name in given}
+    if own := arguments.pop("settings"):
+        from descentlab.optimizers.resolve import as_optimizer, as_schedule
+        from descentlab.optimizers.settings import shared_out
+
+        chosen = (
+            as_optimizer(given.get("optimizer", "gd")),
+            as_schedule(given.get("schedule", "constant")),
+        )
+        [given["optimizer"]], [given["schedule"]] = shared_out([chosen[0]], [chosen[1]], own)
+    return given
+
+
+def take_race(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The same for the `race` options, as `dl.compare`'s; but `--set` stays."""
+    names = ("steps", "tolerance", "batch_size", "seeds", "trials", "tune")
+    given = {name: arguments.pop(name) for name in names}
+    entered = [resolve_all(arguments.pop(name)) for name in ("optimizers", "schedules")]
+    return given | {"optimizers": entered[0], "schedules": entered[1], "seed": arguments["seed"]}
+
+
+def with_settings(
+    race: dict[str, Any], settings: dict[str, Any], usual: Sequence[str]
+) -> dict[str, Any]:
+    """`race`, with `--set` applied. `usual` are the optimisers that race if none was named."""
+    if not settings:
+        return race
+    from descentlab.optimizers.resolve import optimizers_from, schedules_from
+    from descentlab.optimizers.schedules import DEFAULT_SCHEDULES
+    from descentlab.optimizers.settings import shared_out
+
+    optimizers = optimizers_from(race["optimizers"] or usual)
+    entered = shared_out(
+        optimizers, schedules_from(race["schedules"] or DEFAULT_SCHEDULES), settings
+    )
+    return race | {"optimizers": entered[0], "schedules": entered[1]}
 
 
 def resolve_all(names: tuple[str, ...]) -> list[Any] | None:

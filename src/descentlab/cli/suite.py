@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,27 +15,38 @@ from descentlab.cli.output import check_folder, present
     multiple=True,
     help="In place of the ten built-in ones; repeatable.",
 )
-@options.contestants
-@options.steps
-@options.tolerance
-@options.trials
-@options.seed
+@options.table
+@options.race
 @options.output
 def command(
     problems: tuple[str, ...],
-    optimizers: tuple[str, ...],
-    schedules: tuple[str, ...],
+    settings: dict[str, Any],
     out: str | None,
     as_json: bool,
-    **settings: Any,
+    **arguments: Any,
 ) -> None:
     """Tune every contestant on every problem: who wins where?
 
     Is your optimiser any good? descentlab suite --optimizer FILE.py:FUNCTION
+
+    The options for data, such as --target, apply to each file among the problems; or, if there is
+    none, to each built-in table.
     """
-    from descentlab import suite
+    import descentlab as dl
+    from descentlab.comparing.suite import labelled_problems, with_rivals
+    from descentlab.problems.landscapes import is_function
 
     check_folder(out)
     options.keep_programs()
-    entered = options.resolve_all(optimizers), options.resolve_all(schedules)
-    present(suite(problems or None, entered[0], entered[1], **settings), as_json, out)
+    race, keywords = options.take_race(arguments), options.data_keywords(**arguments)
+    files = [name for name in problems if Path(name).expanduser().is_file()]
+
+    def load(name: str) -> Any:
+        is_meant = name in files if files else not is_function(name)
+        return dl.load(name, **(keywords if is_meant else {"seed": keywords["seed"]}))
+
+    if settings:
+        race = options.with_settings(
+            race | {"optimizers": with_rivals(race["optimizers"])}, settings, ()
+        )
+    present(dl.suite(labelled_problems(problems or None, load), **race), as_json, out)

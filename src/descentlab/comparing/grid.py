@@ -1,6 +1,5 @@
-"""`sweep`: every combination of some optimisers, schedules and rates."""
+"""A sweep's result: a row for each trial, and its figures."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,64 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from descentlab.optimizers.optimizer import Optimizer
-from descentlab.optimizers.resolve import checked_settings
-from descentlab.optimizers.schedules import Schedule
-from descentlab.support.checks import check_positive
-from descentlab.support.progress import tracking
-from descentlab.support.types import Floats
-from descentlab.support.words import counted
+from descentlab.support.words import counted, exactly, listed
 from descentlab.training.config import RunConfig
-from descentlab.training.pairing import pairings
-from descentlab.training.runner import refuse_if_too_large, run_many
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.trials import Outcomes
 from descentlab.views.document import Document, Plot, Section
-from descentlab.views.figures import curves
+from descentlab.views.figures import curves, panels
+from descentlab.views.figures.canvas import Figure
+from descentlab.views.figures.heatmap import heatmap
 from descentlab.views.result import Result
 
-USUAL_RATES = 32
-
-
-def trial_table(optimizer: Any, schedule: Any, rates: Floats, outcomes: Outcomes) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "optimizer": optimizer,
-            "schedule": schedule,
-            "learning_rate": rates,
-            "status": outcomes.status,
-            "steps_to_tolerance": outcomes.steps_to_tolerance,
-            "final_gap": outcomes.gaps[-1],
-            "final_cost": outcomes.costs[-1],
-        }
-    )
-
-
-def _checked_rates(learning_rates: Any) -> Floats:
-    rates = np.ravel(
-        learning_rates
-        if hasattr(learning_rates, "shape") or np.isscalar(learning_rates)
-        else list(learning_rates)
-    )
-    if not len(rates):
-        raise ValueError("learning_rates is empty: give at least one rate, or leave it out.")
-    is_numeric = rates.dtype.kind in "fiu"
-    for rate in rates[~(np.isfinite(rates) & (rates > 0))] if is_numeric else rates:
-        check_positive(
-            "Each of learning_rates", rate.item() if isinstance(rate, np.generic) else rate
-        )
-    return rates.astype(float)
-
-
-def _default_rates(config: RunConfig, optimizer: Optimizer) -> Floats:
-    return np.unique(np.logspace(*optimizer.rate_range(config.scales), USUAL_RATES))
+CONTESTANT = ["optimizer", "schedule"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grid(Result):
-    #: A row for each trial.
+    #: A row for each trial, with a column for each setting that was given as a list.
     table: pd.DataFrame
     _config: RunConfig
-    _outcomes: Outcomes
+    #: The outcomes of the table's rows, in parts that may each keep other steps.
+    _parts: tuple[Outcomes, ...]
     _remarks: tuple[str, ...]
 
     @property
@@ -75,19 +35,30 @@ class Grid(Result):
     @cached_property
     def best(self) -> pd.DataFrame:
         """The best trial of each optimiser under each schedule, best first."""
-        ordered = self.table.iloc[self._outcomes.best_first()]
-        return ordered.drop_duplicates(["optimizer", "schedule"])
+        return self._best_first.drop_duplicates(CONTESTANT)
+
+    @cached_property
+    def _best_first(self) -> pd.DataFrame:
+        return self.table.iloc[
+            np.lexsort(np.hstack([part.sort_key() for part in self._parts])[::-1])
+        ]
+
+    @property
+    def _crossed(self) -> list[str]:
+        return list(self.table.loc[:, "learning_rate":"status"])[1:-1]
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """Every trial's gap and cost at some of the steps. `trial` is its row in `table`."""
-        steps = self._outcomes.steps
+        lengths = [len(part.steps) for part in self._parts for _ in part.status]
         return pd.DataFrame(
             {
-                "trial": np.repeat(self.table.index, len(steps)),
-                "step": np.tile(steps, len(self.table)),
-                "gap": self._outcomes.gaps.T.ravel(),
-                "cost": self._outcomes.costs.T.ravel(),
+                "trial": np.repeat(self.table.index, lengths),
+                "step": np.concatenate(
+                    [np.tile(part.steps, len(part.status)) for part in self._parts]
+                ),
+                "gap": np.concatenate([part.gaps.T.ravel() for part in self._parts]),
+                "cost": np.concatenate([part.costs.T.ravel() for part in self._parts]),
             }
         )
 
@@ -96,12 +67,15 @@ class Grid(Result):
             f"{n:,} {status}" for status, n in self.table["status"].value_counts().items()
         )
         trials, steps = counted(len(self.table), "trial"), counted(self._config.steps, "step")
-        headline = f"{trials} of {steps}: {counts}."
         sections = [
-            Section("Best of the rates tried", table=self.best),
+            Section(
+                "The best that was tried", table=self.best, exact=["learning_rate", *self._crossed]
+            ),
             Section("Notes", self.notes),
         ]
-        return Document(f"Sweep on {self._config.problem.name}", headline, sections)
+        return Document(
+            f"Sweep on {self._config.problem.name}", f"{trials} of {steps}: {counts}.", sections
+        )
 
     def fields(self) -> dict[str, Any]:
         return {"table": self.table, "notes": self.notes}
@@ -110,70 +84,81 @@ class Grid(Result):
         return {"trials": self.table}
 
     def details(self) -> list[Section]:
-        tolerance, heights = self._outcomes.goal, self._outcomes.curves
-        is_few = len(self.table) <= len(curves.COLOURS)
-        lines = [
-            curves.Curve(
-                label := f"{row.optimizer} · {row.schedule} at {row.learning_rate:.3g}",
-                label if is_few else row.optimizer,
-                row.schedule,
-                self._outcomes.steps,
-                heights[:, row.Index],
-                has_diverged=row.status == "diverged",
-            )
-            for row in (self.table if is_few else self.best).itertuples()
-        ]
-        levels = {} if tolerance is None else {"tolerance": tolerance}
+        is_few, scans = len(self.table) <= len(curves.COLOURS), self._rate_curves()
         plots = {
             "rates": Plot(
-                "Where each rate ends up.",
-                lambda: curves.sensitivity(self.table.assign(on_line=True), tolerance),
+                "Where each rate ends up. A cross marks a run that diverged.",
+                lambda: panels.sensitivity(scans),
+                panels.families_of(scans),
             ),
             "gap": Plot(
                 "Each trial at each step." if is_few else "The best trials at each step.",
-                lambda: curves.progress(lines, tolerance is not None, levels),
+                lambda: self._draw_progress(self.table if is_few else self.best, is_few),
             ),
+            "heatmap": self._heatmap(),
         }
         return [Section("Figures", plots=plots)]
 
+    def _variant(self, row: Any) -> str:
+        values = {name: row[name] for name in self._crossed if row[name] == row[name]}
+        given = [
+            f"{name}={exactly(v) if isinstance(v, float) else v}" for name, v in values.items()
+        ]
+        is_plain = given and self.table["schedule"].nunique() == 1
+        return ", ".join(given if is_plain else [row["schedule"], *given])
 
-def run_grid(
-    config: RunConfig,
-    optimizers: list[Optimizer],
-    shapes: list[Schedule],
-    learning_rates: Iterable[float] | None,
-    hyperparameters: dict[str, Any],
-) -> Grid:
-    pairs, notes = pairings(config, optimizers, shapes, hyperparameters)
-    given = None if learning_rates is None else _checked_rates(learning_rates)
-    refuse_if_too_large(
-        config, len(pairs) * (USUAL_RATES if given is None else len(given)), len(shapes)
-    )
-    multipliers = np.column_stack([shape.multipliers(config.steps) for shape in shapes])
-    entries = []
-    for optimizer in dict.fromkeys(optimizer for optimizer, _ in pairs):
-        rates = _default_rates(config, optimizer) if given is None else given
-        own = [shapes.index(shape) for paired, shape in pairs if paired is optimizer]
-        settings = checked_settings(optimizer, hyperparameters)
-        trials = Trials(np.tile(rates, len(own)), settings, multipliers, np.repeat(own, len(rates)))
-        entries.append((optimizer, trials, config.seed))
-        if optimizer.needs_size and config.away_from_zero() is not config:
-            notes.append(
-                f"{optimizer.name} steps in proportion to the parameters: give a start off zero."
+    def _rate_curves(self) -> list[panels.RateCurve]:
+        metric, scans = self._parts[0].criterion.metric, []
+        keys = self.table[[*CONTESTANT, *self._crossed]].map(repr)
+        for _, rows in self.table.groupby([keys[name] for name in keys], sort=False):
+            rows = rows.sort_values("learning_rate")
+            results = rows[f"final_{metric}"].where(rows["status"] != "diverged").to_numpy()
+            first, rates = rows.iloc[0], rows["learning_rate"].to_numpy()
+            scans.append(
+                panels.RateCurve(
+                    first["optimizer"], self._variant(first), "", rates, results, f"final {metric}"
+                )
             )
+        return scans
 
-    config.prepare()
-    total = sum(len(trials) for _, trials, _ in entries) * (config.steps + 1)
-    with tracking("Sweeping", total) as advance:
-        parts = run_many(config, entries, advance)
-    names = np.array([shape.name for shape in shapes], object)
-    outcomes = Outcomes.joined(parts)
-    table = trial_table(
-        np.repeat([entry[0].name for entry in entries], [len(entry[1]) for entry in entries]),
-        names[np.concatenate([trials.schedule for _, trials, _ in entries])],
-        np.concatenate([trials.rates for _, trials, _ in entries]),
-        outcomes,
-    )
-    for (optimizer, _, _), part in zip(entries, parts, strict=True):
-        notes += [f"{optimizer.name} raised {part.error}"] if part.error else []
-    return Grid(table, config, outcomes, tuple(notes))
+    def _draw_progress(self, shown: pd.DataFrame, is_few: bool) -> Figure:
+        outcomes, lines = self._parts[0], []
+        for index, row in shown.iterrows():
+            own = self.curves[self.curves["trial"] == index]
+            label = f"{row['optimizer']} · {self._variant(row)} at {row['learning_rate']:.3g}"
+            x, y = own["step"].to_numpy(), own[outcomes.criterion.metric].to_numpy()
+            family, has_diverged = (
+                label if is_few else row["optimizer"],
+                row["status"] == "diverged",
+            )
+            lines.append(
+                curves.Curve(label, family, row["schedule"], x, y, has_diverged=has_diverged)
+            )
+        levels = {} if outcomes.goal is None else {"tolerance": outcomes.goal}
+        return curves.progress(lines, bool(levels), levels)
+
+    def _heatmap(self) -> Plot:
+        varied = [
+            name
+            for name in ["learning_rate", *self._crossed]
+            if self.table[name].map(repr).nunique() > 1
+        ]
+        x, y, *others = [*varied, "contestant"] if varied else ["learning_rate", "contestant"]
+        others = others[:-1]
+
+        def draw() -> Figure:
+            table = self._best_first.assign(
+                contestant=lambda t: t["optimizer"] + " · " + t["schedule"]
+            )
+            plain = {name: table[name].map(str) for name in (x, y) if table[name].dtype == object}
+            table = table.assign(**plain).drop_duplicates(["contestant", x, y]).sort_index()
+            is_shared = y == "contestant" and table.groupby(x).size().min() == table[y].nunique()
+            own = {"": table} if is_shared else dict(list(table.groupby("contestant", sort=False)))
+            return heatmap(own, x, y, f"final_{self._parts[0].criterion.metric}")
+
+        caption = (
+            "Darker is better: blue runs converged, orange ones did not, and a cross diverged."
+        )
+        return Plot(
+            caption + (f" Each cell is the best over {listed(others)}." if others else ""), draw
+        )

@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from descentlab.comparing.comparison import Comparison
-from descentlab.comparing.grid import trial_table
-from descentlab.comparing.race_report import race_sections, trajectories
-from descentlab.comparing.ranking import BAND, RankedResult, over_seeds
-from descentlab.comparing.tuning import TUNING_SEEDS
+from descentlab.comparing.race_report import leaderboard_section, race_sections, trajectories
+from descentlab.comparing.scoring import BAND, Scored
 from descentlab.comparing.verdict import noise_floor, verdict
-from descentlab.optimizers.snippets import optax_lines
+from descentlab.optimizers.snippets import expression_of, optax_lines
 from descentlab.problems.problem import Problem
+from descentlab.support.checks import one_of
 from descentlab.support.files import PathLike, write_atomically
 from descentlab.support.words import call, script
+from descentlab.theory.advice import advice
 from descentlab.training.paths import scene
+from descentlab.training.run import Run
+from descentlab.training.script import script_for
 from descentlab.views.document import Document, Section
 from descentlab.views.figures.animation import check_gif_path, race_gif
 from descentlab.views.result import Result
+
+SCRIPT = "winner.py"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,8 +38,31 @@ class Race(Result):
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """A tuned row for each contestant, best first. With minibatches, medians over the seeds."""
-        return pd.DataFrame([self._row(result) for result in self.comparison.results])
+        """A tuned row for each contestant, best first. Where runs are random, the median one's."""
+        rows = [self._row(result) for result in self.comparison.results]
+        # None says "does not apply", which pandas would turn into NaN.
+        optional = {
+            name: pd.Series([row[name] for row in rows], dtype=object)
+            for name in ("holds", "ran_as")
+        }
+        return pd.DataFrame(rows).assign(**optional)
+
+    @property
+    def best(self) -> Run:
+        """The winner's run, with its parameters."""
+        return self._run_of(self.comparison.results[0])
+
+    def run(self, optimizer: str, schedule: str | None = None) -> Run:
+        """The run of one row of the leaderboard. With no schedule, that optimiser's best."""
+        results = self.comparison.results
+        one_of("optimizer", optimizer, dict.fromkeys(result.optimizer for result in results))
+        own = {result.schedule: result for result in results if result.optimizer == optimizer}
+        return self._run_of(own[one_of("schedule", schedule or next(iter(own)), own)])
+
+    def _run_of(self, result: Scored) -> Run:
+        tuned = result.tuned
+        remarks = ("Its settings were tuned in a race.", *tuned.notes)
+        return Run(result.config, *tuned.contestant, tuned.trial, result.run, remarks, advice)
 
     @cached_property
     def verdict(self) -> str:
@@ -52,39 +79,45 @@ class Race(Result):
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """Every setting that was tried, with a column for each hyperparameter."""
-        tables = []
-        for result in self.comparison.results:
-            tuned, found = result.tuned, result.tuned.search
-            table = trial_table(
-                tuned.optimizer.name, tuned.schedule.name, found.rates, tuned.outcomes
-            )
-            tables.append(table.assign(is_best=table.index == found.best, **found.settings))
+        """Every setting that was tried, with its figures. One that was only `screened` has none:
+        it was cut short, or ran only at a nudged rate or on a stand-in."""
+        tables = [
+            pd.DataFrame({"optimizer": r.optimizer, "schedule": r.schedule} | r.tuned.tried)
+            for r in self.comparison.results
+        ]
         return pd.concat(tables, ignore_index=True)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """Each tuned contestant's gap, or cost, at some of the steps; with minibatches, a band."""
+        """Each tuned contestant's gap, or cost, at some of the steps; over seeds, with a band."""
         tables = []
         for result in self.comparison.results:
-            name = result.scored.criterion.metric
+            name = result.run.criterion.metric
             columns = {
-                "optimizer": result.tuned.optimizer.name,
-                "schedule": result.tuned.schedule.name,
-                "step": result.scored.steps,
+                "optimizer": result.optimizer,
+                "schedule": result.schedule,
+                "step": result.seeds.steps,
                 name: result.curve(),
             }
             if self.comparison.seeds:
-                columns |= {f"{name}_{edge}": result.curve(at) for edge, at in BAND.items()}
+                columns |= {f"{name}_{edge}": result.band(edge) for edge in BAND}
             tables.append(pd.DataFrame(columns))
         return pd.concat(tables, ignore_index=True)
 
     @property
     def optax_code(self) -> str:
         """The lines that make the winner in optax."""
-        tuned = self.comparison.results[0].tuned
-        settings = tuned.best_trial().settings
-        return optax_lines(tuned.config.spec, tuned.optimizer, tuned.schedule, tuned.rate, settings)
+        result = self.comparison.results[0]
+        tuned = result.tuned
+        return optax_lines(result.config.spec, *tuned.contestant, tuned.rate, tuned.trial.settings)
+
+    @property
+    def script(self) -> str:
+        """A whole program in plain optax that repeats the winner's run.
+
+        Data that came from memory, and not from a file, is written into it.
+        """
+        return script_for(self.best).text
 
     def animate(self, path: PathLike = "race.gif") -> Path:
         """Write the race as a GIF: the leading optimisers' paths, beside their gaps."""
@@ -101,63 +134,52 @@ class Race(Result):
         loss_surface, paths, _ = scene(self.comparison.config, runs)
         steps = runs[0][-1].path_steps
         heights = [run.curves[steps, 0] for *_, run in runs]
-        return race_gif(loss_surface, paths, steps, heights, winner.scored.goal)
+        return race_gif(loss_surface, paths, steps, heights, winner.run.goal)
 
-    def _row(self, result: RankedResult) -> dict[str, Any]:
-        tuned, median_run = result.tuned, result.median_run
-        has_raised = bool(tuned.outcomes.error)
+    def _row(self, result: Scored) -> dict[str, Any]:
+        tuned, run = result.tuned, result.run
+        ever_arrives = np.isfinite(result.steps).any()
         row = {
             "rank": result.rank,
-            "optimizer": tuned.optimizer.name,
-            "schedule": tuned.schedule.name,
-            "learning_rate": np.nan if has_raised else tuned.rate,
-            "hyperparameters": {} if has_raised else tuned.hyperparameters,
-            "trials": len(tuned.search.rates),
-            "status": median_run.status[0],
-            "steps_to_tolerance": median_run.steps_to_tolerance[0],
-            "gradient_evaluations": float(median_run.evaluations[0]),
-            "final_gap": float(over_seeds(result.scored.gaps[-1])),
-            "final_cost": float(over_seeds(result.scored.costs[-1])),
+            "optimizer": result.optimizer,
+            "schedule": result.schedule,
+            "learning_rate": np.nan if run.error else tuned.rate,
+            "hyperparameters": {} if run.error else result.hyperparameters,
+            "trials": len(tuned.tried["is_best"]),
+            "status": run.status[0],
+            "steps_to_tolerance": run.steps_to_tolerance[0],
+            "gradient_evaluations": float(run.evaluations[0]),
+            "final_gap": float(run.gaps[-1, 0]),
+            "final_cost": float(run.costs[-1, 0]),
         }
-        if self.comparison.seeds and result.scored.goal:
-            row |= {f"gap_{edge}": result.curve(at)[-1] for edge, at in BAND.items()}
-        return row | {"error": tuned.outcomes.error or None}
+        if self.comparison.seeds and run.goal:
+            row |= {f"gap_{edge}": result.band(edge)[-1] for edge in BAND}
+        row |= {
+            "error": run.error or None,
+            "steps_low": result.steps.min() if ever_arrives else np.nan,
+            "steps_high": result.steps.max() if ever_arrives else np.nan,
+            "holds": result.holds,
+            "rate_window": result.scan.window if result.scan else np.nan,
+            "seconds": result.seconds,
+            "ran_as": result.ran_as,
+        }
+        return row | ({"seed": result.config.seed} if self.comparison.seeds else {})
 
     def summary(self) -> Document:
-        board, found = self.leaderboard, self.comparison
-        scored = found.results[0].scored
-        hidden = ["trials", "error"]
-        hidden += [f"final_{name}" for name in scored.metrics if name != scored.criterion.metric]
-        steps = board["steps_to_tolerance"]
-        if steps.isna().all():
-            hidden.append("steps_to_tolerance")
-        # Gradients earn a column when they are not just the steps.
-        is_plain = board["gradient_evaluations"].dropna().eq(steps.fillna(found.config.steps))
-        method = (
-            f"Each contestant had {found.trials:,} trials to tune its rate and hyperparameters."
-        )
-        if is_plain[board["status"] != "error"].all():
-            hidden.append("gradient_evaluations")
-            method += " Every step took one gradient evaluation."
-        if found.seeds:
-            method += (
-                f" Batches of {found.config.batch_size:,}: tuned on {TUNING_SEEDS} seeds, then "
-                f"scored on {found.seeds} fresh ones, with the median and the 10–90% band shown."
-            )
         sections = [
-            Section("Leaderboard", [method], board.drop(columns=hidden)),
+            leaderboard_section(self.comparison, self.leaderboard),
             Section("Notes", self.notes),
         ]
         return Document(f"Optimisers on {self.problem.name}", self.verdict, sections)
 
     def fields(self) -> dict[str, Any]:
-        counts = dict.fromkeys(["steps_to_tolerance", "gradient_evaluations"], "Int64")
-        config = self.comparison.config
+        counts = ["steps_to_tolerance", "gradient_evaluations", "steps_low", "steps_high"]
+        config, board = self.comparison.config, self.leaderboard
         return {
             "verdict": self.verdict,
-            "leaderboard": self.leaderboard.astype(counts),
+            "leaderboard": board.assign(**board[counts].replace(np.inf, np.nan).astype("Int64")),
             "steps": config.steps,
-            "tolerance": self.comparison.results[0].scored.tolerance,
+            "tolerance": self.comparison.results[0].run.tolerance,
             "batch_size": config.batch_size,
             "noise_floor": self.noise_floor,
             "seed": config.seed,
@@ -165,7 +187,18 @@ class Race(Result):
         }
 
     def details(self) -> list[Section]:
-        return race_sections(self.comparison, self.trials, self.optax_code)
+        return race_sections(self.comparison)
+
+    def closing(self) -> tuple[list[Section], dict[str, bytes]]:
+        winner = self.comparison.results[0]
+        if winner.has_failed:
+            return [], {}
+        title, whole = f"{winner.label} in optax", script_for(self.best)
+        if whole.holds_data:  # a report is for handing on
+            rest = "`race.script` is a whole program that repeats its run, with your data in it."
+            return [Section(title, [rest], code=self.optax_code)], {}
+        line = f"This program, {SCRIPT}, repeats its row of the leaderboard."
+        return [Section(title, [line], code=whole.text)], {SCRIPT: whole.text.encode()}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"leaderboard": self.leaderboard, "trials": self.trials, "curves": self.curves}
@@ -178,10 +211,11 @@ class Race(Result):
         line = call(
             verb,
             "problem",
-            optimizers=found.optimizers,
-            schedules=found.schedules,
+            optimizers=list(map(expression_of, found.optimizers)),
+            schedules=list(map(expression_of, found.schedules)),
             **found.config.keywords(),
             trials=found.trials,
             seeds=found.seeds or None,
+            tune=None if found.tune == "all" else found.tune,
         )
         return script(problem or self.problem.source, f"race = {line}")

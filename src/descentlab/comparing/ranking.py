@@ -1,97 +1,92 @@
-"""Ranking tuned contestants, so that only real differences separate them."""
+"""Ranking tuned contestants, so that only differences that the tuner can resolve separate them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import combinations, groupby, pairwise
 
 import numpy as np
 
-from descentlab.comparing.tuning import Tuned
+from descentlab.comparing.scoring import Scored
 from descentlab.support.types import Floats
-from descentlab.training.trials import Outcomes
 
-#: Final gaps within this share of each other are the same result.
-SAME_GAP = 0.01
-#: With minibatches, a difference is real if a paired t-test over the seeds is this sure of it.
-CONFIDENCE = 0.99
-#: The quantiles over the seeds between which a curve's band is drawn.
-BAND = {"low": 0.1, "high": 0.9}
-
-
-@dataclass(frozen=True, eq=False)
-class RankedResult:
-    tuned: Tuned
-    #: The best trial: on each fresh seed with minibatches, else once.
-    scored: Outcomes
-    rank: int = 0
-
-    @property
-    def label(self) -> str:
-        return f"{self.tuned.optimizer.name} · {self.tuned.schedule.name}"
-
-    @property
-    def keys(self) -> Floats:
-        """The median over the seeds of (failure, steps to tolerance, final gap or cost)."""
-        return over_seeds(self.scored.sort_key())
-
-    @property
-    def median_run(self) -> Outcomes:
-        """The outcome on the seed where it did neither best nor worst."""
-        return self.scored.median_run(len(self.scored.status))
-
-    @property
-    def has_failed(self) -> bool:
-        return bool(self.keys[0])
-
-    @property
-    def has_converged(self) -> bool:
-        return bool(np.isfinite(self.keys[1]))
-
-    def curve(self, quantile: float = 0.5) -> Floats:
-        """The ranking metric at each checkpoint: the median over the seeds by default."""
-        return over_seeds(self.scored.curves, quantile)
+#: Neighbours within this factor of each other tie, and no two that tie differ by the second.
+TIE, WIDEST_TIE = 1.15, 1.6
+#: One that is this many times as quick wins, whatever the seeds say.
+TWICE = 1.95
+#: Winning on every seed counts from this many seeds. Near-twins see the same noise, so one can do
+#: that by the luck of its tuning: in steps or gaps, the win must also be by this factor.
+MIN_SEEDS, LEAST_WIN = 5, 1.08
+#: Costs within this share of each other differ by rounding.
+SAME_COST = 1e-11
+#: Winning on this share of the seeds counts if the medians are no tie.
+MOST_SEEDS = 0.85
 
 
-def over_seeds(values: Floats, quantile: float = 0.5) -> Floats:
-    """A quantile along the last axis that is one of the values, so that it is what ran."""
-    seeds = values.shape[-1]
-    return np.sort(values, axis=-1)[..., min(int(quantile * seeds), seeds - 1)]
+def ranked(results: list[Scored]) -> list[Scored]:
+    """Best first, with one rank for those that tie."""
 
+    def kind(result: Scored) -> tuple[float, bool]:
+        return result.keys[0], not result.has_converged
 
-def ranked(results: list[RankedResult]) -> list[RankedResult]:
-    """Best first. One that cannot be told from the best of the rank above shares that rank."""
-
-    def order(result: RankedResult) -> tuple[float, ...]:
-        failure, steps, final = result.keys
+    def order(result: Scored) -> tuple[float, ...]:
         # Under the tolerance, a smaller gap is no better.
-        return failure, steps, 0 if result.has_converged else final
+        return *kind(result), result.keys[1 if result.has_converged else 2]
 
-    placed: list[RankedResult] = []
-    for place, result in enumerate(sorted(results, key=order), start=1):
-        is_tied = bool(placed) and _alike(placed[placed[-1].rank - 1], result)
-        placed.append(replace(result, rank=placed[-1].rank if is_tied else place))
+    placed: list[Scored] = []
+    for (failure, _), alike in groupby(sorted(results, key=order), kind):
+        for tie in [list(alike)] if failure else _ties(list(alike)):
+            placed += [replace(result, rank=len(placed) + 1) for result in tie]
     return placed
 
 
-def _alike(better: RankedResult, worse: RankedResult) -> bool:
-    if better.has_failed or worse.has_failed:
-        return bool(better.keys[0] == worse.keys[0])
-    if better.has_converged != worse.has_converged:
-        return False
-    (_, *first), (_, *second) = better.scored.sort_key(), worse.scored.sort_key()
-    if better.has_converged:
-        unreached = 2 * better.tuned.config.steps
-        differences = np.minimum(second[0], unreached) - np.minimum(first[0], unreached)
-        margin = 0.0
-    elif better.scored.goal:
-        gaps = np.clip([first[1], second[1]], better.scored.tolerance, 1e300)
-        differences, margin = np.log(gaps[1] / gaps[0]), SAME_GAP
-    else:
-        differences = np.minimum(second[1], 1e100) - np.minimum(first[1], 1e100)
-        first_cost, last_cost = better.curve()[[0, -1]]
-        # With no minimum to measure from, only rounding makes two costs the same.
-        margin = max(1e-12 * abs(last_cost), 1e-26 * abs(first_cost))
-    if len(differences) > 1:
-        from scipy.special import stdtrit
+def _ties(results: list[Scored]) -> list[list[Scored]]:
+    """Cut the list wherever it holds two that differ, each time at the widest gap between them:
+    a cut through a narrow gap would order two neighbours by luck."""
+    gaps = [float(_leads(*pair)[0]) for pair in pairwise(results)]
+    pairs = sorted(combinations(range(len(results)), 2), key=lambda pair: pair[1] - pair[0])
+    cuts = np.zeros(len(gaps), bool)
+    for first, last in pairs:
+        if not cuts[first:last].any() and _beats(results[first], results[last], last - first == 1):
+            cuts[first + np.argmax(gaps[first:last])] = True
+    parts = np.split(np.arange(len(results)), np.flatnonzero(cuts) + 1)
+    return [[results[index] for index in part] for part in parts]
 
-        t = stdtrit(len(differences) - 1, (1 + CONFIDENCE) / 2)
-        margin = max(margin, t * differences.std(ddof=1) / np.sqrt(len(differences)))
-    return bool(abs(differences.mean()) <= margin)
+
+def _leads(better: Scored, worse: Scored) -> tuple[float, Floats]:
+    """The logarithm of the factor by which one leads: in their rows, and on each seed."""
+    first, second = (np.column_stack([r.keys, r.seeds.sort_key()]) for r in (better, worse))
+    config, goal = better.config, better.run.goal
+    with np.errstate(all="ignore"):
+        if better.has_converged:
+            steps = np.minimum([first[1], second[1]], 2 * config.steps)
+            leads = np.log((steps[1] + 1e-9) / (steps[0] + 1e-9))
+        elif goal and not config.is_random:
+            # As the steps that each would need at its pace, which is what the tuner resolves.
+            start = max(better.run.curves[0, 0], 1) * (1 + 1e-9)
+            leads = np.log(np.log(first[2] / start) / np.log(second[2] / start))
+        elif goal:
+            leads = np.log(np.maximum(second[2], goal) / np.maximum(first[2], goal))
+        else:
+            leads = np.log1p((second[2] - first[2]) / (np.abs(first[2]) + _rounding(better)))
+    leads = np.nan_to_num(leads)
+    return leads[0], leads[1:]
+
+
+def _rounding(result: Scored) -> float:
+    """A size under which costs are all the same, where there is no minimum to measure from."""
+    return 1e-24 * abs(result.run.costs[0, 0]) + 1e-300
+
+
+def _beats(better: Scored, worse: Scored, are_neighbours: bool) -> bool:
+    lead, by_seed = _leads(better, worse)
+    if better.has_converged and lead > np.log(TWICE):
+        return True
+    if better.config.is_random:
+        if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
+            return lead > (np.log(LEAST_WIN) if better.run.goal else SAME_COST)
+        return lead > np.log(TIE) and (by_seed > 0).mean() >= MOST_SEEDS
+    if not better.run.goal:
+        # A cost has no scale of its own, so it must be lower than the nudges of the other's reach.
+        return lead > SAME_COST and better.finals.max() < worse.finals.min()
+    if better.has_converged and worse.keys[1] <= better.keys[1] + 1:
+        return False
+    return lead > np.log(TIE if are_neighbours else WIDEST_TIE)

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from descentlab.comparing.comparison import Comparison, run_comparison
+from descentlab.comparing.comparison import Comparison, run_comparisons
 from descentlab.comparing.race import Race
-from descentlab.comparing.ranking import RankedResult
+from descentlab.comparing.ranking import TIE
+from descentlab.comparing.scoring import Scored
+from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.resolve import optimizers_from
 from descentlab.optimizers.table import DEFAULT_OPTIMIZERS
 from descentlab.problems.problem import Problem
-from descentlab.support.progress import tracking
 from descentlab.support.words import counted, listed
 from descentlab.training.config import RunConfig
 from descentlab.views.document import Document, Plot, Section
@@ -121,20 +123,25 @@ class Suite(Result):
 
     @property
     def verdict(self) -> str:
-        comparison = next(iter(self.races.values())).comparison
-        yours = {s.tuned.optimizer.name for s in comparison.results if s.tuned.optimizer.is_users}
+        comparison, overall = next(iter(self.races.values())).comparison, self.overall
+        yours = {optimizer.name for optimizer in comparison.optimizers if optimizer.is_users}
+        labels, ratios = (
+            overall["optimizer"] + " · " + overall["schedule"],
+            overall["typical_ratio"],
+        )
+        is_top = ratios <= TIE * ratios[0]
         sentences = []
-        for row in self.overall.drop_duplicates("optimizer").itertuples():
+        if is_top.sum() > 1:
+            sentences.append(f"{listed(labels[is_top], most=4)} tie for best overall.")
+        for row in overall.drop_duplicates("optimizer").itertuples():
             if row.Index == 0 or row.optimizer in yours:
-                place = (
-                    "is best overall"
-                    if row.Index == 0
-                    else f"comes {row.Index + 1} of {len(self.overall)}"
-                )
+                place = f"comes {(ratios < row.typical_ratio).sum() + 1} of {len(overall)}"
+                if is_top[row.Index]:
+                    place = "is best overall" if is_top.sum() == 1 else "is among them"
                 sentences.append(
-                    f"{row.optimizer} · {row.schedule} {place}: of "
-                    f"{counted(len(self.races), 'problem')} "
-                    f"it wins {row.wins}, solves {row.solved}, and is within 2× of the quickest on "
+                    f"{labels[row.Index]} {place}: of {counted(len(self.races), 'problem')} it "
+                    "wins "
+                    f"{row.wins}, solves {row.solved}, and is within 2× of the quickest on "
                     f"{row.within_2x}."
                 )
         return " ".join([*sentences, f"The budget is {counted(comparison.config.steps, 'step')}."])
@@ -201,46 +208,63 @@ def efforts(comparison: Comparison) -> list[float]:
     best = comparison.results[0]
     if best.has_converged:
         return [
-            max(float(s.median_run.evaluations[0]), 1) if s.has_converged else np.inf
+            max(float(s.run.evaluations[0]), 1) if s.has_converged else np.inf
             for s in comparison.results
         ]
     first, last = best.curve()[[0, -1]]
     return [_effort(result, last + NEARLY_BEST * (first - last)) for result in comparison.results]
 
 
-def _effort(result: RankedResult, goal: float) -> float:
+def _effort(result: Scored, goal: float) -> float:
     above = np.flatnonzero(~(result.curve() <= goal))
-    steps = result.scored.steps
+    steps = result.seeds.steps
     reached = above[-1] + 1 if len(above) else 0
     if result.has_failed or reached == len(steps):
         return np.inf
-    return max(float(steps[reached] * result.median_run.evaluations[0] / steps[-1]), 1)
+    return max(float(steps[reached] * result.run.evaluations[0] / steps[-1]), 1)
 
 
 def labelled_problems(problems: Any, load: Callable[[str], Problem]) -> dict[str, Problem]:
     problems = DEFAULT_PROBLEMS if problems is None else problems
-    if isinstance(problems, str | Problem):
+    if isinstance(problems, str | Path | Problem):
         problems = [problems]
     pairs = problems.items() if isinstance(problems, Mapping) else [(None, p) for p in problems]
     named: dict[str, Problem] = {}
+    paths = [Path(entry) for _, entry in pairs if isinstance(entry, str | Path)]
     for label, entry in pairs:
         problem = entry if isinstance(entry, Problem) else load(entry)
-        name = str(label or (entry if isinstance(entry, str) else problem.name))
+        name = str(
+            label or (_short(Path(entry), paths) if isinstance(entry, str | Path) else problem.name)
+        )
         named[f"{name} {len(named) + 1}" if name in named else name] = problem
     if not named:
         raise ValueError("Give at least one problem, or leave them out for the built-in ones.")
     return named
 
 
-def run_suite(
-    configs: dict[str, RunConfig], optimizers: Any, schedules: Any, trials: int, seeds: int
-) -> Suite:
+def _short(path: Path, among: list[Path]) -> str:
+    """As much of the end of a path as tells it from the others."""
+    for count in range(1, len(path.parts)):
+        if sum(other.parts[-count:] == path.parts[-count:] for other in set(among)) == 1:
+            return str(Path(*path.parts[-count:]))
+    return str(path)
+
+
+def with_rivals(optimizers: Any) -> list[Optimizer]:
+    """If all are the user's own, the usual ones join them."""
     entered = optimizers_from(DEFAULT_OPTIMIZERS if optimizers is None else optimizers)
-    if all(optimizer.is_users for optimizer in entered):
-        entered = optimizers_from([*entered, *DEFAULT_OPTIMIZERS])
-    races = {}
-    with tracking("Racing", len(configs)) as advance:
-        for label, config in configs.items():
-            races[label] = Race(run_comparison(config, entered, schedules, trials, seeds))
-            advance(1)
-    return Suite(races)
+    is_alone = all(optimizer.is_users for optimizer in entered)
+    return optimizers_from([*entered, *DEFAULT_OPTIMIZERS]) if is_alone else entered
+
+
+def run_suite(
+    configs: dict[str, RunConfig],
+    optimizers: Any,
+    schedules: Any,
+    trials: int,
+    seeds: int,
+    tune: str,
+) -> Suite:
+    entered = with_rivals(optimizers)
+    comparisons = run_comparisons(list(configs.values()), entered, schedules, trials, seeds, tune)
+    return Suite(dict(zip(configs, map(Race, comparisons), strict=True)))

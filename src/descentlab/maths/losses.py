@@ -72,6 +72,8 @@ class Loss:
     escape: Escape | None = None
     #: What a reader of its coefficients should know.
     note: str = ""
+    #: `value` in plain JAX or optax, for a script.
+    formula: str = ""
 
     @property
     def is_quadratic(self) -> bool:
@@ -174,6 +176,7 @@ LOSSES = {
         lambda s, y, _: s - y,
         lambda s, *_: 1 + 0 * s,
         solver="least squares",
+        formula="(s - y) ** 2 / 2",
     ),
     "absolute": Loss(
         "The size of the error, which predicts the median.",
@@ -181,6 +184,7 @@ LOSSES = {
         lambda s, y, _: sign(s - y),
         lambda s, *_: 0 * s,
         solver="interior point",
+        formula="(s - y) * jnp.sign(s - y)",
         # It has none; this is that of the parabola that touches it at the start.
         usual_curvature=lambda s, y: 1 / (abs(s - y).mean() or 1.0),
         is_robust=True,
@@ -192,6 +196,7 @@ LOSSES = {
         lambda s, y, delta: 1.0 * (magnitude(s - y) <= delta),
         is_robust=True,
         has_delta=True,
+        formula="optax.huber_loss(s, y, delta=delta)",
     ),
     "logistic": Loss(
         "For a target with two values. It predicts a probability.",
@@ -202,6 +207,7 @@ LOSSES = {
         mean_scores={"accuracy": lambda s, y, _: (s > 0) == y, "log_loss": _logistic},
         usual_curvature=lambda s, y: 1 / 4,
         classifies=True,
+        formula="optax.sigmoid_binary_cross_entropy(s, y)",
         escape=Escape(lambda y: 2 * y - 1, "The classes are separable, wholly or in part"),
     ),
     "poisson": Loss(
@@ -212,6 +218,7 @@ LOSSES = {
         link=Link(np.log, _exp),
         total_scores={"deviance": lambda s, y, _: 2 * _poisson(s, y, _)},
         usual_curvature=lambda s, y: max(y.mean(), 1.0),
+        formula="jnp.exp(s) - y - y * s + jax.scipy.special.xlogy(y, y)",
         domain=Domain(lambda y: y >= 0, "at least 0"),
         escape=Escape(lambda y: -1.0 * (y == 0), "Some rows with a count of 0 are separable"),
         note="Coefficients are on the log scale: a step of 1 in a feature multiplies the "

@@ -10,7 +10,7 @@ from descentlab.optimizers.schedules import DEFAULT_SCHEDULES, SCHEDULES
 from descentlab.optimizers.table import DEFAULT_OPTIMIZERS, OPTIMIZERS
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.words import listed
-from descentlab.views.document import Document, Section
+from descentlab.views.document import Document, Section, text_of
 from descentlab.views.result import Result
 
 
@@ -21,7 +21,12 @@ class Catalogue(Result):
                 name: f"{entry.summary} It {entry.note}." if entry.note else entry.summary
                 for name, entry in OPTIMIZERS.items()
             },
-            "schedules": {name: entry.summary for name, entry in SCHEDULES.items()},
+            "schedules": {
+                name: f"{entry.summary} Settings: {text_of(entry.defaults)}."
+                if entry.defaults
+                else entry.summary
+                for name, entry in SCHEDULES.items()
+            },
             "losses": {name: loss.summary for name, loss in LOSSES.items()},
             "problems": {name: sample.make.__doc__ for name, sample in SAMPLES.items()}
             | {name: entry.cost.__doc__ for name, entry in LANDSCAPES.items()},

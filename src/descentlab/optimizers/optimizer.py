@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,23 @@ class RunSpec(NamedTuple):
     seed: int
 
 
+#: (rate, settings, start) → the (name, rate, settings) of a method that may take the same steps
+Twin: TypeAlias = Callable[
+    [float, dict[str, Any], PyTree], tuple[str, float, dict[str, Any]] | None
+]
+
+
+class Usage(NamedTuple):
+    #: The keyword arguments that `update` gets.
+    extras: tuple[str, ...] = ()
+    is_lookahead: bool = False
+    is_schedule_free: bool = False
+    #: The leaves of the state that only hold the rate, and so are made again at each step.
+    stored_rates: tuple[int, ...] = ()
+    #: Whether Python looks at the rate, which then cannot be an argument under `jit`.
+    reads_rate: bool = False
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimizer(HoldsFunctions):
     name: str
@@ -38,11 +55,19 @@ class Optimizer(HoldsFunctions):
     unit: RateUnit = "unknown"
     #: The hyperparameters that `compare` tunes.
     ranges: Mapping[str, Range] = field(default_factory=dict)
+    #: Its name in the table, whatever label it races under; empty for a user's.
+    base: str = ""
     #: Hyperparameters that differ from optax's defaults, or that optax has no default for.
     presets: Mapping[str, Any] = field(default_factory=dict)
     #: More presets, as multiples of the problem's distance to the optimum.
     distances: Mapping[str, float] = field(default_factory=dict)
+    #: What the user has fixed, and asked to have tuned; and the lowest and highest rate to try.
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    asked: Mapping[str, Range] = field(default_factory=dict)
+    rates: tuple[float, float] | None = None
     recipe: Recipe | None = None
+    #: The plainer method that it turns into with some settings, or on some parameters.
+    twin: Twin | None = None
     #: Gradients under this size are no longer divided out, because of the method's epsilon.
     smallest_gradient: float = 1e-8
     gradients_per_step: float = 1
@@ -57,12 +82,20 @@ class Optimizer(HoldsFunctions):
     factory: Callable[..., Any] | None = None
     #: What that raised when it was traced.
     error: str = ""
+    #: How a loop must call it, as tracing found; and this call's traces, which they all share.
+    usage: Usage = field(default_factory=Usage)
+    traces: "dict[str, Optimizer]" = field(default_factory=dict)
     #: For one that needs Python numbers: (rate, hyperparameters) → the optimiser for those alone.
     at_values: "Callable[[float, dict[str, Any]], Optimizer] | None" = None
 
     def pickled_values(self) -> dict[str, Any]:
         # A trace belongs to its process, and is made again when the optimiser next runs.
-        untraced = {"rule": self.factory, "identity": None, "at_values": None}
+        untraced: dict[str, Any] = {
+            "rule": self.factory,
+            "identity": None,
+            "at_values": None,
+            "traces": {},
+        }
         return field_values(self) | (untraced if self.is_users else {})
 
     def __repr__(self) -> str:
@@ -74,7 +107,18 @@ class Optimizer(HoldsFunctions):
 
     @property
     def defaults(self) -> dict[str, Any]:
-        return {**self.presets, **{name: span.default for name, span in self.ranges.items()}}
+        """Its settings where nothing is tuned."""
+        spans = {**self.ranges, **self.asked}
+        return {
+            **self.presets,
+            **{name: span.default for name, span in spans.items()},
+            **self.fixed,
+        }
+
+    def tunable(self, is_all: bool) -> dict[str, Range]:
+        """The settings to tune: those that the user asked for and, if `is_all`, its usual ones."""
+        spans = {**(self.ranges if is_all else {}), **self.asked}
+        return {name: span for name, span in spans.items() if name not in self.fixed}
 
     def own_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """`settings` without those that come with the name."""
@@ -91,6 +135,8 @@ class Optimizer(HoldsFunctions):
 
     def rate_range(self, scales: Scales, units: Units = Units()) -> tuple[float, float]:  # noqa: B008
         """log₁₀ of the lowest and highest rate worth a first look."""
+        if self.rates:
+            return np.log10(self.rates[0]), np.log10(self.rates[1])
         scales, shift = units.measure(scales), np.log10(units.of_rate(self.unit))
         by_curvature = -np.log10(scales.curvature)
         epsilon = 0 if self.constants == "none" else self.smallest_gradient
@@ -119,5 +165,5 @@ class SearchSpace:
     def of(cls, optimizer: Optimizer, scales: Scales) -> "SearchSpace":
         low, high = optimizer.rate_range(scales)
         cautious = high - 1.5 if optimizer.unit == "curvature" else (low + high) / 2
-        ranges = {name: span.fitted(scales) for name, span in optimizer.ranges.items()}
+        ranges = {name: span.fitted(scales) for name, span in optimizer.tunable(True).items()}
         return cls(float(10.0**low), float(10.0**high), float(10.0**cautious), ranges)

@@ -1,13 +1,28 @@
 """The range over which a hyperparameter is tuned."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from descentlab.problems.problem import Scales
+from descentlab.support.checks import is_number
 from descentlab.support.types import Floats, Scalar
+
+#: An integer shapes the compiled program, so only this many values of one are tried.
+MAX_LEVELS = 12
+
+
+def rounded(value: float) -> float:
+    """To three digits, or for a beta near 1 to enough that show how near."""
+    nines = int(-np.log10(1 - value)) if 0.99 < value < 1 else 1
+    return float(f"{value:.{2 + nines}g}")
+
+
+def rounded_rates(rates: Floats) -> Floats:
+    return np.array([float(f"{rate:.3g}") for rate in rates])
 
 
 @dataclass(frozen=True)
@@ -21,13 +36,25 @@ class Range:
     limit: float | None = None
     #: For a hyperparameter with units: what `low` and `high` are multiples of.
     unit: Callable[[Scales], float] | None = None
+    is_integer: bool = False
+
+    @classmethod
+    def between(cls, low: float, high: float, default: Any, is_integer: bool = False) -> "Range":
+        """A user's range. It is searched as a momentum is if it lies in [0, 1) and reaches 0.9, on
+        a log scale if it spans a factor of 100, and else evenly."""
+        is_decay, is_wide = low >= 0 and 0.9 <= high < 1, 0 < 100 * low <= high
+        spacing: Any = "memory" if is_decay else "log" if is_wide else "linear"
+        span = cls(float(low), float(high), low, spacing, is_integer=is_integer)
+        if not (is_number(default) and low <= default <= high):
+            default = span.rounded(span.value(np.array([0.5]))).item()
+        return replace(span, default=int(default) if is_integer else float(default))
 
     def fitted(self, scales: Scales) -> "Range":
         """The range for one problem, so that a change of units changes nothing in the search."""
         if self.unit is None:
             return self
-        low, high = (float(end * self.unit(scales)) for end in (self.low, self.high))
-        return Range(low, high, default=float(np.sqrt(low) * np.sqrt(high)), spacing="log")
+        low, high = (rounded(end * self.unit(scales)) for end in (self.low, self.high))
+        return Range(low, high, default=rounded(np.sqrt(low) * np.sqrt(high)), spacing="log")
 
     def value(self, position: Floats) -> Floats:
         """The value at `position`, which is 0 at `low` and 1 at `high`."""
@@ -38,6 +65,13 @@ class Range:
         if self.spacing == "memory":
             warped = ((warped - 0.1) / (warped + 1)).round(15)
         return np.clip(warped, self.low, self.limit or self.high) + 0.0
+
+    def rounded(self, values: Floats) -> NDArray[Any]:
+        """As they will be printed, and still within the range."""
+        if self.is_integer:
+            levels = np.unique(self.value(np.linspace(0, 1, MAX_LEVELS)).round().astype(int))
+            return levels[np.abs(values[:, None] - levels).argmin(axis=1)]
+        return np.clip([rounded(value) for value in values], self.low, self.limit or self.high)
 
     def position(self, value: float) -> float:
         low, high = self._warp(self.low), self._warp(self.high)

@@ -4,7 +4,6 @@ A recipe describes the constructor call as data, so that the same description bu
 in the training loop and prints the lines that a user can paste.
 """
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
@@ -53,9 +52,8 @@ class Recipe:
     #: What a plain loop must do differently for it.
     usage: str = ""
 
-    def accepted(self) -> list[str]:
-        """The names of the constructor's settings."""
-        return list(inspect.signature(_function(self.path)).parameters)[1:]
+    def constructor(self) -> Callable[..., Any]:
+        return _function(self.path)
 
     def rule(
         self, unit: RateUnit, rate: Array, oracle: Oracle, /, units: Any = (), **settings: Any

@@ -14,9 +14,8 @@ from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import Range
 from descentlab.optimizers.schedules import SCHEDULES, Schedule
 from descentlab.optimizers.table import OPTIMIZERS
-from descentlab.support.checks import check_positive, is_number, one_of, unknown
+from descentlab.support.checks import is_number, one_of
 from descentlab.support.defaults import STEPS
-from descentlab.support.options import option
 from descentlab.support.types import Floats
 from descentlab.support.user_code import describe_error
 
@@ -30,9 +29,9 @@ class HasRates(Protocol):
 
 
 #: A name from `descentlab list`, or a function from a learning rate to an optax optimiser.
-OptimizerLike: TypeAlias = str | Callable[..., Any]
+OptimizerLike: TypeAlias = str | Optimizer | Callable[..., Any]
 #: A name, a function of the step count, a list of rates, or what `learn_schedule` gives.
-ScheduleLike: TypeAlias = str | Callable[[Any], Any] | ArrayLike | HasRates
+ScheduleLike: TypeAlias = str | Schedule | Callable[[Any], Any] | ArrayLike | HasRates
 Item = TypeVar("Item")
 #: One, a list, or a dict from a label to each.
 Several: TypeAlias = Item | Iterable[Item] | Mapping[str, Item]
@@ -46,7 +45,7 @@ def tunable(**ranges: tuple[float, float]) -> Callable[[Factory], Factory]:
     ...     return optax.chain(optax.clip(1.0), optax.sgd(learning_rate, momentum))
 
     A range within [0, 1) that reaches 0.9 is searched as a momentum is, another that spans a
-    factor of 100 on a log scale, and any other evenly.
+    factor of 100 on a log scale, and any other evenly. For whole numbers, use `dl.optimizer`.
     """
     for name, ends in ranges.items():
         if not (np.shape(ends) == (2,) and all(map(is_number, ends)) and ends[0] < ends[1]):
@@ -92,12 +91,12 @@ def as_schedule(entry: Any, label: str | None = None) -> Schedule:
     name = label or _name_of(entry)
 
     # Kept, so that a result has the rates that ran, even if the function is edited later.
-    kept: dict[int, Floats] = {}
+    kept: dict[str, Floats] = {}
 
-    def rates_for(steps: int) -> Floats:
-        if steps in kept:
-            return kept[steps]
-        rates = _called(entry, steps, name) if callable(entry) else listed_rates(entry)
+    def rates_for(_t: Floats, steps: int, /, **settings: Any) -> Floats:
+        if (key := repr((steps, settings))) in kept:
+            return kept[key]
+        rates = _called(entry, steps, name, settings) if callable(entry) else listed_rates(entry)
         if rates.shape != (steps,):
             raise ValueError(
                 f"The schedule '{name}' must give one rate for each of {steps:,} steps, but its "
@@ -107,9 +106,17 @@ def as_schedule(entry: Any, label: str | None = None) -> Schedule:
             raise ValueError(
                 f"The rates of the schedule '{name}' must be finite, not negative and not all zero."
             )
-        return kept.setdefault(steps, rates)
+        return kept.setdefault(key, rates)
 
-    return Schedule(name, "Your own schedule.", lambda _, steps: rates_for(steps), is_absolute=True)
+    accepted = defaults_of(entry) if callable(entry) else {}
+    return Schedule(
+        name,
+        "Your own schedule.",
+        rates_for,
+        defaults=accepted,
+        is_absolute=True,
+        length=None if callable(entry) else len(listed_rates(entry)),
+    )
 
 
 def listed_rates(entry: Any) -> Floats:
@@ -124,7 +131,9 @@ def listed_rates(entry: Any) -> Floats:
 
 def steps_of(schedule: Any) -> int:
     """As many as a list of rates has; for any other schedule, the default."""
-    is_listed = not (isinstance(schedule, str | Schedule) or callable(schedule))
+    if isinstance(schedule, Schedule):
+        return schedule.length or STEPS
+    is_listed = not (isinstance(schedule, str) or callable(schedule))
     return len(listed_rates(schedule)) if is_listed else STEPS
 
 
@@ -134,45 +143,6 @@ def optimizers_from(entries: Any) -> list[Optimizer]:
 
 def schedules_from(entries: Any) -> list[Schedule]:
     return _several("schedule", entries, as_schedule, SCHEDULES)
-
-
-def checked_settings(optimizer: Optimizer, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The optimiser's default hyperparameters, with those that the user set."""
-    for name, value in settings.items():
-        if name == "units" and optimizer.constants != "none":
-            if np.shape(value) != (2,):
-                raise ValueError(
-                    f"{option(name)} must be two numbers, a parameter's and a gradient's, not "
-                    f"{value!r}."
-                )
-        elif name not in optimizer.defaults and not optimizer.is_users:
-            accepted = optimizer.recipe.accepted() if optimizer.recipe else []
-            if name not in accepted:
-                known = dict.fromkeys([*optimizer.ranges, *accepted])
-                if not known:
-                    raise ValueError(
-                        f"{optimizer.name} takes no '{option(name)}': only a learning rate."
-                    )
-                raise unknown(f"{optimizer.name} hyperparameter", option(name), known)
-        is_decay = name in optimizer.ranges and optimizer.ranges[name].spacing == "memory"
-        if is_decay and not (is_number(value) and 0 <= value < 1):
-            raise ValueError(f"{option(name)} must be at least 0 and less than 1, not {value!r}.")
-        if is_number(value) and np.isnan(value):
-            raise ValueError(f"{option(name)} must be a number, not NaN.")
-
-    def converted(name: str, value: Any) -> Any:
-        if name == "units" and not optimizer.is_users:
-            return tuple(check_positive("units", unit) for unit in value)
-        if is_number(value) and (name in optimizer.ranges or np.asarray(value).dtype.kind == "f"):
-            return float(value)
-        if not isinstance(value, np.ndarray):
-            return value
-        with jax.enable_x64(True):  # in `Trials`, a NumPy array would be a value for each trial
-            return jax.numpy.asarray(value)
-
-    return {
-        name: converted(name, value) for name, value in (optimizer.defaults | {**settings}).items()
-    }
 
 
 def _several(
@@ -207,15 +177,22 @@ def _name_of(entry: Any) -> str:
 
 
 def _ranges_of(factory: Any) -> dict[str, Range]:
-    ranges = {}
-    for name, (low, high) in _marked_ranges(factory).items():
-        is_decay, is_wide = low >= 0 and 0.9 <= high < 1, 0 < 100 * low <= high
-        span = Range(low, high, low, "memory" if is_decay else "log" if is_wide else "linear")
-        default = getattr(inspect.signature(factory).parameters.get(name), "default", None)
-        if default is None or not (is_number(default) and low <= default <= high):
-            default = span.value(np.array(0.5))
-        ranges[name] = replace(span, default=float(default))
-    return ranges
+    defaults = defaults_of(factory)
+    marked = _marked_ranges(factory).items()
+    return {name: Range.between(*ends, defaults.get(name)) for name, ends in marked}
+
+
+def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """The default of each parameter that can be given by name; None where it has none."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # a function written in C need not have a signature
+        return {}
+    return {
+        own.name: None if own.default is own.empty else own.default
+        for own in parameters
+        if own.kind in (own.POSITIONAL_OR_KEYWORD, own.KEYWORD_ONLY)
+    }
 
 
 def _marked_ranges(factory: Any) -> dict[str, tuple[float, float]]:
@@ -228,9 +205,12 @@ def _marked_ranges(factory: Any) -> dict[str, tuple[float, float]]:
     return getattr(factory.__call__, "tuned_ranges", {})
 
 
-def _called(schedule: Callable[[Any], Any], steps: int, name: str) -> Floats:
+def _called(entry: Callable[..., Any], steps: int, name: str, settings: dict[str, Any]) -> Floats:
+    """`entry` is a function of the count and the settings, or makes a schedule of the settings."""
     try:
         with jax.enable_x64(True):
+            is_maker = next(iter(defaults_of(entry)), None) in settings
+            schedule = entry(**settings) if is_maker else partial(entry, **settings)
             try:
                 # 64-bit counts: optax's own 32-bit ones would make the rates float32.
                 return np.array(jax.vmap(schedule)(np.arange(steps, dtype=np.int64)), float)

@@ -6,15 +6,46 @@ from typing import Any
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer, RunSpec
+from descentlab.optimizers.recipes import Recipe
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
-from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.optimizers.units import Units, in_units
+from descentlab.support.words import Code, call
 
 
-class _Name(str):
-    def __repr__(self) -> str:
-        return str(self)
+def expression_of(entry: Optimizer | Schedule) -> str:
+    """Its name or, if the user gave it settings, the call that gives them."""
+    settings = dict(entry.fixed) | {
+        name: (int(span.low), int(span.high)) if span.is_integer else (span.low, span.high)
+        for name, span in entry.asked.items()
+    }
+    if isinstance(entry, Optimizer) and entry.rates:
+        settings["learning_rate"] = entry.rates if len(set(entry.rates)) > 1 else entry.rates[0]
+    verb = "optimizer" if isinstance(entry, Optimizer) else "schedule"
+    made = (
+        call(verb, repr(entry.base or entry.name), **settings)
+        if settings
+        else repr(entry.base or entry.name)
+    )
+    return Code(f"{{{entry.name!r}: {made}}}" if entry.base not in ("", entry.name) else made)
+
+
+def constructor_call(
+    spec: RunSpec, optimizer: Optimizer, settings: dict[str, Any], rate: str = "learning_rate"
+) -> str:
+    """The call that makes one of the table's in optax. Those written by hand step as sgd does."""
+    recipe = optimizer.recipe or Recipe("sgd")
+    settings = dict(settings)
+    units = Units.of(settings.pop("units", ()))
+    if (factor := units.of_rate(optimizer.unit)) != 1:
+        rate = f"{rate} / {factor!r}"
+    known: Oracle = Oracle(
+        np.sum, remembering(np.sum), spec.lower_bound / units.of_cost(), spec.seed % 2**32
+    )
+    made = repr(recipe.call(recipe.path, Code(rate), known, **settings))
+    return (
+        made if units == Units() else f"in_units({made}, {units.parameter!r}, {units.gradient!r})"
+    )
 
 
 def optax_lines(
@@ -24,33 +55,33 @@ def optax_lines(
     rate: float,
     settings: dict[str, Any],
 ) -> str:
-    shape = schedule.optax(spec.steps) if schedule.optax else None
-    settings = dict(settings)
-    units = Units() if optimizer.is_users else Units.of(settings.pop("units", ()))
-    factor = units.of_rate(optimizer.unit)
+    shape = schedule.optax(spec.steps, **schedule.settings) if schedule.optax else None
     lines = [
         "import optax",
         "",
-        f"peak = {rate!r}" + ("" if factor == 1 else f" / {factor!r}"),
+        "# Tuned in float64, for the cost and the scaling that `script` spells out.",
+        f"peak = {rate!r}",
         f"learning_rate = {shape or 'your_schedule  # rescaled so that its highest rate is peak'}",
     ]
+    recipe = optimizer.recipe
     if optimizer.is_users:
         arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
-        return "\n".join([*lines, f"optimizer = your_optimizer(learning_rate{arguments})"])
-    recipe = OPTIMIZERS["sgd"].recipe if optimizer.identity == "gd" else optimizer.recipe
-    if recipe is None:
-        return f"# {optimizer.identity} is written by hand, in descentlab.optimizers.rules."
-    bound = spec.lower_bound / units.of_cost()
-    known: Oracle = Oracle(np.sum, remembering(np.sum), bound, spec.seed)
-    call = repr(recipe.call(recipe.path, _Name("learning_rate"), known, **settings))
-    if recipe.needs_injection and shape != "peak":
-        call = f"optax.inject_hyperparams(lambda learning_rate: {call})(learning_rate)"
-    if units != Units():
+        made, takes_schedule = f"your_optimizer(learning_rate{arguments})", False
+    elif optimizer.base == "fista" or (optimizer.base == "ista" and spec.task.proximal):
+        return "\n".join(
+            [*lines, f"# Optax has no {optimizer.base}: `script` has its step in full."]
+        )
+    else:
+        made = constructor_call(spec, optimizer, settings)
+        takes_schedule = not (recipe and recipe.needs_injection) and "units" not in settings
+    if shape != "peak" and not takes_schedule:
+        made = f"optax.inject_hyperparams(lambda learning_rate: {made})(learning_rate)"
+    if "units" in settings and not optimizer.is_users:
         lines[:1] = ["from typing import Any", "", "import optax", "", inspect.getsource(in_units)]
-        call = f"in_units({call}, {units.parameter!r}, {units.gradient!r})"
-    lines.append(f"optimizer = {call}")
-    if recipe.extras:
+    lines.append(f"optimizer = {made}")
+    if recipe and recipe.extras:
         lines.append(f"# optimizer.update also needs: {', '.join(recipe.extras)}.")
-    if recipe.usage:
-        lines.append(f"# {recipe.usage}")
+    if recipe and recipe.usage:
+        usage = recipe.usage.format(state="state" if shape == "peak" else "state.inner_state")
+        lines.append(f"# {usage}")
     return "\n".join(lines)

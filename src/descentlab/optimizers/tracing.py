@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from descentlab.optimizers import rules
-from descentlab.optimizers.optimizer import Optimizer, RunSpec
+from descentlab.optimizers.optimizer import Optimizer, RunSpec, Usage
 from descentlab.optimizers.rules import Oracle, Rule
 from descentlab.support.jaxprs import dependences, fingerprint, identity_of, is_key
 from descentlab.support.types import Array, PyTree
@@ -64,6 +64,7 @@ _WAYS = [
 
 def trace_optimizer(optimizer: Optimizer, spec: RunSpec, settings: Mapping[str, Any]) -> Optimizer:
     """A user's optimiser as it stands now, ready to run on this problem."""
+    optimizer = replace(optimizer, error="", at_values=None)
     for way in _WAYS:
         found = _traced_at(optimizer, spec, way, EXAMPLE_RATE, settings)
         if not found.error:
@@ -114,6 +115,13 @@ def _traced_at(
         rule=trace.rule,
         identity=(identity_of(trace.init.jaxpr, trace.step.jaxpr), str(trace.init.structure)),
         no_schedule=trace.why_no_schedule(),
+        usage=Usage(
+            trace.extras,
+            bool(rules.states_within(trace.state, optax.LookaheadState)),
+            bool(rules.states_within(trace.state, optax.contrib.ScheduleFreeState)),
+            tuple(sorted(trace.stored_rates())),
+            way.rate != "traced",
+        ),
         gradients_per_step=2 if rules.states_within(trace.state, optax.contrib.SAMState) else 1,
     )
 
@@ -149,15 +157,19 @@ class _Trace:
     state: PyTree
     #: The settings that are arguments of both.
     names: list[str]
+    #: The keyword arguments that `update` is given.
+    extras: tuple[str, ...]
 
     @classmethod
     def of(cls, build: Callable[..., Any], settings: dict[str, float], spec: RunSpec) -> "_Trace":
         import optax
 
         start, task = spec.start, spec.task
+        given: list[str] = []
 
         def rule(built: Any, oracle: Any, extras: tuple[str, ...] = ()) -> Rule:
-            return adapter(built, oracle, _accepted(built.update, extras))
+            given[:] = _accepted(built.update, extras)
+            return adapter(built, oracle, tuple(given))
 
         def begin(rate: Array, own: dict[str, Array], params: PyTree) -> PyTree:
             return rule(build(rate, own), None).init(params)
@@ -184,12 +196,12 @@ class _Trace:
                 raise TypeError("its update returns a state of another structure than its init")
             state, before = stepped.result[1], state
             if _types(state) == _types(before):
-                return cls(init, stepped, before, list(settings))
+                return cls(init, stepped, before, list(settings), tuple(given))
         raise TypeError("the shapes in its state change at every step")
 
     def rule(self, rate: Array, oracle: Oracle, /, **settings: Any) -> Rule:
         floats = {name: settings[name] for name in self.names}
-        stored = self._stored_rates()
+        stored = self.stored_rates()
 
         def init(params: PyTree) -> PyTree:
             return jax.tree.map(_shaped_like, self.init(rate, floats, params), self.state)
@@ -210,13 +222,13 @@ class _Trace:
         stepped = dependences(self.step.jaxpr.jaxpr)[-len(made) :]
         return {index: stepped[index] for index, leaf in enumerate(made) if 0 in leaf.inputs}
 
-    def _stored_rates(self) -> set[int]:
+    def stored_rates(self) -> set[int]:
         """The leaves that only hold the first rate, as `inject_hyperparams` does. To follow a
         schedule, each step makes them again from its own rate."""
         return {i for i, leaf in self._from_first_rate().items() if leaf.copy_of == i + 1}
 
     def why_no_schedule(self) -> str:
-        stored, outputs = self._stored_rates(), dependences(self.step.jaxpr.jaxpr)
+        stored, outputs = self.stored_rates(), dependences(self.step.jaxpr.jaxpr)
         count = len(jax.tree.leaves(self.step.result[0]))
         # The inputs that move the parameters, at this step or at a later one.
         moving = frozenset().union(*(move.inputs for move in outputs[:count]))

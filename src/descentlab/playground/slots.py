@@ -9,10 +9,10 @@ import numpy as np
 from bokeh.layouts import column, row
 from bokeh.models import Select, Slider
 
-from descentlab.optimizers.ranges import Range
+from descentlab.optimizers.ranges import Range, rounded
 from descentlab.playground.settings import Entry
 from descentlab.playground.state import Frame
-from descentlab.views.document import setting_text
+from descentlab.support.words import exactly
 from descentlab.views.figures.canvas import COLOURS
 
 OFF = "none"
@@ -89,7 +89,7 @@ class Slot:
         if place >= len(self._spans):
             return old
         name, span = self._spans[place]
-        beta = float(setting_text(float(span.value(position))))
+        beta = rounded(float(span.value(position)))
         return replace(old, hyperparameters=old.hyperparameters | {name: beta})
 
     def show(self, frame: Frame, moves_handles: bool) -> None:
@@ -108,7 +108,7 @@ class Slot:
             "--limit": f"{2 if limit is None else self._rates.position(limit):.2%}"
         }
         for slider, (name, _) in zip(self._betas, self._spans, strict=False):
-            slider.title = f"{name} {setting_text(run.hyperparameters[name])}"
+            slider.title = f"{name} {exactly(rounded(run.hyperparameters[name]))}"
 
     def _place_handles(self, run: Any, space: Any, limit: float | None) -> None:
         rate = run.learning_rate

@@ -40,11 +40,18 @@ def network(p: dict[str, Array], data: tuple[Array, Array]) -> Array:
     return ((hidden @ p["out"] - y) ** 2).mean() / 2
 
 
+def _network_start(rng: np.random.Generator) -> dict[str, Array]:
+    return {name: rng.normal(0, size, 8) for name, size in [("in", 1), ("bias", 1), ("out", 0.3)]}
+
+
 def _network_setting(seed: int) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     x = rng.uniform(-3, 3, 64)
-    start = {name: rng.normal(0, size, 8) for name, size in [("in", 1), ("bias", 1), ("out", 0.3)]}
-    return {"start": start, "data": (x, np.sin(2 * x) + rng.normal(0, 0.1, len(x)))}
+    return {
+        "start": _network_start(rng),
+        "data": (x, np.sin(2 * x) + rng.normal(0, 0.1, len(x))),
+        "draw": lambda other: _network_start(np.random.default_rng([seed, other])),
+    }
 
 
 def _plane(
@@ -57,7 +64,7 @@ def _plane(
 class Landscape(NamedTuple):
     #: Its docstring is the line that `descentlab list` shows.
     cost: Callable[..., Scalar]
-    #: seed → its start, and whichever of data, minimum and optima it has
+    #: seed → its start, and whichever of data, minimum, optima and draw it has
     setting: Callable[[int], dict[str, Any]]
 
 

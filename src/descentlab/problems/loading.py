@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -36,7 +37,8 @@ def from_function(
         raise ValueError(f"cost must be a function, not {type(cost).__name__}.")
     if minimum is not None and not (is_number(minimum) and np.isfinite(minimum)):
         raise ValueError(f"minimum must be a finite number, or None, not {minimum!r}.")
-    start, data = float64_parameters(start), float64_data(data)
+    draw = partial(_drawn, start) if callable(start) and jax.tree_util.all_leaves([start]) else None
+    start, data = float64_parameters(draw(0) if draw else start), float64_data(data)
     try:
         found = trace_cost(cost, start, data)
     except CostError:
@@ -60,8 +62,18 @@ def from_function(
     notes = (FLOAT32_NOTE,) if found.uses_float32 else ()
     frozen, identity = found.snapshot
     return Objective(
-        Definition(name, frozen, start, data, lowest, [], identity, found.work, source, notes, cost)
+        Definition(
+            name, frozen, start, data, lowest, [], identity, found.work, source, notes, cost, draw
+        )
     )
+
+
+def _drawn(start: Callable[[jax.Array], PyTree], seed: int) -> PyTree:
+    try:
+        with jax.enable_x64(True):
+            return start(jax.random.key(seed % 2**63))
+    except Exception as error:
+        raise ValueError(f"start, called as start(key), raised {describe_error(error)}") from error
 
 
 def from_name(name: str, keywords: dict[str, Any]) -> Problem:
@@ -84,7 +96,8 @@ def built_in(name: str, seed: int) -> Objective:
     work = sum(leaf.size for leaf in jax.tree.leaves(start)) * (len(data[0]) if data else 1)
     minimum, optima = setting.get("minimum"), setting.get("optima", [])
     source = call("load", repr(name), seed=seed or None)
-    return Objective(Definition(name, cost, start, data, minimum, optima, name, work, source, ()))
+    own = Definition(name, cost, start, data, minimum, optima, name, work, source, ())
+    return Objective(replace(own, draw=setting.get("draw")))
 
 
 def from_file(reference: str) -> Problem:
@@ -121,6 +134,12 @@ def _cost_with_settings(
             "you have them, `minimum = ...` and `data = ...`)."
         )
     needs_data = any(other.default is other.empty for other in others)
-    return from_function(
-        cost, start() if callable(start) else start, minimum, data if needs_data else None
-    )
+    if callable(start) and not _needs_argument(start):
+        start = start()
+    return from_function(cost, start, minimum, data if needs_data else None)
+
+
+def _needs_argument(function: Callable[..., Any]) -> bool:
+    """Whether it cannot be called without an argument."""
+    parameters = inspect.signature(function).parameters.values()
+    return any(own.default is own.empty for own in parameters)

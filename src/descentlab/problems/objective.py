@@ -14,6 +14,7 @@ from jax.flatten_util import ravel_pytree
 from descentlab.problems.problem import Data, Problem, Scales, Task, flattened
 from descentlab.problems.tracing import float64_parameters, snapshot_of
 from descentlab.support.pickling import HoldsFunctions, field_values
+from descentlab.support.scripts import Script
 from descentlab.support.types import Array, Floats, Params, PyTree, Scalar
 
 POWER_ITERATIONS = 20
@@ -36,6 +37,8 @@ class Definition(HoldsFunctions):
     notes: tuple[str, ...]
     #: A user's own function, of which `cost` is a snapshot.
     original: Callable[..., Array] | None = None
+    #: seed → a start, where starts are random. `start` is that of seed 0.
+    draw: Callable[[int], PyTree] | None = None
 
     def pickled_values(self) -> dict[str, Any]:
         return field_values(self) | {"cost": self.original or self.cost}
@@ -65,6 +68,21 @@ class Objective(Problem[Params]):
     def start(self) -> Params:
         return jax.tree.map(np.copy, self.definition.start)
 
+    @property
+    def has_random_start(self) -> bool:
+        return self.definition.draw is not None
+
+    def start_at(self, seed: int) -> Params:
+        if not (self.definition.draw and seed):
+            return self.start
+        if seed not in self._drawn:
+            self._drawn[seed] = self.checked_start(self.definition.draw(seed))
+        return self._drawn[seed]
+
+    @cached_property
+    def _drawn(self) -> dict[int, Params]:
+        return {}
+
     @cached_property
     def parameter_names(self) -> list[str]:
         names = []
@@ -87,7 +105,7 @@ class Objective(Problem[Params]):
     @property
     def fingerprint(self) -> str:
         own = self.current().definition
-        leaves, structure = jax.tree.flatten((own.start, own.data))
+        leaves, structure = jax.tree.flatten((own.start, self.start_at(1), own.data))
         shapes = [(leaf.shape, leaf.dtype) for leaf in leaves]
         digest = hashlib.sha256(repr((own.identity, own.minimum, structure, shapes)).encode())
         for leaf in leaves:
@@ -168,6 +186,15 @@ class Objective(Problem[Params]):
             float(curvature if 1e-3 * by_search < curvature < np.inf else by_search),
             float(distance or reach),
         )
+
+    def write_cost(self, script: Script) -> None:
+        own = self.definition
+        script.add(script.definition("data", own.data))
+        if own.data is not None:
+            script.add(script.definition("cost", own.original or own.cost))
+            return
+        script.add(script.definition("objective", own.original or own.cost))
+        script.add("def cost(params, data):", "    return objective(params)")
 
     def facts(self) -> dict[str, str]:
         minimum = self.definition.minimum

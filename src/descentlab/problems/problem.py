@@ -13,6 +13,7 @@ from descentlab.support.types import Array, Floats, Params, PyTree
 if TYPE_CHECKING:
     import pandas as pd
 
+    from descentlab.support.scripts import Script
     from descentlab.views.document import Plot, Section
 
 
@@ -232,6 +233,14 @@ class Problem(ABC, Generic[Params]):
     def rows(self) -> PyTree:
         """The examples themselves, for minibatches."""
 
+    @property
+    def has_random_start(self) -> bool:
+        return False
+
+    def start_at(self, seed: int) -> Params:
+        """The start of a run with this seed."""
+        return self.start
+
     def current(self) -> "Problem[Params]":
         """The same problem, unless a user's code that it runs has been edited since."""
         return self
@@ -260,6 +269,14 @@ class Problem(ABC, Generic[Params]):
     @abstractmethod
     def cost_at(self, points: Floats) -> Floats:
         """The cost at each row of flattened parameters."""
+
+    def write_cost(self, script: "Script") -> None:
+        """Define `data` and `cost(params, data)`; with a lasso, `smooth` and `prox` too."""
+        script.add(
+            script.definition("problem", self),
+            "data, task = problem.rows, problem.task",
+            "cost = lambda params, rows: task.cost(params, task.data._replace(rows=rows))",
+        )
 
     def solve(self) -> FittedModel:
         """The model at the exact optimum."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 #: (keyword, value) → its spelling, or None to leave it as a keyword. The value is None for the
 #: option itself, and `...` for the option with a value of the user's choice.
@@ -28,3 +28,10 @@ def spelled_with(spell: Spelling | None) -> Iterator[None]:
         yield
     finally:
         spelling.reset(token)
+
+
+class Between(NamedTuple):
+    """A range to tune a setting over."""
+
+    low: Any
+    high: Any

@@ -73,14 +73,19 @@ def describe_error(error: BaseException) -> str:
     return summary + (place_of(error) or ".")
 
 
+def is_installed(file: str) -> bool:
+    """Whether a file is Python's, a library's or ours, and so not the user's."""
+    return (
+        bool({"site-packages", "dist-packages"} & set(Path(file).parts))
+        or any(Path(file).is_relative_to(folder) for folder in _LIBRARIES)
+        or file.startswith("<frozen")
+    )
+
+
 def place_of(error: BaseException) -> str:
     """', at mine.py line 7: w -= g' for the user's own line that raised; nothing if none did."""
     frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not {"site-packages", "dist-packages"} & set(Path(frame.filename).parts)
-        and not any(Path(frame.filename).is_relative_to(folder) for folder in _LIBRARIES)
-        and not frame.filename.startswith("<frozen")
+        own for own in traceback.extract_tb(error.__traceback__) if not is_installed(own.filename)
     ]
     if not frames:
         return ""

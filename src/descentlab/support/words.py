@@ -46,3 +46,15 @@ def call(function: str, *arguments: str, **keywords: Any) -> str:
 
 def script(problem: str, *lines: str) -> str:
     return "\n".join(["import descentlab as dl", "", f"problem = {problem}", *lines])
+
+
+def exactly(number: float) -> str:
+    """The fewest digits that give this very number when they are typed in again."""
+    return short if float(short := f"{number:g}") == number else repr(float(number))
+
+
+class Code(str):
+    """Python that `repr` leaves as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)

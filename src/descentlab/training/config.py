@@ -1,16 +1,15 @@
 """The settings that all the trials of one call share."""
 
-import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 
 from descentlab.optimizers.optimizer import RunSpec
-from descentlab.problems.problem import Problem, Scales, checked_problem
+from descentlab.problems.problem import Problem, Scales, Task, checked_problem
 from descentlab.support.checks import check_int, check_memory, check_positive
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
@@ -31,9 +30,14 @@ class RunConfig:
     tolerance: float
     #: None for full batches.
     batch_size: int | None
+    #: For the batches, a random start and an optimiser's own randomness.
     seed: int
-    start: PyTree
-    _lock: ClassVar[threading.Lock] = threading.Lock()
+    #: None for the problem's own.
+    given_start: PyTree = None
+    #: How far any all-zero array of the start is moved, for methods that cannot leave zero.
+    off_zero: float = 0.0
+    #: What is run in place of the problem's own task.
+    stand_in: Task | None = None
 
     @classmethod
     def checked(
@@ -57,15 +61,38 @@ class RunConfig:
             check_positive("tolerance", tolerance),
             batch_size,
             check_int("seed", seed, least=0),
-            problem.start if start is None else problem.checked_start(start),
+            None if start is None else problem.checked_start(start),
         )
 
     def __getstate__(self) -> dict[str, Any]:
         return field_values(self)
 
+    @property
+    def task(self) -> Task:
+        return self.stand_in or self.problem.task
+
+    @property
+    def is_random(self) -> bool:
+        """Whether another seed gives another run."""
+        return bool(self.batch_size) or self.has_random_start
+
+    @property
+    def has_random_start(self) -> bool:
+        return self.given_start is None and self.problem.has_random_start
+
     @cached_property
-    def _placed(self) -> dict[Mesh | None, LoopInputs]:
-        return {}
+    def start(self) -> PyTree:
+        start = self.problem.start_at(self.seed) if self.given_start is None else self.given_start
+        if not (size := self.off_zero):
+            return start
+        signs = np.random.default_rng(0)
+        return jax.tree.map(
+            lambda leaf: leaf if leaf.any() else signs.choice([-size, size], leaf.shape), start
+        )
+
+    @property
+    def has_zero_start(self) -> bool:
+        return not all(leaf.any() for leaf in jax.tree.leaves(self.start))
 
     @cached_property
     def n_parameters(self) -> int:
@@ -79,64 +106,42 @@ class RunConfig:
     @property
     def lower_bound(self) -> float:
         """For methods that step by the cost's height. A minibatch's can be under the minimum."""
-        return 0.0 if self.batch_size else self.problem.task.minimum or 0.0
+        return 0.0 if self.batch_size else self.task.minimum or 0.0
 
     @property
     def measures_every_step(self) -> bool:
-        return self.batch_size is None or self.steps * self.problem.task.work <= CHEAP_MEASURING
+        return self.batch_size is None or self.steps * self.task.work <= CHEAP_MEASURING
 
     @cached_property
     def spec(self) -> RunSpec:
-        data = self.problem.task.data
+        data = self.task.data
         if self.batch_size:
             batch = jax.tree.map(lambda all_: all_[: self.batch_size], self.problem.rows)
             data = data._replace(rows=batch)
         shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), data)
-        return RunSpec(
-            self.problem.task, self.start, shapes, self.steps, self.lower_bound, self.seed
-        )
+        return RunSpec(self.task, self.start, shapes, self.steps, self.lower_bound, self.seed)
 
     def loop_inputs(self, mesh: Mesh | None) -> LoopInputs:
-        """The loop's inputs. Large ones move to the devices once, not with every chunk."""
-        with self._lock:
-            if mesh not in self._placed:
-                task = self.problem.task
-                numbers = task.minimum or 0.0, self.lower_bound, self.seed % 2**32
-                self._placed[mesh] = LoopInputs(
-                    self.start, placed(task.data, mesh), *map(np.array, numbers)
-                )
-            return self._placed[mesh]
+        numbers = self.task.minimum or 0.0, self.lower_bound, self.seed % 2**32
+        return LoopInputs(self.start, placed(self.task, mesh), *map(np.array, numbers))
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give this configuration; None stands for the default."""
-        own, usual = (jax.tree.leaves(tree) for tree in (self.start, self.problem.start))
-        is_usual = all(map(np.array_equal, own, usual))
         return {
             "steps": self.steps,
             "tolerance": self.tolerance,
             "batch_size": self.batch_size,
             "seed": self.seed,
-            "start": None if is_usual else jax.tree.map(np.ndarray.tolist, self.start),
+            "start": jax.tree.map(np.ndarray.tolist, self.given_start),
         }
 
     def prepare(self) -> None:
         """Work out what all trials share before threads start, each of which would repeat it."""
-        _ = self.problem.task, self.batch_size and self.problem.rows
+        _ = self.task, self.batch_size and self.problem.rows
 
     @cached_property
     def scales(self) -> Scales:
         return self.problem.scales(self.start)
-
-    def away_from_zero(self) -> "RunConfig":
-        """The same, with any all-zero array of the start moved a hundredth of the way to go."""
-        if all(leaf.any() for leaf in jax.tree.leaves(self.start)):
-            return self
-        size = self.scales.distance / 100
-        signs = np.random.default_rng(self.seed)
-        start = jax.tree.map(
-            lambda leaf: leaf if leaf.any() else signs.choice([-size, size], leaf.shape), self.start
-        )
-        return replace(self, start=start)
 
 
 @lru_cache(maxsize=32)

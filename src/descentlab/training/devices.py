@@ -1,12 +1,14 @@
 """Spreading a block of trials over `jax.devices()`. Trials never talk, so no device waits."""
 
+import threading
 from functools import cache
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from descentlab.problems.problem import Data
+from descentlab.problems.problem import Data, Task
 
 #: How an array is split: by its first axis, by its second, or not at all.
 BY_FIRST, BY_SECOND, WHOLE = PartitionSpec("trials"), PartitionSpec(None, "trials"), PartitionSpec()
@@ -33,9 +35,18 @@ def shareable(width: int) -> int:
     return width if width < count else -(-width // count) * count
 
 
-def placed(data: Data, mesh: Mesh | None) -> Data:
-    """`data`, with its large arrays on every device that will read them."""
+_placed: WeakKeyDictionary[Task, dict[Mesh | None, Data]] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def placed(task: Task, mesh: Mesh | None) -> Data:
+    """A task's data. Its large arrays move once to every device that will read them."""
     where = None if mesh is None else NamedSharding(mesh, WHOLE)
-    return jax.tree.map(
-        lambda leaf: jax.device_put(leaf, where) if leaf.size > SMALLEST_PLACED else leaf, data
-    )
+    with _lock:
+        known = _placed.setdefault(task, {})
+        if mesh not in known:
+            known[mesh] = jax.tree.map(
+                lambda leaf: jax.device_put(leaf, where) if leaf.size > SMALLEST_PLACED else leaf,
+                task.data,
+            )
+        return known[mesh]

@@ -34,12 +34,11 @@ def drive(
     config: RunConfig,
     optimizer: Optimizer,
     trials: Trials,
-    seed: int,
     recorder: Recorder,
     advance: Advance,
 ) -> list[Array]:
     """Run every chunk into `recorder`, and return the leaves of the final parameters."""
-    task, batch_size = config.problem.task, config.batch_size
+    task, batch_size = config.task, config.batch_size
     # Floats are arguments of the program. Anything else, such as nesterov=True, shapes it.
     settings = {
         name: np.full(len(trials), value, float)
@@ -47,10 +46,10 @@ def drive(
         if isinstance(value, float | np.ndarray)
     }
     static = {name: value for name, value in trials.settings.items() if name not in settings}
-    loop = Loop(task, optimizer.rule, static, recorder.records_path)
+    loop = Loop(task, optimizer.rule, static, recorder.has_path)
     mesh = mesh_for(len(trials))
     shared = config.loop_inputs(mesh)
-    batches = batch_size and Batches(config.problem.rows, batch_size, seed, LONGEST_CHUNK)
+    batches = batch_size and Batches(config.problem.rows, batch_size, config.seed, LONGEST_CHUNK)
     longest = batches.steps_per_chunk if batches else LONGEST_CHUNK
 
     def prepared(first: int, wanted: float) -> Chunk | None:
@@ -85,8 +84,9 @@ def drive(
             )
         except (Exception, SystemExit) as error:
             raise OptimizerError(describe_error(error)) from error
-        wanted = length * CHUNK_SECONDS / (time.perf_counter() - began)
-        recorder.add(done, trace)
+        seconds = time.perf_counter() - began
+        wanted = length * CHUNK_SECONDS / seconds
+        recorder.add(done, trace, seconds)
         advance(length)
         done += length
     return point

@@ -14,10 +14,12 @@ from descentlab.optimizers.schedules import Schedule
 from descentlab.problems.problem import FittedModel, Problem, flattened
 from descentlab.support.checks import check_positive
 from descentlab.support.files import PathLike
+from descentlab.support.options import option
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Params, PyTree
-from descentlab.support.words import call, counted, script
+from descentlab.support.words import call, counted, exactly, script
 from descentlab.training.config import RunConfig, thinned
+from descentlab.training.pairing import Contestant, hyperparameters_of
 from descentlab.training.paths import path_plots
 from descentlab.training.runner import run_one
 from descentlab.training.trials import Outcomes, Trials
@@ -62,7 +64,8 @@ class Run(Result, Generic[Params]):
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
-        return self.optimizer_spec.own_settings(self.trial.settings)
+        contestant = Contestant(self.optimizer_spec, self.schedule_spec)
+        return hyperparameters_of(self.config, contestant, self.trial.settings)
 
     @property
     def params(self) -> Params:
@@ -150,6 +153,8 @@ class Run(Result, Generic[Params]):
         opening = self.ending
         if not np.isfinite(self.cost):
             return f"{opening}: the cost is not finite after {steps}."
+        if self.status == "diverged" and self.gap <= self.outcomes.tolerance:
+            return f"{opening}: after {steps} the gap is only {self.gap:.3g}, but growing again."
         if minimum is None:
             began = self.outcomes.costs[0, 0]
             return f"{opening}: in {steps} the cost went from {began:.6g} to {self.cost:.12g}."
@@ -173,7 +178,7 @@ class Run(Result, Generic[Params]):
         return f"{self.optimizer} · {self.schedule}"
 
     def summary(self) -> Document:
-        facts = {"Learning rate": f"{self.learning_rate:.6g}", "Steps": f"{self.steps:,}"}
+        facts = {"Learning rate": exactly(self.learning_rate), "Steps": f"{self.steps:,}"}
         facts |= {name: str(value) for name, value in self.hyperparameters.items()}
         table = pd.DataFrame({"parameter": self.problem.parameter_names})
         table["reached"] = flattened(self._params)
@@ -246,6 +251,8 @@ def run_at(
     rate = np.array([check_positive("learning_rate", own)])
     if learning_rate is None and not schedule.is_absolute:
         settings = optimizer.with_units(settings, config.scales)
-    trial = Trials.under(schedule.multipliers(config.steps), rate, settings)
-    with tracking("Training", config.steps + 1) as advance:
+    trial = Trials.under(schedule, config.steps, rate, settings)
+    with tracking(
+        "Training", config.steps + 1, f"To shorten it, lower {option('steps')}."
+    ) as advance:
         return trial, run_one(config, optimizer, trial, advance)

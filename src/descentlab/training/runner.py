@@ -1,16 +1,20 @@
 """Runs trials: one alone and in full detail, or many in blocks on every core."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import jax
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.optimizers.tracing import trace_optimizer
 from descentlab.support.checks import check_memory
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import Advance, ignore
+from descentlab.support.types import Integers
 from descentlab.training.config import RunConfig
 from descentlab.training.devices import shareable, usual_width
 from descentlab.training.driver import OptimizerError, drive
+from descentlab.training.pairing import traced_for
 from descentlab.training.recorder import Recorder
 from descentlab.training.trials import Outcomes, Trials
 
@@ -18,45 +22,67 @@ from descentlab.training.trials import Outcomes, Trials
 BLOCK_SIZE = 2**26
 
 
+class Job(NamedTuple):
+    config: RunConfig
+    optimizer: Optimizer
+    trials: Trials
+
+
 def run_one(
     config: RunConfig, optimizer: Optimizer, trial: Trials, advance: Advance = ignore
 ) -> Outcomes:
     """A single trial, with its cost at every step, its path and its final parameters."""
-    return _run_block(config, optimizer, trial, config.seed, advance, is_lone=True)
+    return _run_block(config, optimizer, trial, advance, is_lone=True)
 
 
 def run_many(
-    config: RunConfig,
-    entries: list[tuple[Optimizer, Trials, int]],
-    advance: Advance = ignore,
+    jobs: list[Job], advance: Advance = ignore, one_by_one: bool = False
 ) -> list[Outcomes]:
-    """The outcomes of each (optimiser, trials, seed of the batches), with thinned curves."""
-    blocks = []
-    for index, (optimizer, trials, _) in enumerate(entries):
-        width = 1 if optimizer.at_values else block_width(config, len(trials))
-        for first in range(0, len(trials), width):
-            blocks.append((first, index, width))
+    """The outcomes of each job, with thinned curves.
+
+    `one_by_one` uses the program of a lone run, which then rounds just as that does.
+    """
+    blocks: list[_Block] = []
+    for index, (config, optimizer, all_trials) in enumerate(jobs):
+        for positions, trials in all_trials.by_program():
+            width = 1 if one_by_one or optimizer.at_values else block_width(config, len(trials))
+            blocks += [
+                _Block(index, trials, first, width, positions[first : first + width])
+                for first in range(0, len(trials), width)
+            ]
     # Different optimisers first, so that their programs compile side by side; and among them the
     # more elaborate first, so that no core is left alone with a long compile at the end.
-    blocks.sort(key=lambda block: (block[0], -len(entries[block[1]][0].ranges)))
+    blocks.sort(key=lambda block: (block.first, -len(jobs[block.job].optimizer.ranges)))
 
-    def run(block: tuple[int, int, int]) -> Outcomes:
-        first, index, width = block
-        optimizer, trials, seed = entries[index]
-        count = min(width, len(trials) - first)
-        padded = trials.take(np.minimum(first + np.arange(width), len(trials) - 1))
-        outcomes = _run_block(config, optimizer, padded, seed, lambda n: advance(n * count))
-        return outcomes if count == width else outcomes.take(slice(count))
+    def run(block: _Block) -> Outcomes:
+        (config, optimizer, _), count = jobs[block.job], len(block.positions)
+        padded = block.trials.take(block.first + np.minimum(np.arange(block.width), count - 1))
+        outcomes = _run_block(config, optimizer, padded, lambda steps: advance(steps * count))
+        return outcomes if count == block.width else outcomes.take(slice(count))
 
-    parts: list[list[Outcomes]] = [[] for _ in entries]
-    for (_, index, _), outcomes in zip(blocks, in_parallel(run, blocks), strict=True):
-        parts[index].append(outcomes)
-    return [Outcomes.joined(part) for part in parts]
+    parts: list[list[tuple[Integers, Outcomes]]] = [[] for _ in jobs]
+    for block, outcomes in zip(blocks, in_parallel(run, blocks), strict=True):
+        parts[block.job].append((block.positions, outcomes))
+    return [_in_order(*zip(*part, strict=True)) for part in parts]
+
+
+class _Block(NamedTuple):
+    job: int
+    trials: Trials
+    first: int
+    width: int
+    #: Where its trials stand in the job.
+    positions: Integers
+
+
+def _in_order(positions: Sequence[Integers], parts: Sequence[Outcomes]) -> Outcomes:
+    joined, places = Outcomes.joined(parts), np.concatenate(positions)
+    return joined if (np.diff(places) > 0).all() else joined.take(places.argsort())
 
 
 def block_width(config: RunConfig, count: int) -> int:
     """Trials run side by side in blocks of one width, so that any number reuses one program."""
-    task = config.problem.task
+    task = config.task
     numbers = 10 * config.n_parameters + 4 * task.work / max(config.n_parameters, 1)
     width = usual_width()
     # Padding a block is cheaper than compiling another, unless each step is heavy.
@@ -77,13 +103,12 @@ def _run_block(
     config: RunConfig,
     optimizer: Optimizer,
     trials: Trials,
-    seed: int,
     advance: Advance,
     is_lone: bool = False,
 ) -> Outcomes:
     recorder = Recorder(config, len(trials), is_lone)
-    if optimizer.is_users and optimizer.identity is None and not optimizer.error:  # unpickled
-        optimizer = trace_optimizer(optimizer, config.spec, trials.settings_of(0))
+    if optimizer.is_users:
+        optimizer = traced_for(optimizer, config, trials.settings_of(0))
     if optimizer.at_values:
         optimizer = optimizer.at_values(float(trials.rates[0]), trials.settings_of(0))
     try:
@@ -91,11 +116,11 @@ def _run_block(
             raise OptimizerError(optimizer.error)
         # float64 is a setting of the thread, which leaves the host program's own alone.
         with jax.enable_x64(True):
-            point = drive(config, optimizer, trials, seed, recorder, advance)
+            point = drive(config, optimizer, trials, recorder, advance)
     except OptimizerError as error:
         if is_lone and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
-        criterion = config.problem.task.criterion
+        criterion = config.task.criterion
         return Outcomes.failed(len(trials), recorder.kept, criterion, config.tolerance, str(error))
     params = None
     if is_lone:

@@ -9,6 +9,8 @@ from descentlab.training.config import TAIL
 RUN_OUT = 0.02
 #: Relative changes under this are rounding.
 NOISE = 1e-12
+#: A gap that ends this many times its lowest, and rising, has turned unstable.
+REBOUND = 100
 
 
 def statuses(
@@ -49,6 +51,25 @@ def statuses(
     status[~converged & (improving | (last_multiplier <= RUN_OUT))] = "slow"
     status[~converged & diverged] = "diverged"
     return status
+
+
+def rebounding(steps: Integers, gaps: Floats, floor: float) -> Mask:
+    """Whether each gap is on its way up at the end, far above its lowest and above rounding."""
+    half = TAIL // 2
+    is_up = gaps[-half:].max(axis=0) > 10 * floor
+    if len(steps) < 2 * TAIL or steps[-TAIL] != steps[-1] - TAIL + 1 or not is_up.any():
+        return np.zeros(gaps.shape[1], bool)
+    # The highest of each few steps, so that the troughs of an oscillation do not count.
+    peaks = gaps[len(steps) % half :].reshape(-1, half, gaps.shape[1]).max(axis=1)
+    is_up &= (peaks[-1] > peaks[-2]) & (peaks[-1] > REBOUND * peaks.min(axis=0))
+    if not is_up.any():
+        return is_up
+    # A slow swing that is dying down was higher, as long before its trough as the end is after.
+    ends = steps[len(steps) % half :][half - 1 :: half]
+    is_recent = ends[:, None] >= 2 * ends[peaks.argmin(axis=0)] - ends[-1]
+    is_highest = peaks[-1] >= np.where(is_recent, peaks, 0).max(axis=0)
+    with np.errstate(all="ignore"):
+        return is_up & (is_highest | _growing(steps, np.log(np.maximum(gaps, 1e-300))))
 
 
 def _growing(steps: Integers, logs: Floats) -> Mask:

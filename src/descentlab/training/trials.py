@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from descentlab.optimizers.schedules import Schedule
 from descentlab.problems.problem import Criterion
 from descentlab.support.pickling import HoldsFunctions
-from descentlab.support.types import Floats, Integers, PyTree
+from descentlab.support.types import Floats, Integers, Mask, PyTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +24,39 @@ class Trials(HoldsFunctions):
     schedule: Integers
 
     @classmethod
-    def under(cls, multipliers: Floats, rates: Floats, settings: dict[str, Any]) -> "Trials":
-        """Trials that all follow one schedule."""
-        return cls(rates, settings, multipliers[:, None], np.zeros(len(rates), int))
+    def under(
+        cls, schedule: Schedule, steps: int, rates: Floats, settings: dict[str, Any]
+    ) -> "Trials":
+        """Trials of one schedule. Those of `settings` that it has left open are the schedule's."""
+        own = {name: value for name, value in settings.items() if name in schedule.asked}
+        rest = {name: value for name, value in settings.items() if name not in own}
+        variants = _alike(own, len(rates))
+        columns, which = [], np.zeros(len(rates), int)
+        for column, (chosen, values) in enumerate(variants):
+            columns.append(schedule.at(values).multipliers(steps))
+            which[chosen] = column
+        return cls(rates, rest, np.column_stack(columns), which)
+
+    def by_program(self) -> list[tuple[Integers, "Trials"]]:
+        """In groups, each with its positions, that agree on every setting that is no float."""
+        shaping = {
+            name: value
+            for name, value in self.settings.items()
+            if isinstance(value, np.ndarray) and value.dtype.kind != "f"
+        }
+        if not shaping:
+            return [(np.arange(len(self)), self)]
+        return [
+            (chosen, replace(part := self.take(chosen), settings=part.settings | values))
+            for chosen, values in _alike(shaping, len(self))
+        ]
 
     def __len__(self) -> int:
         return len(self.rates)
 
     def settings_of(self, trial: int) -> dict[str, Any]:
         return {
-            name: float(value[trial]) if isinstance(value, np.ndarray) else value
+            name: value.item(trial) if isinstance(value, np.ndarray) else value
             for name, value in self.settings.items()
         }
 
@@ -44,6 +68,15 @@ class Trials(HoldsFunctions):
         return Trials(self.rates[chosen], settings, self.multipliers, self.schedule[chosen])
 
 
+def _alike(settings: dict[str, Any], count: int) -> list[tuple[Integers, dict[str, Any]]]:
+    """Each combination of values, with the trials that have it."""
+    groups: dict[str, tuple[list[int], dict[str, Any]]] = {}
+    for trial in range(count if settings else 0):
+        values = {n: v.item(trial) if isinstance(v, np.ndarray) else v for n, v in settings.items()}
+        groups.setdefault(repr(values), ([], values))[0].append(trial)
+    return [(np.array(own), values) for own, values in groups.values()] or [(np.arange(count), {})]
+
+
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """What became of some trials. The last axis of each array is the trial."""
@@ -53,6 +86,8 @@ class Outcomes:
     steps_to_tolerance: Floats
     #: Gradient evaluations up to that step, or in the whole run.
     evaluations: Floats
+    #: Whether it climbed far above its start on the way, or is growing again at the end.
+    is_unstable: Mask
     steps: Integers
     #: Each metric at `steps`: "cost", and "gap", which is NaN where the minimum is unknown.
     metrics: dict[str, Floats]
@@ -61,12 +96,15 @@ class Outcomes:
     tolerance: float
     #: What a user's optimiser raised.
     error: str = ""
+    #: How long the block took to run, without compiling.
+    seconds: float = np.nan
     #: For a lone trial: where it ended, and its flattened parameters at `path_steps`.
     params: PyTree = None
     path: Floats | None = None
     path_steps: Integers = field(default_factory=lambda: np.zeros(0, int))
 
-    PER_TRIAL = ("status", "steps_to_tolerance", "evaluations")
+    PER_TRIAL = ("status", "steps_to_tolerance", "evaluations", "is_unstable")
+    FIGURES = ("status", "steps_to_tolerance", "final_gap", "final_cost")
 
     @property
     def gaps(self) -> Floats:
@@ -86,6 +124,11 @@ class Outcomes:
         """The value of that metric under which a trial has converged, if there is one."""
         return self.tolerance if self.criterion.has_tolerance else None
 
+    def figures(self) -> dict[str, np.ndarray]:
+        """The columns of a table of trials."""
+        values = self.status, self.steps_to_tolerance, self.gaps[-1], self.costs[-1]
+        return dict(zip(self.FIGURES, values, strict=True))
+
     def sort_key(self) -> Floats:
         """Lower first: whether it failed, the steps to tolerance, and the metric's last value."""
         failure = (self.status == "diverged") + 2 * (self.status == "error")
@@ -96,12 +139,6 @@ class Outcomes:
 
     def best_first(self) -> Integers:
         return np.lexsort(self.sort_key()[::-1])
-
-    def median_run(self, seeds: int) -> "Outcomes":
-        """Of trials repeated seed after seed, each on the seed where it was in the middle."""
-        keys = self.sort_key().reshape(-1, seeds, len(self.status) // seeds)
-        middle = np.lexsort(keys[::-1], axis=0)[seeds // 2]
-        return self.take(middle * len(middle) + np.arange(len(middle)))
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
@@ -124,7 +161,10 @@ class Outcomes:
         nothing = np.full((len(steps), count), np.nan)
         status = np.full(count, "error", dtype=object)
         metrics = {"cost": nothing, "gap": nothing}
-        return cls(status, nothing[0], nothing[0], steps, metrics, criterion, tolerance, error)
+        is_unstable = np.zeros(count, bool)
+        return cls(
+            status, nothing[0], nothing[0], is_unstable, steps, metrics, criterion, tolerance, error
+        )
 
     def below(self, minimum: float | None) -> list[str]:
         """A note if the cost went clearly under what was given as its minimum."""
@@ -132,6 +172,11 @@ class Outcomes:
         is_under &= np.isfinite(self.costs)
         note = "The cost went below the minimum that was given, so the gaps are wrong: correct it."
         return [note] if is_under.any() else []
+
+    def at_steps(self, steps: Integers) -> "Outcomes":
+        """A lone run's, with only the curves that a block would have kept."""
+        metrics = {name: values[steps] for name, values in self.metrics.items()}
+        return replace(self, steps=steps, metrics=metrics, params=None, path=None)
 
     def take(self, chosen: Any) -> "Outcomes":
         metrics = {name: values[..., chosen] for name, values in self.metrics.items()}

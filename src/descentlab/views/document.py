@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from descentlab.support.words import exactly
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: Significant digits for the columns that need more or fewer than usual.
-DIGITS = {"final_gap": 2, "gap": 2, "gap_low": 2, "gap_high": 2, "learning_rate": 4}
+DIGITS = {"final_gap": 2, "gap": 2, "gap_low": 2, "gap_high": 2, "rate_window": 3, "seconds": 2}
 DIGITS |= {"std_error": 4, "95% from": 5, "to": 5, "correlation": 3}
 USUAL_DIGITS = 6
 COUNTS = ("steps", "steps_to_tolerance", "gradient_evaluations")
@@ -19,12 +21,15 @@ HEADINGS = {
     "learning_rate": "rate",
     "steps_to_tolerance": "steps",
     "gradient_evaluations": "gradients",
+    "rate_window": "window",
 }
 
 
 class Plot(NamedTuple):
     caption: str
     draw: "Callable[[], Figure]"
+    #: If it is a grid of panels that a page may lay out as it likes, the name of each.
+    tiles: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class Section:
     code: str = ""
     plots: Mapping[str, Plot] = field(default_factory=dict)
     digits: int = USUAL_DIGITS
+    #: Columns that a narrow terminal may leave out, the least needed first.
+    spare: Sequence[str] = ()
+    #: Columns of settings, which are shown in full so that they can be typed in again.
+    exact: Sequence[str] = ("learning_rate",)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,10 @@ def heading(column: object) -> str:
 
 def text_of(value: Any, column: str = "", digits: int = USUAL_DIGITS) -> str:
     if isinstance(value, Mapping):
-        return ", ".join(f"{name}={setting_text(item)}" for name, item in value.items())
+        return ", ".join(
+            f"{name}={exactly(item) if isinstance(item, float) else item}"
+            for name, item in value.items()
+        )
     if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return "–"
     if isinstance(value, bool | np.bool_):
@@ -68,8 +80,13 @@ def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
     table = section.table
     assert table is not None
     columns = [str(column) for column in table.columns]
+
+    def shown(value: Any, column: str) -> str:
+        is_exact = column in section.exact and isinstance(value, float) and np.isfinite(value)
+        return exactly(value) if is_exact else text_of(value, column, section.digits)
+
     rows = [
-        [text_of(value, column, section.digits) for column, value in zip(columns, row, strict=True)]
+        [shown(value, column) for column, value in zip(columns, row, strict=True)]
         for row in table.itertuples(index=False)
     ]
     return (
@@ -77,11 +94,3 @@ def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
         [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes],
         rows,
     )
-
-
-def setting_text(value: Any) -> str:
-    """Three digits, or for a beta near 1 enough to show how near."""
-    if not isinstance(value, float):
-        return str(value)
-    nines = int(-np.log10(1 - value)) if 0.99 < value < 1 else 1
-    return f"{value:.{2 + nines}g}"

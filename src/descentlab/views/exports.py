@@ -53,7 +53,10 @@ def as_csv(table: pd.DataFrame) -> bytes:
     def arrow(column: pd.Series) -> Any:
         if pd.api.types.is_numeric_dtype(column):
             return pa.array(column)
-        cells = [as_json(cell) if isinstance(cell, dict) else cell for cell in column]
+        cells = [as_json(cell) if isinstance(cell, dict | bool) else cell for cell in column]
+        cells = [
+            cell if pd.api.types.is_scalar(cell) and pd.isna(cell) else str(cell) for cell in cells
+        ]
         return pa.array(cells, pa.string(), from_pandas=True)
 
     header = csv_header([str(name) for name in table.columns])

@@ -10,7 +10,7 @@ import pandas as pd
 from descentlab.support.words import printable
 from descentlab.views.document import Document, cells
 from descentlab.views.exports import as_csv
-from descentlab.views.figures.canvas import png
+from descentlab.views.figures.canvas import cut_into_tiles, png
 
 REPORT = "report.html"
 
@@ -36,12 +36,17 @@ def report_files(
     document: Document, tables: Mapping[str, pd.DataFrame], others: Mapping[str, bytes]
 ) -> dict[str, bytes]:
     """The content of each file of a report, by name."""
-    figures = {
-        name: png(plot.draw())
-        for section in document.sections
-        for name, plot in section.plots.items()
+    plots = {name: plot for section in document.sections for name, plot in section.plots.items()}
+    figures = {name: png(plot.draw()) for name, plot in plots.items()}
+    images = {
+        name: [
+            base64.b64encode(part).decode()
+            for part in (
+                cut_into_tiles(content, len(plots[name].tiles)) if plots[name].tiles else [content]
+            )
+        ]
+        for name, content in figures.items()
     }
-    images = {name: base64.b64encode(content).decode() for name, content in figures.items()}
     files = {f"{name}.csv": as_csv(table) for name, table in tables.items()}
     files |= {f"{name}.png": content for name, content in figures.items()} | dict(others)
     template = _templates().get_template("report.html")

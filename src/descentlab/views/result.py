@@ -12,7 +12,8 @@ from descentlab.support.checks import one_of
 from descentlab.support.files import PathLike, write_folder
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.exports import plain
-from descentlab.views.figures.canvas import Figure
+from descentlab.views.figures.canvas import Axes, Figure, drawing_in
+from descentlab.views.figures.labels import legible
 
 
 class Result(ABC):
@@ -32,6 +33,10 @@ class Result(ABC):
         """The CSV files beside the report."""
         return {}
 
+    def closing(self) -> tuple[list[Section], dict[str, bytes]]:
+        """What the report ends with, and any other files that those sections speak of."""
+        return [], {}
+
     def code(self) -> str:
         """The Python that gives this result again."""
         return ""
@@ -45,12 +50,16 @@ class Result(ABC):
         """The names of the figures that `plot` can draw."""
         return list(self.figures())
 
-    def plot(self, name: str | None = None) -> Figure:
-        """A matplotlib figure: the main one, or one of `plots`. It has `.savefig` and `.show`."""
+    def plot(self, name: str | None = None, ax: "Axes | None" = None) -> Figure:
+        """A matplotlib figure: the main one, or one of `plots`. It has `.savefig` and `.show`.
+
+        With `ax`, it is drawn in that place of your own figure, which is returned.
+        """
         plots = self.figures()
         if not plots:
             raise ValueError("This result has nothing to draw.")
-        return plots[one_of("figure", name or next(iter(plots)), plots)].draw()
+        with drawing_in(ax):
+            return legible(plots[one_of("figure", name or next(iter(plots)), plots)].draw())
 
     def save_report(
         self, folder: PathLike, command: str = "", files: Mapping[str, bytes] | None = None
@@ -65,8 +74,12 @@ class Result(ABC):
 
         summary = self.summary()
         again = Section("To repeat this", code=command or self.code(), facts=self.provenance())
-        whole = replace(summary, sections=[*summary.sections, *self.details(), again])
-        return write_folder(folder, report_files(whole, self.tables(), files or {})) / REPORT
+        closing, own = self.closing()
+        whole = replace(summary, sections=[*summary.sections, *self.details(), *closing, again])
+        return (
+            write_folder(folder, report_files(whole, self.tables(), {**own, **(files or {})}))
+            / REPORT
+        )
 
     def provenance(self) -> dict[str, str]:
         from importlib.metadata import version

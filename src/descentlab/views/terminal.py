@@ -1,6 +1,7 @@
 """Documents as terminal text. Every string goes in as `Text`, so none is read as markup."""
 
 import io
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console, JustifyMethod
@@ -58,6 +59,15 @@ def _print_table(section: Section, console: Console) -> None:
         table.add_row(*map(_cell, row))
     needed = Measurement.get(console, console.options.update_width(10_000), table)
     width = console.width
+    if (
+        console.is_terminal
+        and needed.minimum > width
+        and section.spare
+        and section.table is not None
+    ):
+        narrower = section.table.drop(columns=section.spare[0], errors="ignore")
+        _print_table(replace(section, table=narrower, spare=section.spare[1:]), console)
+        return
     console.width = max(width, needed.minimum) if console.is_terminal else needed.maximum
     console.print(table, crop=False)
     console.width = width

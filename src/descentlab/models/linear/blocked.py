@@ -36,7 +36,7 @@ class Expansion(NamedTuple):
 
     def value_and_gradient(self, theta: Array) -> tuple[Array, Array]:
         move = theta - self.point
-        bend = move @ self.hessian
+        bend = self.hessian @ move
         return self.value + move @ (self.grad + bend / 2), self.grad + bend
 
 

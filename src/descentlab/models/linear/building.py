@@ -11,7 +11,7 @@ from descentlab.data.opening import TableRequest, open_table
 from descentlab.maths.losses import LOSSES
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.problem import LinearProblem
-from descentlab.models.linear.provenance import Provenance
+from descentlab.models.linear.provenance import IN_MEMORY, Provenance
 from descentlab.models.linear.records import from_record
 from descentlab.models.linear.regression import MAX_ROWS_DRAWN, factor_of
 from descentlab.models.linear.settings import Settings
@@ -97,7 +97,7 @@ def on_table(request: TableRequest) -> LinearProblem:
 
     table, target, options = open_table(request, LANDSCAPES)
     dataset = select(table, target, request.features, is_binary=classifies(options))
-    source = repr(os.fspath(request.data)) if isinstance(request.data, str | Path) else "frame"
+    source = repr(os.fspath(request.data)) if isinstance(request.data, str | Path) else IN_MEMORY
     given = request.keywords() | {"target": dataset.target.name} | options
     problem = on_rows(dataset, ("load", (source,), given), **options)
     if not problem.factor.spread[-1]:

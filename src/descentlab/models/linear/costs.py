@@ -75,11 +75,13 @@ class Costs:
             scores = theta @ rows.X + (0.0 if rows.offset is None else rows.offset)
             changes = LOSSES[self.loss].change(scores, fitted, rows.y, fixed.delta)
             return (changes * rows.weight).sum() + penalties
-        move = theta - optimum
         if isinstance(rows, Expansion):
-            excess = move @ rows.hessian @ move / 2 + self._ridge(move, data)
+            # Written as the gradient is, so that the compiler shares the product with it.
+            move = theta - rows.point
+            excess = move @ (rows.hessian @ move) / 2
         else:
-            excess = linear.cost(theta, rows[0], fitted) + self._ridge(move, data)
+            excess = linear.cost(theta, rows[0], fitted)
+        excess += self._ridge(theta - optimum, data)
         if self.has_lasso and fixed.grad is not None:
             excess += (fixed.lasso * magnitude(theta) + fixed.grad * theta).sum()
         return excess

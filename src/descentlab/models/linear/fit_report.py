@@ -12,7 +12,7 @@ from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.residual_sums import INFLUENTIAL, Shown
 from descentlab.support.words import counted
 from descentlab.views.document import Document, Plot, Section
-from descentlab.views.figures import fits, residuals
+from descentlab.views.figures import canvas, fits, residuals
 from descentlab.views.figures.canvas import Figure
 
 SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_loss": "log-loss"}
@@ -105,7 +105,7 @@ def details(
 
 def _of_the_exact_fit(draw: Callable[[], Figure]) -> Figure:
     figure = draw()
-    figure.suptitle("The exact fit, not this run", x=0.01, ha="left", fontsize=10)
+    canvas.remark(figure, "The exact fit, not this run")
     return figure
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from descentlab.data.arrays import floats
-from descentlab.models.linear.provenance import Provenance
+from descentlab.models.linear.provenance import IN_MEMORY, Provenance
 from descentlab.models.linear.regression import MAX_ROWS_DRAWN, Regression, factor_of
 from descentlab.problems.problem import Problem, Quadratic, Scales, TableView, Task
 from descentlab.support.types import Floats
@@ -16,6 +16,7 @@ from descentlab.support.words import counted, listed
 
 if TYPE_CHECKING:
     from descentlab.models.linear.fit import Fit
+    from descentlab.support.scripts import Script
     from descentlab.views.document import Plot
 
 
@@ -60,6 +61,43 @@ class LinearProblem(Regression, Problem[Floats]):
         return TableView(
             feature, target.name, bool(target.levels), self.sample, self.predict, options
         )
+
+    def write_cost(self, script: "Script") -> None:
+        settings, loss = self.settings, self.settings.loss_fn
+        ones = "a column of ones, then " if self.encoding.intercept else ""
+        scaled = "standardised features" if settings.scale == "standard" else "features as they are"
+        script.add(f"# data is (X, y). X has {ones}the {scaled}.", self._data_line(script))
+        formula = loss.formula or "loss(s, y, delta)"
+        if not loss.formula:
+            script.add(script.definition("loss", loss.value))
+        weights = "params[1:]" if self.encoding.intercept else "params"
+        ridge = f" + {settings.ridge!r} / 2 * jnp.sum({weights} ** 2)" if settings.ridge else ""
+        script.add(
+            f"def {'smooth' if settings.lasso else 'cost'}(params, data):",
+            f"    # {loss.summary}",
+            "    X, y = data",
+            "    s = X @ params",
+            f"    delta = {settings.huber_delta!r}" if "delta" in formula else "",
+            f"    return jnp.mean({formula}){ridge}",
+        )
+        if settings.lasso:
+            free = ".at[0].set(0)" if self.encoding.intercept else ""
+            script.add(f"lasso = jnp.full({self.start.size}, {settings.lasso!r}){free}")
+            script.add(
+                "def cost(params, data):",
+                "    return smooth(params, data) + jnp.sum(lasso * params * jnp.sign(params))",
+            )
+            script.add(
+                "def prox(params, rate):",
+                "    return params - jnp.clip(params, -rate * lasso, rate * lasso)",
+            )
+
+    def _data_line(self, script: "Script") -> str:
+        function, arguments, _ = self.origin.call or ("", (), {})
+        if function != "load" or arguments == (IN_MEMORY,):
+            return script.definition("data", self.rows)
+        script.imports.add("import descentlab as dl")
+        return f"data = {self.source}.rows"
 
     def quadratic(self, start: Floats) -> Quadratic | None:
         if not (self.settings.is_quadratic and self.rank):

@@ -16,6 +16,9 @@ from descentlab.support.options import option
 from descentlab.support.types import Floats
 from descentlab.support.words import listed, quoted
 
+#: How a DataFrame is written in the call that made a problem.
+IN_MEMORY = "frame"
+
 
 class Validation(NamedTuple):
     """How a setting was chosen by cross-validation."""

@@ -10,6 +10,7 @@ import numpy as np
 from descentlab.support.types import Floats, Integers
 from descentlab.views.figures import canvas
 from descentlab.views.figures.curves import GAP_LABEL, Curve, drawable, frame_curves, styles
+from descentlab.views.figures.labels import legible
 from descentlab.views.figures.landscape import STAR, LossSurface, draw_contours, mark_optimum
 
 FRAMES = 60
@@ -70,8 +71,8 @@ def race_gif(
     clock = left.text(0.03, 0.94, "", transform=left.transAxes, fontweight="bold", animated=True)
 
     screen = FigureCanvasAgg(figure)
-    with canvas.quietly():
-        screen.draw()
+    legible(figure)
+    screen.draw()
     background, images = screen.copy_from_bbox(figure.bbox), []
     for index in np.unique(np.geomspace(1, end + 1, FRAMES).round().astype(int) - 1):
         screen.restore_region(background)

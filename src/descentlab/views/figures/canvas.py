@@ -2,12 +2,14 @@
 
 import io
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from descentlab.support.words import printable
+import numpy as np
+
+from descentlab.views.figures.labels import legible, literal, literals
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -27,23 +29,116 @@ DASHES: tuple[Any, ...] = (
 )  # fmt: skip
 WIDTH = 9.0
 DPI = 120
+#: In a legend's label, what follows this goes on a second line.
+REMARK = "\x1f"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def blank(height: float = 4.6) -> Figure:
+#: A panel of a grid, in inches, and how many stand side by side.
+TILE_WIDTH, TILES_ACROSS = 3.0, 3
+
+_target: ContextVar[Any] = ContextVar("the user's axes", default=None)
+
+
+@contextmanager
+def drawing_in(axes: "Axes | None") -> Iterator[None]:
+    """Within this block, figures are drawn in the user's own axes."""
+    if axes is not None and not hasattr(axes, "inset_axes"):
+        raise ValueError(f"ax must be one matplotlib Axes, not {type(axes).__name__}.")
+    token = _target.set(axes)
+    try:
+        yield
+    finally:
+        _target.reset(token)
+
+
+def blank(height: float = 4.6, layout: Any = "constrained", width: float = WIDTH) -> Figure:
     from descentlab.views.figures.sheet import NotebookFigure
 
-    return NotebookFigure(figsize=(WIDTH, height), dpi=DPI, layout="constrained")
+    return NotebookFigure(figsize=(width, height), dpi=DPI, layout=layout)
 
 
 def single(title: str, x: str, y: str, height: float = 4.6) -> tuple[Figure, Axes]:
-    figure = blank(height)
-    return figure, dress(figure.add_subplot(), title, x, y)
+    figure, [axes] = panels(1, 1, height)
+    return figure, dress(axes, title, x, y)
+
+
+def panels(count: int, across: int, height: float, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A grid of axes: in a new figure of this height, or within the user's axes."""
+    down, own = -(-count // across), _target.get()
+    if own is None:
+        figure = blank(height)
+        return figure, [figure.add_subplot(down, across, n + 1, **options) for n in range(count)]
+    figure = own.get_figure(root=True)
+    if count == 1 and options.get("projection", "rectilinear") == own.name:
+        return figure, [own]
+    own.set_axis_off()
+    boxes = _boxes(count, across, (0.2, 0.22, 0.76, 0.62) if count > 1 else (0, 0, 1, 1))
+    return figure, [own.inset_axes(box, **options) for box in boxes]
+
+
+def tiles(count: int, legend_lines: int, width: float = 0.76) -> tuple[Figure, list[Axes]]:
+    """Panels that each make sense alone, with room for a legend under each."""
+    across = min(count, TILES_ACROSS)
+    if _target.get() is not None:
+        return panels(count, across, 0)
+    below = 0.6 + 0.17 * legend_lines
+    height = below + 2.1
+    figure = blank(height * -(-count // across), None, TILE_WIDTH * across)
+    box = (0.2, below / height, width, 1.75 / height)
+    return figure, [figure.add_axes(own) for own in _boxes(count, across, box)]
+
+
+def _boxes(
+    count: int, across: int, box: tuple[float, ...]
+) -> list[tuple[float, float, float, float]]:
+    """(left, bottom, width, height) in a whole grid, from the same within one cell."""
+    down = -(-count // across)
+    return [
+        (
+            (n % across + box[0]) / across,
+            (down - 1 - n // across + box[1]) / down,
+            box[2] / across,
+            box[3] / down,
+        )
+        for n in range(count)
+    ]
+
+
+def dress_tile(axes: Axes, title: str, x: str, y: str, handles: Sequence[Any] = ()) -> None:
+    dress(axes)
+    axes.set_title(title, loc="left", fontsize=10, fontweight="bold", y=1)
+    axes.set_xlabel(x, fontsize=9, labelpad=2)
+    axes.set_ylabel(y, fontsize=9, labelpad=1)
+    axes.tick_params(labelsize=8, pad=2)
+    axes.minorticks_off()
+    if handles:
+        place: dict[str, Any] = (
+            {} if _target.get() else {"loc": "upper left", "bbox_to_anchor": (-0.24, -0.24)}
+        )
+        labels = literals([handle.get_label() for handle in handles], 42)
+        axes.legend(handles, labels, frameon=False, fontsize=8, labelspacing=0.35, **place)
+
+
+def cut_into_tiles(image: bytes, count: int) -> list[bytes]:
+    from PIL import Image
+
+    whole, across, parts = (
+        Image.open(io.BytesIO(image)).convert("RGB"),
+        min(count, TILES_ACROSS),
+        [],
+    )
+    for left, bottom, width, height in _boxes(count, across, (0, 0, 1, 1)):
+        corners = np.array([left, 1 - bottom - height, left + width, 1 - bottom]) * (whole.size * 2)
+        whole.crop(tuple(corners.round())).save(buffer := io.BytesIO(), "png", compress_level=3)
+        parts.append(buffer.getvalue())
+    return parts
 
 
 def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
     axes.set_title(literal(title, 80), loc="left", fontsize=12, fontweight="bold", y=1)
-    axes.set(xlabel=literal(x), ylabel=literal(y, 44), axisbelow=True)
+    x, y = literals([x, y], 52)
+    axes.set(xlabel=x, ylabel=y, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e9ee", linewidth=0.7)
     return axes
@@ -62,32 +157,32 @@ def powers_of_ten(*axes: Any) -> None:
 
 
 def legend(figure: Figure, handles: Sequence[Any], title: str | None = None) -> None:
-    """Beside the axes, so that it hides nothing."""
+    """Beside the axes, so that it hides nothing; or inside, if they are the user's."""
     # Matplotlib passes over labels that begin with an underscore, unless they are given like this.
-    labels = [literal(handle.get_label(), 36) for handle in handles]
-    figure.legend(
-        handles, labels, loc="outside right upper", frameon=False, fontsize=9, title=title
-    )
+    lines = [handle.get_label().split(REMARK) for handle in handles]
+    names = literals([name for name, *_ in lines], 36)
+    labels = [
+        "\n".join([name, *map(literal, own[1:])]) for name, own in zip(names, lines, strict=True)
+    ]
+    if own := _target.get():
+        own.legend(handles, labels, fontsize=8, title=title)
+    else:
+        figure.legend(
+            handles, labels, loc="outside right upper", frameon=False, fontsize=9, title=title
+        )
 
 
-def literal(text: object, most: int = 60) -> str:
-    """A user's text on one line, with no dollar sign left to be read as the start of a formula."""
-    line = " ".join(printable(text).split())
-    return (line if len(line) <= most else f"{line[: most - 1]}…").replace("$", r"\$")
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """A name in a script that the font lacks is drawn as boxes; the report has it as text."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
+def remark(figure: Figure, text: str) -> None:
+    """Above what has just been drawn."""
+    if own := _target.get():
+        own.set_title(text, loc="right", fontsize=9, y=1)
+    else:
+        figure.suptitle(text, x=0.01, ha="left", fontsize=10)
 
 
 def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    with quietly():
-        figure.savefig(
-            buffer, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-        )
+    legible(figure).savefig(
+        buffer, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
+    )
     return buffer.getvalue()

@@ -1,18 +1,22 @@
 """Figures of training: gaps against steps and rates, and the schedules."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from descentlab.support.types import Array, Floats
 from descentlab.views.figures import canvas
-from descentlab.views.figures.canvas import COLOURS, DASHES, GREY, Axes, Figure
+from descentlab.views.figures.canvas import COLOURS, DASHES, Axes, Figure
 
 GAP_LABEL = "gap to the optimum"
 LOWEST_GAP = 1e-32
-MAX_NAMED = 16
+MAX_NAMED = 14
+#: Curves coincide within this share of the frame's height, at all but this share of the steps.
+HAIR, MOSTLY = 0.02, 0.05
+#: A gap is drawn down to this share of the tolerance: under that, it earns nothing.
+UNDER_TOLERANCE = 1e-4
 
 
 class Curve(NamedTuple):
@@ -24,6 +28,8 @@ class Curve(NamedTuple):
     y: Floats
     band: tuple[Floats, Floats] | None = None
     has_diverged: bool = False
+    #: How it ended, in a few words.
+    result: str = ""
 
 
 def styles(curves: Sequence[Curve]) -> list[dict[str, Any] | None]:
@@ -49,18 +55,17 @@ def progress(
     name = GAP_LABEL if is_gap else "cost"
     figure, axes = canvas.single(f"{name.split()[0].title()} against step", "step", name)
     low, high = frame_curves(axes, curves, is_gap, levels)
-    handles, unnamed = [], []
-    for place, (curve, style) in enumerate(zip(curves, styles(curves), strict=True)):
-        y = drawable(curve.y, low, high)
-        if style is None:
-            unnamed += axes.plot(curve.x, y, color=GREY, linewidth=0.5, alpha=0.4, zorder=1)
-            continue
-        handles += axes.plot(curve.x, y, linewidth=1.6, zorder=3 - place / 100, **style)
-        if curve.band:
-            lower, upper = (drawable(edge, low, high) for edge in curve.band)
-            axes.fill_between(curve.x, lower, upper, color=style["color"], alpha=0.12, linewidth=0)
-    if unnamed:
-        unnamed[0].set_label(f"{len(unnamed)} more")
+    handles, drawn = (
+        [],
+        [(c, style) for c, style in zip(curves, styles(curves), strict=True) if style],
+    )
+    under = coinciding(axes, [curve for curve, _ in drawn])
+    for place, (curve, style) in enumerate(drawn):
+        if place in under:
+            style["label"] += f"{canvas.REMARK}same curve as {drawn[under[place]][0].label}"
+        handles += draw_curve(
+            axes, curve, (low, high), linewidth=1.6, zorder=3 - place / 100, **style
+        )
     for (label, level), dashes in zip(levels.items(), (":", "-."), strict=False):
         handles.append(axes.axhline(level, color="#444", linewidth=1, ls=dashes, label=label))
     last = max(curve.x[-1] for curve in curves)
@@ -68,8 +73,34 @@ def progress(
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set_xlim(0, float(last))
     canvas.powers_of_ten(axes.xaxis)
-    canvas.legend(figure, handles + unnamed[:1])
+    canvas.legend(
+        figure, handles, None if len(drawn) == len(curves) else f"{len(drawn)} of {len(curves)}"
+    )
     return figure
+
+
+def draw_curve(axes: Axes, curve: Curve, ends: tuple[float, float], **style: Any) -> list[Any]:
+    if curve.band:
+        lower, upper = (drawable(edge, *ends) for edge in curve.band)
+        axes.fill_between(curve.x, lower, upper, color=style["color"], alpha=0.12, linewidth=0)
+    return axes.plot(curve.x, drawable(curve.y, *ends), **style)
+
+
+def coinciding(axes: Axes, curves: Sequence[Curve]) -> dict[int, int]:
+    """For each curve that an earlier one hides, the position of that one."""
+    scale: Any = np.log if axes.get_yscale() == "log" else np.asarray
+    low, high = axes.get_ylim()
+    heights = [
+        np.nan_to_num(scale(drawable(curve.y, low, high)), nan=scale(high)) for curve in curves
+    ]
+    hair, under = HAIR * (scale(high) - scale(low)), dict[int, int]()
+    for later, earlier in combinations(reversed(range(len(curves))), 2):
+        if np.array_equal(curves[later].x, curves[earlier].x):
+            is_seen = np.maximum(heights[later], heights[earlier]) > scale(low)
+            apart = (np.abs(heights[later] - heights[earlier]) > hair)[is_seen]
+            if apart.sum() <= MOSTLY * len(apart):
+                under[later] = earlier
+    return under
 
 
 def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance: float) -> Figure:
@@ -103,10 +134,11 @@ def frame_curves(
     low, start = values.min(initial=min(starts)), max(starts)
     if is_gap or low > 0:
         low, start = max(low, LOWEST_GAP), max(start, LOWEST_GAP)
+        floor = UNDER_TOLERANCE * min(levels.get("tolerance", 0), start) if len(curves) > 1 else 0
         room = 100 if len(steady) < len(curves) else 1.5
         high = min(max(values.max(initial=0), start) * room, start * (1e3 if steady else 1e12))
         axes.set_yscale("log")
-        axes.set_ylim(low / 2 if is_gap else low / 1.1, high)
+        axes.set_ylim(max(low, floor) / 2 if is_gap else low / 1.1, high)
         canvas.powers_of_ten(axes.yaxis)
         if high > 100 * low:
             axes.minorticks_off()
@@ -118,67 +150,6 @@ def frame_curves(
 
 def drawable(y: Floats, low: float, high: float) -> Floats:
     return np.where(np.isnan(y), np.nan, np.clip(y, low, high))
-
-
-def sensitivity(trials: pd.DataFrame, tolerance: float | None) -> Figure:
-    """Final gap against rate, a panel an optimiser. Without a tolerance, the final cost."""
-    column = "final_cost" if tolerance is None else "final_gap"
-    trials = trials[trials["status"] != "error"]
-    names = list(dict.fromkeys(trials["optimizer"]))
-    schedules = list(dict.fromkeys(trials["schedule"]))
-    across = min(max(len(names), 1), 3 if len(names) <= 12 else 4)
-    down = max(-(-len(names) // across), 1)
-    figure = canvas.blank(2.3 * down + 0.8 if down > 1 else 4)
-    values = trials.loc[trials["status"] != "diverged", column].dropna()
-    is_log = tolerance is not None or bool((values > 0).all())
-    low, high = (values.min(), values.max()) if len(values) else (0.1, 1.0)
-    if is_log:
-        low = max(min(low, tolerance or low), LOWEST_GAP)
-        high = max(high, 10 * low)
-    top = high * (high / low) ** 0.08 if is_log else high + 0.08 * (high - low or 1)
-    handles = {}
-    for place, name in enumerate(names):
-        axes = canvas.dress(figure.add_subplot(down, across, place + 1))
-        axes.set_title(canvas.literal(name, 24), loc="left", fontsize=10, y=1)
-        axes.set(xscale="log", yscale="log" if is_log else "linear")
-        for schedule, rows in trials[trials["optimizer"] == name].groupby("schedule", sort=False):
-            index = schedules.index(schedule)
-            style = {"color": COLOURS[index % len(COLOURS)], "ls": DASHES[index % len(DASHES)]}
-            handles[schedule] = _rate_curve(axes, rows, column, (low, top), style)
-            handles[schedule].set_label(schedule)
-        if tolerance is not None:
-            axes.axhline(tolerance, color="#444", linewidth=1, linestyle=":")
-        axes.update_datalim([(trials["learning_rate"].iloc[0], low), (1, top)], updatex=False)
-        axes.autoscale_view()
-        axes.locator_params(axis="x", numticks=5)
-        if is_log:
-            axes.locator_params(axis="y", numticks=5)
-        axes.minorticks_off()
-        canvas.powers_of_ten(axes.xaxis, axes.yaxis)
-        axes.tick_params(labelsize=9, labelleft=place % across == 0)
-    figure.supxlabel("learning rate (× marks a run that diverged)", fontsize=10)
-    figure.supylabel(column.replace("_", " "), fontsize=10)
-    canvas.legend(figure, list(handles.values()), "schedule")
-    return figure
-
-
-def _rate_curve(
-    axes: Axes, rows: pd.DataFrame, column: str, ends: tuple[float, float], style: dict[str, Any]
-) -> Any:
-    rows = rows.sort_values("learning_rate")
-    rates, has_diverged = (
-        rows["learning_rate"].to_numpy(),
-        (rows["status"] == "diverged").to_numpy(),
-    )
-    y = np.where(has_diverged, ends[1], rows[column].clip(*ends))
-    on_line = rows["on_line"].to_numpy()
-    colour = style["color"]
-    axes.plot(rates[~on_line], y[~on_line], ".", color=colour, markersize=2.5, alpha=0.25)
-    axes.plot(rates[on_line & has_diverged], y[on_line & has_diverged], "x", color=colour, ms=4)
-    if "is_best" in rows:
-        best = rows["is_best"].to_numpy()
-        axes.plot(rates[best], y[best], "o", color=colour, markeredgecolor="white", ms=8, zorder=4)
-    return axes.plot(rates[on_line], y[on_line], linewidth=1.5, **style)[0]
 
 
 def schedules(

@@ -8,6 +8,7 @@ import numpy as np
 from descentlab.support.types import Floats, Integers
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import BLUE, COLOURS, DASHES, GREY, ORANGE, Axes, Figure
+from descentlab.views.figures.labels import literals
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, label: str = "rows") -> list[Any]:
@@ -73,14 +74,14 @@ def distributions(columns: Mapping[str, tuple[Integers, Floats]]) -> Figure:
     """From each column's counts, and the edges of their bins."""
     across = min(len(columns), 4)
     down = -(-len(columns) // across)
-    figure = canvas.blank(1.9 * down + 0.4)
-    for place, (name, (counts, edges)) in enumerate(columns.items(), start=1):
-        axes = canvas.dress(figure.add_subplot(down, across, place))
+    figure, panels = canvas.panels(len(columns), across, 1.9 * down + 0.4)
+    names = literals(list(columns), 26)
+    for place, (axes, (counts, edges)) in enumerate(zip(panels, columns.values(), strict=True)):
+        canvas.dress(axes, y="" if place % across else "rows")
         axes.stairs(counts, edges, fill=True, color=BLUE)
-        axes.set_xlabel(canvas.literal(name, 26), fontsize=9)
+        axes.set_xlabel(names[place], fontsize=9)
         axes.locator_params(nbins=4)
         axes.tick_params(labelsize=8)
-    figure.supylabel("rows", fontsize=10)
     return figure
 
 

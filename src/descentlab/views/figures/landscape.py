@@ -9,6 +9,7 @@ from descentlab.support.types import Floats
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import Axes, Figure
 from descentlab.views.figures.curves import Curve, styles
+from descentlab.views.figures.labels import literals
 
 STAR = "#F0E442"
 
@@ -68,8 +69,9 @@ def contours(loss_surface: LossSurface, paths: Sequence[Curve]) -> Figure:
 
 
 def surface(loss_surface: LossSurface, paths: Sequence[Curve], costs: Sequence[Floats]) -> Figure:
-    figure = canvas.blank(5.6)
-    axes: Any = figure.add_subplot(projection="3d", computed_zorder=False)
+    axes: Any
+    figure, [axes] = canvas.panels(1, 1, 5.6, projection="3d")
+    axes.computed_zorder = False
     axes.set_title("Paths over the cost's surface", loc="left", fontsize=12, fontweight="bold")
     x, y = np.meshgrid(loss_surface.x, loss_surface.y)
     axes.plot_surface(x, y, loss_surface.cost, cmap="Greys", alpha=0.35, rcount=36, ccount=36,
@@ -80,7 +82,7 @@ def surface(loss_surface: LossSurface, paths: Sequence[Curve], costs: Sequence[F
         is_inside &= (path.y >= y.min()) & (path.y <= y.max())
         points = np.where(is_inside, [path.x, path.y, cost], np.nan)
         handles += axes.plot(*points, marker=".", markersize=3, linewidth=1.4, **style or {})
-    names = [canvas.literal(name, 30) for name in loss_surface.names]
+    names = literals(loss_surface.names, 30)
     axes.set(xlabel=names[0], ylabel=names[1])
     axes.set_zlabel("cost", labelpad=12)
     axes.set(xlim=loss_surface.x[[0, -1]], ylim=loss_surface.y[[0, -1]])

@@ -8,6 +8,7 @@ import pandas as pd
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import GREY, Figure
 from descentlab.views.figures.curves import Curve, styles
+from descentlab.views.figures.labels import literals
 
 
 def performance(lines: Sequence[Curve]) -> Figure:
@@ -36,8 +37,8 @@ def ranks(table: pd.DataFrame) -> Figure:
     for (row, column), rank in np.ndenumerate(values):
         colour = "white" if rank - 1 < (len(table) - 1) / 2.5 else "black"
         axes.text(column, row, str(rank), ha="center", va="center", color=colour, fontsize=9)
-    problems = [canvas.literal(name, 20) for name in table.columns]
+    problems = literals(table.columns, 24)
     axes.set_xticks(range(len(problems)), problems, rotation=30, ha="right")
-    axes.set_yticks(range(len(table)), [canvas.literal(" · ".join(key), 36) for key in table.index])
+    axes.set_yticks(range(len(table)), literals([" · ".join(key) for key in table.index], 36))
     axes.grid(False)
     return figure

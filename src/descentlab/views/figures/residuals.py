@@ -8,6 +8,7 @@ from descentlab.support.types import Floats, Integers
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import BLUE, GREY, ORANGE, Axes, Figure
 from descentlab.views.figures.fits import scatter
+from descentlab.views.figures.labels import literal
 
 HEIGHT = 3.4
 
@@ -64,12 +65,12 @@ def influence(
     distances = distances.clip(max=10 * distances[np.isfinite(distances)].max(initial=threshold))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.xaxis.set_major_formatter(
-        lambda at, _: canvas.literal(label(int(at)), 12) if rows[0] <= at <= rows[-1] else ""
+        lambda at, _: literal(label(int(at)), 12) if rows[0] <= at <= rows[-1] else ""
     )
     axes.vlines(rows, 0, distances, color=BLUE, linewidth=2 if len(rows) < 100 else 0.7)
     for index in np.argsort(distances)[-3:]:
         axes.annotate(
-            f" {canvas.literal(label(rows[index]), 20)}",
+            f" {literal(label(rows[index]), 20)}",
             (rows[index], distances[index]),
             fontsize=9,
         )

@@ -1,0 +1,159 @@
+"""Judging each round of a search, with no more running than it takes to know who leads.
+
+A trial that has not arrived soon after the best so far did cannot win, so it stops there. Only one
+that may have won is run to the end of the budget, on every replicate.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, seconds_per_step
+from descentlab.comparing.search import Settings, spread_over
+from descentlab.support.types import Floats
+from descentlab.training.config import RunConfig
+from descentlab.training.trials import Outcomes
+
+#: What a trial's rate is multiplied by, the likeliest to fail first. Where runs are random, each
+#: has a seed of its own.
+FACTORS = (1 + NUDGE, 1 - NUDGE, 1.0)
+#: Trials run for this many times the steps of the best so far.
+GRACE = 1.25
+#: Before anybody has arrived, this share of the budget shows whether somebody will.
+FIRST_LOOK = 1 / 8
+#: A trial that is cut short gets both nudges at once, if it takes under about this long.
+SHORT_SECONDS = 1e-3
+#: How many of a round's challengers are run to the end: all at once, or one after another.
+LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 4
+#: A lead of under this share of the steps is not worth a whole run yet.
+SLIGHT = 0.08
+#: A trial that is taken to fail late counts as this share slower than the best.
+DOUBT = 0.5
+#: The status of a trial that never ran to the end at its own rate on the real problem.
+SCREENED = "screened"
+
+
+def first_tuning_seed(config: RunConfig) -> int:
+    """Those for scoring count up from `config.seed`."""
+    return config.seed + 1_000_000
+
+
+class Judge:
+    """A search's `Evaluate`. Its keys are a `Replicator`'s, and then a place among the unproven."""
+
+    def __init__(self, replicator: Replicator, expected_steps: float = np.inf) -> None:
+        self._replicator, self._config = replicator, replicator.config
+        first, is_random = first_tuning_seed(self._config), self._config.is_random
+        self._replicates = [Replicate(own, first + n * is_random) for n, own in enumerate(FACTORS)]
+        #: Whether trials that go to the end get every replicate at once.
+        self._is_thorough = is_random or replicator.is_light
+        self._has_goal = self._config.task.criterion.has_tolerance
+        self._expected = expected_steps
+        self._looks_first = self._has_goal and not replicator.is_light and np.isinf(expected_steps)
+        #: The key of the best setting that has been run to the end with its rate nudged both ways.
+        self._best: tuple[float, ...] = (np.inf,)
+        self._round: tuple[Floats, Settings] = np.zeros(0), {}
+        #: For each round, the figures of its trials.
+        self.figures: list[dict[str, Any]] = []
+        self.notes: list[str] = []
+
+    @property
+    def best_steps(self) -> float:
+        """Those of the best setting so far; infinite if none has reached the tolerance."""
+        has_arrived = self._has_goal and self._best[0] == 0 and self._best[1] <= self._config.steps
+        return self._best[1] if has_arrived else np.inf
+
+    def __call__(self, rates: Floats, settings: Settings) -> Floats:
+        config, everyone = self._config, list(range(len(rates)))
+        self._round = rates, settings
+        blank = {name: np.full(len(rates), np.nan) for name in Outcomes.FIGURES}
+        self.figures.append(blank | {"status": np.full(len(rates), SCREENED, object)})
+        until = self._cutoff(everyone)
+        if until is None and self._is_thorough:
+            keys = self._keys(everyone, self._replicates)
+            self._best = min(self._best, *map(tuple, keys.T))
+            return np.vstack([keys, np.zeros(len(rates))])
+
+        pace = seconds_per_step(config)
+        if config.is_random or (until and until * pace < SHORT_SECONDS):
+            keys = self._keys(everyone, self._replicates[: 3 if config.is_random else 2], until)
+        else:
+            keys = self._keys(everyone, self._replicates[:1], until)
+            if until and (ahead := self._ahead(keys, everyone)):
+                keys[:, ahead] = _both(
+                    keys[:, ahead], self._keys(ahead, self._replicates[1:2], until)
+                )
+        self._replicator.advance(len(rates) * (config.steps - (until or config.steps)) * pace)
+        unproven = self._challenge(keys)
+        return np.vstack([keys, unproven])
+
+    def _cutoff(self, everyone: list[int]) -> int | None:
+        budget, steps = self._config.steps, min(self.best_steps, self._expected)
+        if np.isinf(steps) and self._looks_first:
+            look = max(int(FIRST_LOOK * budget), 1)
+            failure, score, _ = self._keys(everyone, self._replicates[:1], look)
+            steps = score[failure == 0].min(initial=np.inf)
+        # What was expected is only for the first round; after it, the problem speaks for itself.
+        self._expected = np.inf
+        cutoff = GRACE * steps + 2
+        return int(cutoff) if cutoff < budget / GRACE else None
+
+    def _keys(
+        self, chosen: list[int], replicates: list[Replicate], until: int | None = None
+    ) -> Floats:
+        rates, settings = self._round
+        own = {name: values[chosen] for name, values in settings.items()}
+        outcomes = self._replicator.run(rates[chosen], own, replicates, until)
+        if not self._config.stand_in:
+            self.notes = self.notes or outcomes.below(self._config.task.minimum)
+            if outcomes.error or (until is None and replicates[-1].factor == 1):
+                for name, values in outcomes.figures().items():
+                    self.figures[-1][name][chosen] = values[-len(chosen) :]
+        return self._replicator.keys(outcomes, len(replicates))
+
+    def _ahead(self, keys: Floats, trials: Iterable[int]) -> list[int]:
+        return [own for own in trials if not keys[0, own] and tuple(keys[:, own]) < self._best]
+
+    def _challenge(self, keys: Floats) -> Floats:
+        """Run those that seem to beat the best to the end, and correct their keys.
+
+        Where that is dear it goes by halves, since the quickest are the likeliest to fail late.
+        """
+        hoped, is_light = keys[1].copy(), self._replicator.is_light
+        waiting, doubted = self._ahead(keys, np.lexsort(keys[::-1])), list[int]()
+        for attempt in range(1 if is_light else MAX_HEAVY_CHALLENGERS):
+            if not waiting or (
+                self._has_goal and hoped[waiting[0]] > (1 - SLIGHT) * self.best_steps
+            ):
+                break
+            middle = waiting[len(waiting) // 2 if attempt else 0]
+            chosen = spread_over(waiting, LIGHT_CHALLENGERS) if is_light else [middle]
+            keys[:, chosen] = self._proved(chosen)
+            self._best = min(self._best, *map(tuple, keys[:, chosen].T))
+            # Whatever was quicker than the last that failed is taken to fail too.
+            has_failed = (keys[0] > 0) | (self._has_goal & (keys[1] > 2 * hoped + 2))
+            last = max((waiting.index(own) + 1 for own in chosen if has_failed[own]), default=0)
+            doubted += [own for own in waiting[:last] if own not in chosen]
+            waiting = self._ahead(keys, (own for own in waiting[last:] if own not in chosen))
+        # The rest may be better or may fail late, so they come just behind the best.
+        rest, unproven = waiting + doubted, np.zeros(len(hoped))
+        if self._best[0] == 0:
+            keys[:, rest] = np.array(self._best)[:, None]
+            keys[1, doubted] += DOUBT * abs(self._best[1])
+        unproven[rest] = 1 + np.arange(len(rest))
+        return unproven
+
+    def _proved(self, chosen: list[int]) -> Floats:
+        """To the end; where that is dear, on the second nudge only if the first leaves it open."""
+        if self._is_thorough:
+            return self._keys(chosen, self._replicates)
+        first = self._keys(chosen, self._replicates[:1])
+        if tuple(first[:2, 0]) > self._best[:2]:
+            return first
+        return _both(first, self._keys(chosen, self._replicates[1:2]))
+
+
+def _both(first: Floats, second: Floats) -> Floats:
+    """The keys over two replicates, from those of each."""
+    return np.vstack([np.maximum(first[:2], second[:2]), first[2] / 2 + second[2] / 2])

@@ -1,0 +1,144 @@
+"""Running a setting more than once: with its rate nudged, and with other batches and starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from descentlab.comparing.search import Settings
+from descentlab.support.progress import Advance
+from descentlab.support.types import Floats
+from descentlab.training.config import RunConfig
+from descentlab.training.pairing import Contestant
+from descentlab.training.runner import Job, run_many
+from descentlab.training.trials import Outcomes, Trials
+
+#: A replicate's rate is within this share of the setting's own.
+NUDGE = 0.1
+#: A run's last level is read over this share of its steps: the very last may be in a trough.
+LAST_SHARE = 0.05
+#: The score of a run that gets nowhere.
+NEVER = 1e15
+#: Up to this many multiplications a step, a block of trials takes little longer than one.
+LIGHT_WORK = 1200
+#: Otherwise, up to this many runs go one by one instead of filling a block.
+MAX_ONE_BY_ONE = 12
+
+
+class Replicate(NamedTuple):
+    #: What the rate is multiplied by.
+    factor: float
+    seed: int
+
+
+def seconds_per_step(config: RunConfig) -> float:
+    """A rough guess, for weighing one piece of work against another."""
+    work = config.task.work
+    if config.batch_size:
+        measured = 1 if config.measures_every_step else len(config.checkpoints) / config.steps
+        work *= config.batch_size / config.problem.n_rows + measured / 2
+    return 1e-7 + work * 7e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Replicator:
+    """Runs settings of one contestant."""
+
+    config: RunConfig
+    contestant: Contestant
+    #: The hyperparameters that every trial shares.
+    fixed: dict[str, Any]
+    #: Takes the guessed seconds of the work done.
+    advance: Advance
+    #: Work of fewer guessed seconds than this is not worth compiling a block for.
+    least_for_block: float = 0.0
+
+    @property
+    def is_light(self) -> bool:
+        return self.config.task.work <= LIGHT_WORK
+
+    @property
+    def can_skip_ends(self) -> bool:
+        """Whether it is worth trusting that a run which has arrived stays. One that is linear in
+        the gradient has no late bursts, as long as its rate never rises."""
+        config, (optimizer, schedule) = self.config, self.contestant
+        is_linear = optimizer.unit == "curvature" and optimizer.constants == "none"
+        is_falling = not schedule.asked and bool(
+            (np.diff(schedule.multipliers(config.steps)) <= 0).all()
+        )
+        return (
+            is_linear
+            and is_falling
+            and config.task.criterion.has_tolerance
+            and not (self.is_light or config.is_random)
+        )
+
+    def trials(self, rates: Floats, settings: dict[str, Any]) -> Trials:
+        return Trials.under(
+            self.contestant.schedule, self.config.steps, rates, self.fixed | settings
+        )
+
+    def run(
+        self,
+        rates: Floats,
+        settings: Settings,
+        replicates: Sequence[Replicate],
+        until: int | None = None,
+        one_by_one: bool = False,
+    ) -> Outcomes:
+        """Every setting on the first replicate, then on the next. `until` cuts the runs short.
+
+        Replicates with one seed must be neighbours.
+        """
+        trials, steps, jobs = self.trials(rates, settings), until or self.config.steps, []
+        trials = replace(trials, multipliers=trials.multipliers[:steps])
+        for seed in dict.fromkeys(replicate.seed for replicate in replicates):
+            factors = [replicate.factor for replicate in replicates if replicate.seed == seed]
+            repeated = trials.take(np.tile(np.arange(len(rates)), len(factors)))
+            nudged = replace(repeated, rates=np.outer(factors, rates).ravel())
+            config = replace(self.config, steps=steps, seed=seed)
+            jobs.append(Job(config, self.contestant.optimizer, nudged))
+        pace, count = seconds_per_step(self.config), len(jobs[0].trials)
+        is_little = count <= MAX_ONE_BY_ONE or count * steps * pace < self.least_for_block
+        one_by_one |= is_little and not self.is_light
+        return Outcomes.joined(run_many(jobs, lambda n: self.advance(n * pace), one_by_one))
+
+    def keys(self, outcomes: Outcomes, replicates: int) -> Floats:
+        """(failure, score, mean score) for each setting; lower is better."""
+        failure = np.select(
+            [outcomes.status == "error", outcomes.status == "diverged", outcomes.is_unstable],
+            [3, 2, 1],
+        ).reshape(replicates, -1)
+        scores = scores_of(outcomes, bool(self.config.batch_size)).reshape(replicates, -1)
+        with np.errstate(over="ignore"):
+            mean = (
+                np.exp(np.log(scores + 1).mean(axis=0)) - 1
+                if outcomes.goal
+                else scores.mean(axis=0)
+            )
+        # Among random runs the worst is mostly the seed's doing, so only failure goes by it.
+        score = mean if self.config.is_random else scores.max(axis=0)
+        return np.array([failure.max(axis=0), score, mean])
+
+
+def last_levels(outcomes: Outcomes, is_noisy: bool) -> Floats:
+    """Where each curve ends up: the top of its last swings or, through noise, their middle."""
+    last = outcomes.curves[outcomes.steps >= (1 - LAST_SHARE) * outcomes.steps[-1]]
+    with np.errstate(all="ignore"):
+        levels = last.mean(axis=0) if is_noisy else last.max(axis=0)
+    return np.where(np.isfinite(levels), levels, np.inf)
+
+
+def scores_of(outcomes: Outcomes, is_noisy: bool = False) -> Floats:
+    """Each run's steps to the tolerance or, if it has not arrived, those that it would take at its
+    pace so far. With no tolerance, its last level."""
+    levels = last_levels(outcomes, is_noisy)
+    if outcomes.goal is None:
+        return levels
+    steps = outcomes.steps[-1]
+    with np.errstate(all="ignore"):
+        start = np.maximum(outcomes.curves[0], 1.0)
+        share = np.log(levels / start) / np.log(min(outcomes.goal, 0.5) / start)
+        projected = np.where(share > steps / NEVER, 1 + steps / np.minimum(share, 1), NEVER)
+    return np.where(np.isnan(outcomes.steps_to_tolerance), projected, outcomes.steps_to_tolerance)

@@ -52,6 +52,10 @@ def test_list_has_a_line_on_every_name(command):
         (["compare", "--steps", "0"], "steps"),
         (["compare", "--steps", "many"], "--steps"),
         (["fit", "--learning-rate", "-1"], "--learning-rate must be"),
+        (["compare", "--set", "b2"], "NAME=VALUE"),
+        (["compare", "--set", "b2=low..high"], "two numbers"),
+        (["compare", "--set", "b3=0.5"], "Unknown"),
+        (["fit", "--learning-rate", "1", "--set", "learning_rate=2"], "give just one"),
         (["fitt"], "fit"),
     ],
 )
@@ -66,3 +70,31 @@ def test_out_is_refused_before_any_work(command):
     Path("report.html").write_text("mine")
     done = command("compare", "--out", ".")
     assert (done.status, done.out, Path("report.html").read_text()) == (2, "", "mine")
+
+
+def test_set_fixes_and_tunes(command):
+    terms = ("--set", "b2=0.95", "--set", "weight_decay=1e-5..0.1", "--set", "end=0.25")
+    done = command("compare", "--optimizer", "adamw", "--optimizer", "gd", *terms, *QUICK, "--json")
+    rows = {
+        (row["optimizer"], row["schedule"]): row["hyperparameters"]
+        for row in done.json["leaderboard"]
+    }
+    assert (rows["gd", "constant"], rows["gd", "cosine"]) == ({}, {"end": 0.25})
+    assert rows["adamw", "constant"]["b2"] == 0.95
+    assert 1e-5 <= rows["adamw", "constant"]["weight_decay"] <= 0.1
+    fit = command(
+        "fit", "--optimizer", "momentum", "--set", "nesterov=yes", "--learning-rate", 0.1, "--json"
+    )
+    assert fit.json["hyperparameters"]["nesterov"] is True
+
+
+def test_a_suite_takes_the_data_options_and_tells_files_apart(command):
+    paths = [Path("a long way down", folder, "cars.csv") for folder in ("old", "new")]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        path.write_text("mpg,weight,name\n30,2,a\n25,3,b\n21,4,c\n14,5,d\n")
+    problems = [word for name in (*paths, "saddle") for word in ("--problem", name)]
+    data = ("--target", "mpg", "--feature", "weight")
+    done = command("suite", *problems, *data, "--optimizer", "gd", *QUICK, "--json")
+    labels = [row["problem"] for row in done.json["winners"]]
+    assert labels == [str(Path("old/cars.csv")), str(Path("new/cars.csv")), "saddle"]

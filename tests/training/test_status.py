@@ -69,3 +69,19 @@ def test_a_noise_floor_above_a_warm_start_is_no_divergence():
     options = {"batch_size": 16, "start": dl.solve(problem).params}
     assert dl.train(problem, "gd", 0.02, **options).status == "stalled"
     assert dl.train(problem, "gd", 2.0, **options).status == "diverged"
+
+
+def test_growing_again_under_the_tolerance_is_not_converged():
+    # The steep direction starts at next to nothing, and the rate is just too high for it.
+    problem = dl.objective(lambda p: p[0] ** 2 + 3 * p[1] ** 2, np.array([1.0, 1e-30]), minimum=0)
+    run = dl.train(problem, "gd", 0.4, 150)
+    assert run.gap < 1e-10
+    assert (run.status, run.steps_to_tolerance) == ("diverged", None)
+    assert "growing again" in run.verdict
+    assert dl.train(problem, "gd", 0.3, 150).status == "converged"
+
+
+@pytest.mark.parametrize("steps", range(3000, 3200, 25))
+def test_a_slow_swing_that_is_dying_down_is_converged(steps):
+    problem = dl.objective(lambda p: p**2 / 2, 1.0, minimum=0)
+    assert dl.train(problem, "momentum", 3e-4, steps, momentum=0.99).status == "converged"

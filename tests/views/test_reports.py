@@ -21,9 +21,9 @@ def race():
 
 def test_a_report_is_whole_and_names_stay_text(race, tmp_path):
     page = race.save_report(tmp_path).read_text()
-    figures = {"gap", "rates", "schedules", "paths", "surface", "fit"}
+    figures = {"gap", "optimizers", "rates", "schedules", "paths", "surface", "fit"}
     assert {path.stem for path in tmp_path.glob("*.png")} == figures == set(race.plots)
-    assert page.count("data:image/png") == len(figures)
+    assert page.count("data:image/png") == len(figures) + 2 * (len(HOSTILE) - 1)
     assert not re.search(r"<script|https?://|<link", page)
     for words in ("&lt;script&gt;", "Condition number", "optax.sgd(", "dl.compare(", "Seed", "jax"):
         assert words in page
@@ -44,10 +44,13 @@ def test_names_stay_text_in_the_terminal_the_notebook_and_figures(race):
 
 
 def test_the_code_in_a_report_repeats_it():
-    race = dl.compare(dl.load("students", features=["lunch"], seed=2), "adam", "wsd", 40, trials=16)
+    problem = dl.load("students", features=["lunch"], seed=2)
+    entered = {"mine": dl.optimizer("adam", b1=(0.1, 0.6), b2=0.9)}, dl.schedule("wsd", warmup=0.2)
+    race = dl.compare(problem, *entered, 40, trials=16, tune="rate")
     scope = {}
     exec(race.code(), scope)
-    pd.testing.assert_frame_equal(scope["race"].leaderboard, race.leaderboard)
+    boards = scope["race"].leaderboard, race.leaderboard
+    pd.testing.assert_frame_equal(*(board.drop(columns="seconds") for board in boards))
 
 
 @pytest.mark.parametrize("rate", [0.1, 2.5, 1e200])

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 
 from descentlab.support.checks import is_number
 from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
-from descentlab.support.options import Between
+from descentlab.support.options import Between, option
 from descentlab.support.user_code import load_function, names_a_function
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -97,11 +98,11 @@ batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default
 
 
 def _value(text: str) -> Any:
-    """A number, True, False, None or a tuple as Python writes them; anything else is text."""
-    try:
-        return ast.literal_eval(text.capitalize() if text.isalpha() else text)
-    except (ValueError, SyntaxError):
-        return float(text) if text.lower() in ("inf", "nan") else text
+    """A number, a tuple, None, or a yes or no; anything else is text."""
+    for parse in (ast.literal_eval, float, lambda word: click.BOOL.convert(word, None, None)):
+        with suppress(ValueError, SyntaxError, click.BadParameter):
+            return parse(text)
+    return None if text.lower() == "none" else text
 
 
 def _settings(_context: Any, _flag: Any, given: tuple[str, ...]) -> dict[str, Any]:
@@ -214,6 +215,8 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name in names if (value := arguments.pop(name)) is not None}
     given |= {name: resolved(given[name]) for name in names[:2] if name in given}
     if own := arguments.pop("settings"):
+        for name in own.keys() & given.keys():
+            raise ValueError(f"{option(name)} and --set {name} are one setting: give just one.")
         from descentlab.optimizers.resolve import as_optimizer, as_schedule
         from descentlab.optimizers.settings import shared_out
 

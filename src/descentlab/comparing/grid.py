@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from descentlab.support.words import counted, exactly, listed
+from descentlab.support.words import counted, exactly
 from descentlab.training.config import RunConfig
 from descentlab.training.trials import Outcomes
 from descentlab.views.document import Document, Plot, Section
@@ -17,6 +18,7 @@ from descentlab.views.figures.heatmap import heatmap
 from descentlab.views.result import Result
 
 CONTESTANT = ["optimizer", "schedule"]
+MAX_HEATMAPS = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,10 +102,7 @@ class Grid(Result):
         return [Section("Figures", plots=plots)]
 
     def _variant(self, row: Any) -> str:
-        values = {name: row[name] for name in self._crossed if row[name] == row[name]}
-        given = [
-            f"{name}={exactly(v) if isinstance(v, float) else v}" for name, v in values.items()
-        ]
+        given = _settings(row, self._crossed)
         is_plain = given and self.table["schedule"].nunique() == 1
         return ", ".join(given if is_plain else [row["schedule"], *given])
 
@@ -147,18 +146,39 @@ class Grid(Result):
         others = others[:-1]
 
         def draw() -> Figure:
-            table = self._best_first.assign(
-                contestant=lambda t: t["optimizer"] + " · " + t["schedule"]
+            table = self.table.assign(contestant=lambda t: t["optimizer"] + " · " + t["schedule"])
+            table = table.assign(
+                **{name: table[name].map(str) for name in (x, y) if table[name].dtype == object}
             )
-            plain = {name: table[name].map(str) for name in (x, y) if table[name].dtype == object}
-            table = table.assign(**plain).drop_duplicates(["contestant", x, y]).sort_index()
-            is_shared = y == "contestant" and table.groupby(x).size().min() == table[y].nunique()
-            own = {"": table} if is_shared else dict(list(table.groupby("contestant", sort=False)))
-            return heatmap(own, x, y, f"final_{self._parts[0].criterion.metric}")
+            # Contestants share a panel if it has an axis to spare, and they share their rates.
+            is_shared = (
+                y == "contestant"
+                and table.groupby(x, dropna=False).size().min() == table[y].nunique()
+            )
+            titles = [
+                ", ".join([row["contestant"], *_settings(row, others)])
+                for _, row in table.iterrows()
+            ]
+            own = (
+                {"": table}
+                if is_shared
+                else dict(list(table.groupby(np.array(titles), sort=False)))
+            )
+            return heatmap(
+                dict(islice(own.items(), MAX_HEATMAPS)),
+                len(own),
+                x,
+                y,
+                f"final_{self._parts[0].criterion.metric}",
+            )
 
-        caption = (
-            "Darker is better: blue runs converged, orange ones did not, and a cross diverged."
-        )
         return Plot(
-            caption + (f" Each cell is the best over {listed(others)}." if others else ""), draw
+            "Blue runs converged, orange ones did not, and a cross diverged. In each colour, darker is better.",
+            draw,
         )
+
+
+def _settings(row: Any, names: list[str]) -> list[str]:
+    """As name=value, leaving out those that the row's contestant does not take."""
+    values = {name: row[name] for name in names if row[name] == row[name]}
+    return [f"{name}={exactly(v) if isinstance(v, float) else v}" for name, v in values.items()]

@@ -109,7 +109,11 @@ class Race(Result):
         """The lines that make the winner in optax."""
         result = self.comparison.results[0]
         tuned = result.tuned
-        return optax_lines(result.config.spec, *tuned.contestant, tuned.rate, tuned.trial.settings)
+        lines = optax_lines(result.config.spec, *tuned.contestant, tuned.rate, tuned.trial.settings)
+        moved = (
+            f"\n# Start any all-zero parameters at ±{result.config.off_zero!r}, as `script` does."
+        )
+        return lines + (moved if result.config.off_zero else "")
 
     @property
     def script(self) -> str:
@@ -197,7 +201,10 @@ class Race(Result):
         if whole.holds_data:  # a report is for handing on
             rest = "`race.script` is a whole program that repeats its run, with your data in it."
             return [Section(title, [rest], code=self.optax_code)], {}
-        line = f"This program, {SCRIPT}, repeats its row of the leaderboard."
+        line = (
+            f"This program, {SCRIPT}, repeats its row. Run it from the folder where the race "
+            "was run."
+        )
         return [Section(title, [line], code=whole.text)], {SCRIPT: whole.text.encode()}
 
     def tables(self) -> dict[str, pd.DataFrame]:

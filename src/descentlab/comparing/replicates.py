@@ -37,7 +37,8 @@ def seconds_per_step(config: RunConfig) -> float:
     work = config.task.work
     if config.batch_size:
         measured = 1 if config.measures_every_step else len(config.checkpoints) / config.steps
-        work *= config.batch_size / config.problem.n_rows + measured / 2
+        per_row = max(work / config.problem.n_rows, config.n_parameters)
+        work = config.batch_size * per_row + work * measured / 2
     return 1e-7 + work * 7e-10
 
 

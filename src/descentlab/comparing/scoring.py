@@ -127,7 +127,10 @@ def score(tuned: Tuned, seeds: int, advance: Advance) -> Scored:
     found = Scored(tuned, by_seed, config, run, keys[1], keys[2])
     if found.has_failed:
         return found
-    scan = None if optimizer.unit == "free" else _scan(replicator, found)
+    screener = replace(
+        replicator, config=replace(tuned.config, is_screening=not found.has_converged)
+    )
+    scan = None if optimizer.unit == "free" else _scan(screener, found)
     return replace(found, holds=_holds(found), scan=scan, ran_as=_ran_as(found))
 
 

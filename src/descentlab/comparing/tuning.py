@@ -56,7 +56,7 @@ class Tuned:
 def planned_seconds(config: RunConfig, trials: int) -> float:
     """A guess at tuning and scoring one contestant, if nothing stops early."""
     runs = 3 * trials + 100 if config.is_random else trials + 60
-    pace = seconds_per_step(config)
+    pace = seconds_per_step(replace(config, is_screening=True))
     if stand_in := _stand_in(config):
         pace = seconds_per_step(stand_in) + pace * 2 * REAL_RUNS / runs
     return runs * config.steps * pace + 2 * COMPILE_SECONDS
@@ -94,7 +94,7 @@ def tune(
     ranges = {name: span.fitted(units.measure(scales)) for name, span in spans.items()}
     search = Search(optimizer.rate_range(scales, units), ranges, config.seed, optimizer.rates)
 
-    replicator = Replicator(config, contestant, fixed, advance)
+    replicator = Replicator(replace(config, is_screening=True), contestant, fixed, advance)
     if stand_in := _stand_in(config):
         first = Judge(replace(replicator, config=stand_in))
         search.explore(first, trials - (most := max(int(REAL_SHARE * trials), 2)))
@@ -138,7 +138,7 @@ def _winner(replicator: Replicator, search: Search) -> tuple[int, Outcomes]:
     That rounds differently from a block, which can tip an adaptive optimiser into a late burst.
     Then the next finalist gets its turn.
     """
-    config, runs = replicator.config, []
+    config, runs = replace(replicator.config, is_screening=False), []
     for key, trial in _finalists(replicator, search):
         rates, settings = search.tried([trial])
         lone = replicator.trials(rates, {name: values.item() for name, values in settings.items()})

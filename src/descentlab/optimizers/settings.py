@@ -77,8 +77,8 @@ def takers(optimizers: list[Optimizer], schedules: list[Schedule], name: str) ->
     who = listed((each.name for each in optimizers or schedules), "or", most=4)
     if not known:
         rest = ": only a learning rate" if optimizers else ""
-        raise ValueError(f"{who} takes no '{option(name)}'{rest}.")
-    raise unknown(f"{who} {'hyperparameter' if optimizers else 'setting'}", option(name), known)
+        raise ValueError(f"{who} takes no '{name}'{rest}.")
+    raise unknown(f"{who} {'hyperparameter' if optimizers else 'setting'}", name, known)
 
 
 def shared_out(
@@ -137,14 +137,18 @@ def checked_value(entry: Optimizer | Schedule, name: str, value: Any) -> Any:
     span = entry.ranges.get(name) if isinstance(entry, Optimizer) else None
     if span and span.spacing == "memory" and not (is_number(value) and 0 <= value < 1):
         raise ValueError(f"{option(name)} must be at least 0 and less than 1, not {value!r}.")
+    if isinstance(value, float) and span:
+        return value
+    default, is_ours = accepted(entry).get(name), bool(entry.base)
+    if isinstance(default, bool) and not (isinstance(value, bool | np.bool_) or value in (0, 1)):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
     if is_number(value):
-        is_whole = np.asarray(value).dtype.kind != "f" and not span
-        return (
-            int(value)
-            if is_whole and not isinstance(accepted(entry).get(name), float)
-            else float(value)
-        )
-    if isinstance(value, str) and is_number(accepted(entry).get(name)):
+        # Optax writes some float defaults as 0 or 1, but any larger integer is a count.
+        if is_ours and not span and type(default) is int and default > 1:
+            return check_int(name, value)
+        is_float = span or isinstance(default, float) or np.asarray(value).dtype.kind == "f"
+        return float(value) if is_float else int(value)
+    if isinstance(value, str) and is_number(default):
         raise ValueError(f"{option(name)} must be a number, not {value!r}.")
     if not isinstance(value, np.ndarray):
         return value

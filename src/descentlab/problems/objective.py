@@ -190,6 +190,7 @@ class Objective(Problem[Params]):
     def write_cost(self, script: Script) -> None:
         own = self.definition
         script.add(script.definition("data", own.data))
+        script.holds_data &= own.original is not None  # a built-in problem's are no secret
         if own.data is not None:
             script.add(script.definition("cost", own.original or own.cost))
             return

@@ -8,6 +8,8 @@ import linecache
 import sys
 import textwrap
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -17,6 +19,8 @@ from descentlab.support.user_code import is_installed
 
 #: Arrays with more numbers than this are written as bytes.
 MAX_LISTED = 500
+#: A longer list than this is taken for data.
+MAX_SETTINGS = 3
 #: What every script imports, by the name that it gets.
 USUAL = {"jax": "jax", "jnp": "jax.numpy", "np": "numpy", "optax": "optax"}
 
@@ -27,7 +31,7 @@ class Script:
         self.imports = {
             f"import {module}" + f" as {name}" * (name != module) for name, module in USUAL.items()
         }
-        #: Whether any array, or anything that could hold one, has been written into it.
+        #: Whether anything that could be private has been written into it: an array, a list, text.
         self.holds_data = False
         self._open: list[Any] = []
 
@@ -43,6 +47,9 @@ class Script:
     def value(self, value: Any) -> str:
         """An expression for it."""
         kind = type(value)
+        self.holds_data |= kind is str or (
+            kind in (list, tuple, dict) and len(value) > MAX_SETTINGS
+        )
         if value is None or kind in (bool, int, str):
             return repr(value)
         if isinstance(value, float):
@@ -63,8 +70,21 @@ class Script:
         """Statements that give `name` this value: a user's function as its source."""
         if isinstance(value, ModuleType):
             return "" if USUAL.get(name) == value.__name__ else f"import {value.__name__} as {name}"
-        if hasattr(value, "tuned_ranges") and hasattr(value, "__wrapped__"):
+        # These two wrappers change nothing that is computed.
+        while hasattr(value, "__wrapped__") and (
+            hasattr(value, "tuned_ranges") or hasattr(value, "lower")
+        ):
             value = value.__wrapped__
+        if type(value) is partial:
+            self.imports.add("from functools import partial")
+            given = [
+                *map(self.value, value.args),
+                *(f"{k}={self.value(v)}" for k, v in value.keywords.items()),
+            ]
+            return (
+                f"{self.definition(f'{name}_function', value.func)}\n{name} = "
+                f"partial({name}_function, {', '.join(given)})"
+            )
         if not (node := _node_of(value)):
             return f"{name} = {self.value(value)}"
         self._open.append(value)
@@ -106,7 +126,14 @@ class Script:
 
         self.holds_data = True
         self.imports |= {"import base64", "import pickle"}
-        text = base64.b64encode(cloudpickle.dumps(value)).decode()
+        # The user's own module will not be there to import.
+        home = sys.modules.get(getattr(value, "__module__", None) or "")
+        is_own = home and not is_installed(getattr(home, "__file__", None) or "<frozen>")
+        with ExitStack() as stack:
+            if home and is_own and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(home)
+                stack.callback(cloudpickle.unregister_pickle_by_value, home)
+            text = base64.b64encode(cloudpickle.dumps(value)).decode()
         return f'pickle.loads(base64.b64decode("{text}"))'
 
     def _unparsed(

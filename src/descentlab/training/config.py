@@ -21,6 +21,9 @@ from descentlab.training.loop import LoopInputs
 TAIL = 16
 #: Minibatch sweeps measure the whole data at every step only up to this many multiplications.
 CHEAP_MEASURING = 2e6
+#: Where one measurement takes more than this many, screening makes it only this far into a run.
+DEAR_MEASUREMENT = 5e4
+SCREENING_SHARES = np.array([0, 0.003, 0.01, 0.03, *np.linspace(0.1, 0.9, 9), 0.96, 0.98, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class RunConfig:
     off_zero: float = 0.0
     #: What is run in place of the problem's own task.
     stand_in: Task | None = None
+    #: Whether only how a run ends matters, so that a dear measurement can be made less often.
+    is_screening: bool = False
 
     @classmethod
     def checked(
@@ -101,6 +106,8 @@ class RunConfig:
     @cached_property
     def checkpoints(self) -> Integers:
         """The steps at which a sweep keeps its curves."""
+        if self.is_screening and self.batch_size and self.task.work > DEAR_MEASUREMENT:
+            return np.unique((self.steps * SCREENING_SHARES).round().astype(int))
         return thinned(self.steps, is_noisy=self.batch_size is not None)
 
     @property

@@ -116,8 +116,15 @@ def dress_tile(axes: Axes, title: str, x: str, y: str, handles: Sequence[Any] = 
         place: dict[str, Any] = (
             {} if _target.get() else {"loc": "upper left", "bbox_to_anchor": (-0.24, -0.24)}
         )
-        labels = literals([handle.get_label() for handle in handles], 42)
-        axes.legend(handles, labels, frameon=False, fontsize=8, labelspacing=0.35, **place)
+        labels = literals([handle.get_label() for handle in handles], letters_across(axes) + 13)
+        axes.legend(
+            handles,
+            labels,
+            frameon=False,
+            fontsize=6 if _target.get() else 8,
+            labelspacing=0.35,
+            **place,
+        )
 
 
 def cut_into_tiles(image: bytes, count: int) -> list[bytes]:
@@ -172,10 +179,15 @@ def legend(figure: Figure, handles: Sequence[Any], title: str | None = None) -> 
         )
 
 
+def letters_across(axes: Axes) -> int:
+    """About how many small letters fit along it."""
+    return max(int(13 * axes.bbox.width / axes.figure.dpi), 8)
+
+
 def remark(figure: Figure, text: str) -> None:
     """Above what has just been drawn."""
     if own := _target.get():
-        own.set_title(text, loc="right", fontsize=9, y=1)
+        own.set_title(f"{text}\n{own.get_title('left')}", loc="left", fontsize=10, y=1)
     else:
         figure.suptitle(text, x=0.01, ha="left", fontsize=10)
 

@@ -75,7 +75,7 @@ def distributions(columns: Mapping[str, tuple[Integers, Floats]]) -> Figure:
     across = min(len(columns), 4)
     down = -(-len(columns) // across)
     figure, panels = canvas.panels(len(columns), across, 1.9 * down + 0.4)
-    names = literals(list(columns), 26)
+    names = literals(list(columns), canvas.letters_across(panels[0]) + 4)
     for place, (axes, (counts, edges)) in enumerate(zip(panels, columns.values(), strict=True)):
         canvas.dress(axes, y="" if place % across else "rows")
         axes.stairs(counts, edges, fill=True, color=BLUE)

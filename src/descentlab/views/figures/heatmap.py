@@ -15,9 +15,9 @@ from descentlab.views.figures.labels import literal, literals
 NUMBER_SIZE = (0.58, 0.2)
 
 
-def heatmap(panels: Mapping[str, pd.DataFrame], x: str, y: str, measure: str) -> Figure:
+def heatmap(panels: Mapping[str, pd.DataFrame], of: int, x: str, y: str, measure: str) -> Figure:
     """Each panel's table has a row for each cell. Those that converged show their steps, in blue;
-    the others `measure`, in orange; and those that failed, a cross."""
+    the others `measure`, in orange; and those that failed, a cross. There were `of` panels in all."""
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import ListedColormap, LogNorm, Normalize
@@ -44,10 +44,12 @@ def heatmap(panels: Mapping[str, pd.DataFrame], x: str, y: str, measure: str) ->
         len(panels), across, max(height * -(-len(panels) // across), 3.6)
     )
     for axes, title, table in zip(
-        all_axes, literals(list(panels), 44), panels.values(), strict=True
+        all_axes, literals(list(panels), 80 // across), panels.values(), strict=True
     ):
         _draw(axes, table, x, y, scales)
-        axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
+        axes.set_title(title, loc="left", fontsize=11 - across, fontweight="bold")
+    if of > len(panels):
+        canvas.remark(figure, f"The first {len(panels)} of {of:,} panels")
     for column, scale in scales.items():
         bar = figure.colorbar(
             scale,

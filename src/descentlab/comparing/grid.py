@@ -173,7 +173,7 @@ class Grid(Result):
             )
 
         return Plot(
-            "Blue runs converged, orange ones did not, and a cross diverged. In each colour, darker is better.",
+            "Blue runs converged, orange ones did not, and a cross diverged. Darker is better.",
             draw,
         )
 

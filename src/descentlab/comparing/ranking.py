@@ -1,7 +1,7 @@
 """Ranking tuned contestants, so that only differences that the tuner can resolve separate them."""
 
 from dataclasses import replace
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, groupby
 
 import numpy as np
 
@@ -41,52 +41,50 @@ def ranked(results: list[Scored]) -> list[Scored]:
 def _ties(results: list[Scored]) -> list[list[Scored]]:
     """Cut the list wherever it holds two that differ, each time at the widest gap between them:
     a cut through a narrow gap would order two neighbours by luck."""
-    gaps = [float(_leads(*pair)[0]) for pair in pairwise(results)]
-    pairs = sorted(combinations(range(len(results)), 2), key=lambda pair: pair[1] - pair[0])
-    cuts = np.zeros(len(gaps), bool)
-    for first, last in pairs:
-        if not cuts[first:last].any() and _beats(results[first], results[last], last - first == 1):
+    levels = np.array([_levels(result, results[0]) for result in results])
+    gaps, cuts = np.diff(levels[:, 0]), np.zeros(len(results) - 1, bool)
+    for first, last in sorted(
+        combinations(range(len(results)), 2), key=lambda pair: pair[1] - pair[0]
+    ):
+        leads, pair = levels[last] - levels[first], (results[first], results[last])
+        if not cuts[first:last].any() and _beats(*pair, leads[0], leads[1:], last - first == 1):
             cuts[first + np.argmax(gaps[first:last])] = True
     parts = np.split(np.arange(len(results)), np.flatnonzero(cuts) + 1)
     return [[results[index] for index in part] for part in parts]
 
 
-def _leads(better: Scored, worse: Scored) -> tuple[float, Floats]:
-    """The logarithm of the factor by which one leads: in their rows, and on each seed."""
-    first, second = (np.column_stack([r.keys, r.seeds.sort_key()]) for r in (better, worse))
-    config, goal = better.config, better.run.goal
-    with np.errstate(all="ignore"):
-        if better.has_converged:
-            steps = np.minimum([first[1], second[1]], 2 * config.steps)
-            leads = np.log((steps[1] + 1e-9) / (steps[0] + 1e-9))
-        elif goal and not config.is_random:
-            # As the steps that each would need at its pace, which is what the tuner resolves.
-            start = max(better.run.curves[0, 0], 1) * (1 + 1e-9)
-            leads = np.log(np.log(first[2] / start) / np.log(second[2] / start))
-        elif goal:
-            leads = np.log(np.maximum(second[2], goal) / np.maximum(first[2], goal))
-        else:
-            leads = np.log1p((second[2] - first[2]) / (np.abs(first[2]) + _rounding(better)))
-    leads = np.nan_to_num(leads)
-    return leads[0], leads[1:]
+def _levels(result: Scored, best: Scored) -> Floats:
+    """The logarithm of how badly it did: in its row, and then on each seed."""
+    _, steps, finals = np.column_stack([result.keys, result.seeds.sort_key()])
+    config, goal = result.config, result.run.goal
+    if result.has_converged:
+        return np.log(np.minimum(steps, 2 * config.steps) + 1e-9)
+    finals, start = np.minimum(finals, 1e150), result.run.curves[0, 0]
+    if goal is None and config.is_random:
+        return np.arcsinh(finals / (1e-24 * abs(best.run.costs[0, 0]) + 1e-150))
+    if goal is None:
+        floor = _likely_minimum(best)
+        finals, start = (finals - floor) / (max(start, *finals) - floor), 1.0
+    if config.is_random:
+        return np.log(np.maximum(finals, goal or 0))
+    # As the steps that it would need at its pace, which is what the tuner resolves.
+    return -np.log(np.maximum(np.log(max(start, 1) / finals), 1e-9))
 
 
-def _rounding(result: Scored) -> float:
-    """A size under which costs are all the same, where there is no minimum to measure from."""
-    return 1e-24 * abs(result.run.costs[0, 0]) + 1e-300
+def _likely_minimum(best: Scored) -> float:
+    """Under the lowest cost by as much again as it still fell, or moves with a nudge."""
+    costs, nudged = best.run.costs[:, 0], best.finals[np.isfinite(best.finals)]
+    doubt = np.ptp(costs[len(costs) // 2 :]) + np.ptp(nudged)
+    return float(costs[-1] - doubt - 1e-13 * abs(costs[-1]) - 1e-26 * abs(costs[0]) - 1e-300)
 
 
-def _beats(better: Scored, worse: Scored, are_neighbours: bool) -> bool:
-    lead, by_seed = _leads(better, worse)
+def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next: bool) -> bool:
     if better.has_converged and lead > np.log(TWICE):
         return True
     if better.config.is_random:
         if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
             return lead > (np.log(LEAST_WIN) if better.run.goal else SAME_COST)
         return lead > np.log(TIE) and (by_seed > 0).mean() >= MOST_SEEDS
-    if not better.run.goal:
-        # A cost has no scale of its own, so it must be lower than the nudges of the other's reach.
-        return lead > SAME_COST and better.finals.max() < worse.finals.min()
     if better.has_converged and worse.keys[1] <= better.keys[1] + 1:
         return False
-    return lead > np.log(TIE if are_neighbours else WIDEST_TIE)
+    return lead > np.log(TIE if are_next else WIDEST_TIE)

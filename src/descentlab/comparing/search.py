@@ -1,6 +1,7 @@
 """A search for the best rate and hyperparameters, in rounds of trials that run side by side.
 
 1. Scan the rate with the default hyperparameters, and scan further while the best is on an edge.
+   Scan it again with the hyperparameters that their ranges hint at.
 2. Spread trials over the hyperparameters, at rates around the best.
 3. Refine: step from the best trials along the differences between good ones, which follows the
    narrow, slanting valleys that rate and momentum make.
@@ -47,6 +48,8 @@ class Search:
         self._limits = limits or (1e-300, 1e300)
         self._is_rate_fixed = log_rates[0] == log_rates[1]
         self._defaults = np.array([span.position(span.default) for span in ranges.values()])
+        self._hints = [span.position(span.hint or span.default) for span in ranges.values()]
+        self._is_rate_bounded = limits is not None
         self._tops = [span.position(span.limit or span.high) for span in ranges.values()]
         self._points = np.zeros((0, 1 + len(ranges)))
         #: The trials before this one were on another problem, and no longer count.
@@ -91,7 +94,13 @@ class Search:
             (centre - 0.7, centre + 1.3),
             (high - 0.45 * (high - low), high - 0.05 * (high - low)),
         ]
-        for window in windows * max(len(sizes) // 6, 1) if self._ranges else []:
+        rounds = max(len(sizes) // 6, 1)
+        if self._hints != list(self._defaults) and len(sizes) > 3 and not self._is_rate_fixed:
+            points = self._at_defaults(np.linspace(*windows[1], sizes.pop()))
+            points[:, 1:] = self._hints
+            self._run(evaluate, points)
+            windows = windows[1:]
+        for window in windows * rounds if self._ranges else []:
             if len(sizes) > 1:
                 self._run(evaluate, self._spread(sizes.pop(), *window))
         self.refine(evaluate, sum(sizes), progress=0, rounds=len(sizes))
@@ -104,7 +113,7 @@ class Search:
 
     def carry_over(self, evaluate: Evaluate, trials: int) -> None:
         """Go on with a similar problem: from the best settings, at their own rates and others."""
-        leaders, count = self.leaders(), (trials + 1) // 2
+        leaders, count = self.leaders(), min((trials + 1) // 2, ROUND)
         # The quickest there may be too bold here, so slower ones come along.
         chosen = spread_over(leaders[: len(leaders) // 2 + 1], -(-count // 2))
         points = self._points[np.resize(np.repeat(chosen, 2), count)]
@@ -112,7 +121,7 @@ class Search:
             points[1::2, 0] += np.resize([-0.06, -0.2, 0.06, -0.12], count // 2)
         self._first, self._keys = len(self), []
         self._run(evaluate, points if self._ranges or not self._is_rate_fixed else points[:1])
-        self.refine(evaluate, trials - count, progress=0.7)
+        self.refine(evaluate, trials - count, progress=0.7 if trials <= 2 * ROUND else 0.2)
 
     @property
     def _best(self) -> Floats:
@@ -120,10 +129,15 @@ class Search:
 
     def _values(self, points: Floats) -> tuple[Floats, Settings]:
         columns = zip(self._ranges.items(), points.T[1:], self._defaults, strict=True)
-        return rounded_rates(10 ** points[:, 0]).clip(*self._limits), {
+        settings = {
             name: np.where(column == default, span.default, span.rounded(span.value(column)))
             for (name, span), column, default in columns
         }
+        rates = 10 ** points[:, 0]
+        for name, span in self._ranges.items():
+            if span.rate_power and not self._is_rate_bounded:
+                rates = rates * ((1 - settings[name]) / (1 - span.default)) ** span.rate_power
+        return rounded_rates(rates).clip(*self._limits), settings
 
     def _run(self, evaluate: Evaluate, points: Floats) -> None:
         points[:, 0] = points[:, 0].clip(*np.log10(self._limits))

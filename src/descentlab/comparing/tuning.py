@@ -32,6 +32,8 @@ FRAGILE_FACTOR, FRAGILE_STEPS = 1.4, 4
 LETDOWN = 1.15
 #: After a stand-in, the real rows get up to this share of the trials, and this many runs' steps.
 REAL_SHARE, REAL_RUNS = 1 / 4, 8
+#: A method that carries over badly gets twice that, or as many steps as take about this long.
+REAL_SECONDS = 4
 #: About how long a block's program takes to compile.
 COMPILE_SECONDS = 0.5
 
@@ -95,15 +97,10 @@ def tune(
     search = Search(optimizer.rate_range(scales, units), ranges, config.seed, optimizer.rates)
 
     replicator = Replicator(replace(config, is_screening=True), contestant, fixed, advance)
-    if stand_in := _stand_in(config):
+    if stand_in := _stand_in(replicator.config):
         first = Judge(replace(replicator, config=stand_in))
-        search.explore(first, trials - (most := max(int(REAL_SHARE * trials), 2)))
-        cost = min(2 * GRACE * first.best_steps / config.steps, 1) + 1e-3
-        real = min(max(int(REAL_RUNS / cost), REAL_RUNS), most)
-        search.refine(first, most - real)
         replicator = replace(replicator, least_for_block=COMPILE_SECONDS)
-        judges = [first, Judge(replicator, first.best_steps)]
-        search.carry_over(judges[1], real)
+        judges = [first, _search_by_stand_in(search, first, replicator, trials)]
     else:
         judges = [Judge(replicator)]
         search.explore(judges[0], trials)
@@ -130,6 +127,22 @@ def tune(
         else judges[-1].notes + notes
     )
     return Tuned(config, Contestant(optimizer, schedule), trial, outcomes, tried, notes)
+
+
+def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: int) -> Judge:
+    """Search with `first`, and go on with the real rows for as many trials as they can afford."""
+    config, optimizer = real.config, real.contestant.optimizer
+    # When Adam's family bursts depends on every gradient so far, so its settings carry over badly.
+    is_fickle = optimizer.unit != "curvature" and len(optimizer.ranges) > 1
+    most, runs = max(int(REAL_SHARE * trials), 2), float(REAL_RUNS)
+    if is_fickle:
+        most, runs = 2 * most, max(2 * runs, REAL_SECONDS / seconds_per_step(config) / config.steps)
+    search.explore(first, trials - most)
+    share_of_a_run = min(2 * GRACE * first.best_steps / config.steps, 1) + 1e-3
+    count = min(max(int(runs / share_of_a_run), REAL_RUNS), most)
+    search.refine(first, most - count)
+    search.carry_over(second := Judge(real, first.best_steps), count)
+    return second
 
 
 def _winner(replicator: Replicator, search: Search) -> tuple[int, Outcomes]:

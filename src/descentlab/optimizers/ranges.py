@@ -37,6 +37,10 @@ class Range:
     #: For a hyperparameter with units: what `low` and `high` are multiples of.
     unit: Callable[[Scales], float] | None = None
     is_integer: bool = False
+    #: Another value that is often good, in a valley that may be too narrow to hit by chance.
+    hint: float | None = None
+    #: The best rate goes as (1 − value) to this power, so the search moves the two together.
+    rate_power: float = 0.0
 
     @classmethod
     def between(cls, low: float, high: float, default: Any, is_integer: bool = False) -> "Range":
@@ -54,7 +58,8 @@ class Range:
         if self.unit is None:
             return self
         low, high = (rounded(end * self.unit(scales)) for end in (self.low, self.high))
-        return Range(low, high, default=rounded(np.sqrt(low) * np.sqrt(high)), spacing="log")
+        middle = rounded(np.sqrt(low) * np.sqrt(high))
+        return Range(low, high, middle, "log")
 
     def value(self, position: Floats) -> Floats:
         """The value at `position`, which is 0 at `low` and 1 at `high`."""
@@ -85,9 +90,9 @@ class Range:
 
 def first_moment(default: float = 0.9, low: float = 0.0) -> Range:
     """A momentum, or the decay of an average of gradients."""
-    return Range(low, 0.999, default, limit=0.99999)
+    return Range(low, 0.999, default, limit=0.99999, hint=0.7)
 
 
-def second_moment(default: float = 0.999) -> Range:
-    """The decay of an average of squared gradients."""
-    return Range(min(0.5, default), 0.9999999, default)
+def second_moment(default: float = 0.999, rate_power: float = 0.0) -> Range:
+    """The decay of an average of squared gradients. Without noise, it pays to forget nothing."""
+    return Range(min(0.5, default), 0.9999999, default, hint=0.9999999, rate_power=rate_power)

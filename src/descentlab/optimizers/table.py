@@ -76,7 +76,7 @@ _TABLE = [
     _optax("adagrad", "distance", {"initial_accumulator_value": _log(1e-10, 10, 0.1, 2, 2)},
            "Divides by the root of all squared gradients so far.", smallest_gradient=0.1**0.5,
            twin=adagrad_as_gd),
-    _optax("rmsprop", "distance", {"decay": second_moment(0.9)},
+    _optax("rmsprop", "distance", {"decay": second_moment(0.9, rate_power=0.5)},
            "Divides by a running root mean square of the gradient.", smallest_gradient=1e-4,
            twin=rmsprop_as_adagrad),
     _optax("adadelta", "unknown", {"rho": second_moment(0.9)},

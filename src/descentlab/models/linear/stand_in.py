@@ -22,6 +22,9 @@ MIN_SAVING = 3
 FLAT = 1e-13
 #: A sample that has less than this share of the curvature in some direction has missed its rows.
 MIN_SHARE = 0.05
+#: The weights are adjusted this many times, to match gradients this far back from the optimum to
+#: zero. Adaptive methods remember those. The slack keeps the weights from swinging to match them.
+CALIBRATIONS, WAYPOINTS, SLACK = 4, (0.0, 0.1, 0.25, 0.5, 0.75, 1.0), 1e-3
 
 
 def stand_in_for(task: Task, program: ConvexProgram) -> Task | None:
@@ -44,10 +47,20 @@ def stand_in_for(task: Task, program: ConvexProgram) -> Task | None:
 
     chosen, weight = _sample(curvature * (whitened**2).sum(axis=1), count)
     rows, at = whitened[chosen], (scores[chosen], program.y[chosen], program.delta)
-    shares, directions = np.linalg.eigh((rows.T * weight * curvature[chosen]) @ rows)
-    if shares[0] < MIN_SHARE:
-        return None
-    X = rows @ (directions / np.sqrt(shares)) @ directions.T @ back
+    # The table's gradients on the way from zero, in the whitened coordinates.
+    slopes = [loss.grad((1 - way) * scores, program.y, program.delta) for way in WAYPOINTS]
+    wanted = np.array(slopes) @ whitened / n_rows
+    for turn in range(CALIBRATIONS + 1):
+        shares, directions = np.linalg.eigh((rows.T * weight * curvature[chosen]) @ rows)
+        if shares[0] < MIN_SHARE:
+            return None
+        mapped = rows @ (directions / np.sqrt(shares)) @ directions.T
+        X = mapped @ back
+        if turn < CALIBRATIONS:
+            own = [loss.grad(at[0] - way * X @ optimum, *at[1:]) for way in WAYPOINTS]
+            weight = _calibrated(
+                weight, np.hstack([mapped * g[:, None] for g in own]), wanted.ravel()
+            )
     tilt = whole.near.grad - (weight * loss.grad(*at)) @ X
     value = weight @ loss.value(*at) + tilt @ optimum
     blocks = RowBlocks(
@@ -64,6 +77,14 @@ def stand_in_for(task: Task, program: ConvexProgram) -> Task | None:
         minimum=(task.minimum or 0.0) + float(value - whole.near.value),
         work=work_of(loss, count, size),
     )
+
+
+def _calibrated(weight: Floats, terms: Floats, wanted: Floats) -> Floats:
+    """Weights near these, under which the columns of `terms` sum to about `wanted`."""
+    size = np.sqrt(weight @ terms**2) + 1e-300
+    terms, missing = terms / size, (wanted - weight @ terms) / size
+    gram = (terms.T * weight) @ terms + SLACK * np.eye(len(size))
+    return weight * np.clip(1 + terms @ np.linalg.solve(gram, missing), 0.2, 5)
 
 
 def _sample(leverage: Floats, count: int) -> tuple[np.ndarray, Floats]:

@@ -17,7 +17,7 @@ NUMBER_SIZE = (0.58, 0.2)
 
 def heatmap(panels: Mapping[str, pd.DataFrame], of: int, x: str, y: str, measure: str) -> Figure:
     """Each panel's table has a row for each cell. Those that converged show their steps, in blue;
-    the others `measure`, in orange; and those that failed, a cross. There were `of` panels in all."""
+    the others `measure`, in orange; and those that failed, a cross. There were `of` in all."""
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import ListedColormap, LogNorm, Normalize

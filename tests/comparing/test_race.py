@@ -72,6 +72,18 @@ def test_winning_on_every_seed_wins_however_wild_the_loser():
     assert list(zip(board["optimizer"], board["rank"], strict=True)) == [("quick", 1), ("slow", 2)]
 
 
+def test_with_no_minimum_only_clear_differences_count():
+    problem = dl.objective(lambda p: 5 + p[0] ** 2 + 30 * p[1] ** 2, np.ones(2))
+    rates = {"quick": 0.03, "as quick": 0.0297, "slow": 0.005}
+    entered = {label: dl.optimizer("gd", learning_rate=rate) for label, rate in rates.items()}
+    board = dl.compare(problem, entered, "constant", 100).leaderboard
+    assert list(zip(board["optimizer"], board["rank"], strict=True)) == [
+        ("quick", 1),
+        ("as quick", 1),
+        ("slow", 3),
+    ]
+
+
 def test_every_claim_of_a_lead_is_true_of_the_curves(race):
     gaps = race.curves.pivot(index="step", columns=["optimizer", "schedule"], values="gap")
     claims = re.findall(r"(\w+) · (\w+) leads (?:at|from) step (\d+)(?: to (\d+))?", race.verdict)

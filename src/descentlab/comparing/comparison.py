@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from descentlab.comparing.ranking import ranked
+from descentlab.comparing.replicates import is_light
 from descentlab.comparing.scoring import Scored, score, timed
 from descentlab.comparing.tuning import planned_seconds, tune
 from descentlab.optimizers.optimizer import Optimizer
@@ -71,7 +72,8 @@ def run_comparisons(
             contest = partial(
                 _contest, config, trials=trials, seeds=seeds, is_all=is_all, advance=advance
             )
-            results = ranked(list(map(timed, in_parallel(contest, pairs))))
+            spare = 2 if is_light(config) else 0
+            results = ranked(list(map(timed, in_parallel(contest, pairs, spare))))
             notes += _notes(results)
             own_seeds = seeds if config.is_random else 0
             comparisons.append(

@@ -27,7 +27,7 @@ SHORT_SECONDS = 1e-3
 #: How many of a round's challengers are run to the end: all at once, or one after another.
 LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 4
 #: A lead of under this share of the steps is not worth a whole run yet.
-SLIGHT = 0.08
+SLIGHT = 0.12
 #: A trial that is taken to fail late counts as this share slower than the best.
 DOUBT = 0.5
 #: The status of a trial that never ran to the end at its own rate on the real problem.
@@ -70,13 +70,16 @@ class Judge:
         blank = {name: np.full(len(rates), np.nan) for name in Outcomes.FIGURES}
         self.figures.append(blank | {"status": np.full(len(rates), SCREENED, object)})
         until = self._cutoff(everyone)
-        if until is None and self._is_thorough:
+        if until is None and self._is_thorough and (config.is_random or len(self.figures) > 1):
             keys = self._keys(everyone, self._replicates)
             self._best = min(self._best, *map(tuple, keys.T))
             return np.vstack([keys, np.zeros(len(rates))])
 
         pace = seconds_per_step(config)
-        if config.is_random or (until and until * pace < SHORT_SECONDS):
+        if until is None and self._is_thorough:
+            # The first scan is so coarse that few of its rates are worth a nudge.
+            keys = self._keys(everyone, self._replicates[2:])
+        elif config.is_random or (until and until * pace < SHORT_SECONDS):
             keys = self._keys(everyone, self._replicates[: 3 if config.is_random else 2], until)
         else:
             keys = self._keys(everyone, self._replicates[:1], until)

@@ -12,12 +12,15 @@ from descentlab.support.types import Floats
 TIE, WIDEST_TIE = 1.15, 1.6
 #: One that is this many times as quick wins, whatever the seeds say.
 TWICE = 1.95
-#: Winning on every seed counts from this many seeds. Near-twins see the same noise, so one can do
-#: that by the luck of its tuning: in steps or gaps, the win must also be by this factor.
-MIN_SEEDS, LEAST_WIN = 5, 1.08
+#: Winning on every seed counts from this many seeds. All see the same noise, so one can do that
+#: by the luck of its tuning: in steps or gaps, the win must also be by this factor.
+MIN_SEEDS, LEAST_WIN = 5, 1.25
 #: Costs within this share of each other differ by rounding.
 SAME_COST = 1e-11
-#: Winning on this share of the seeds counts if the medians are no tie.
+#: With no known minimum, heights over a guessed one are compared: as they are while they have
+#: fallen by under this many powers of e, and more and more by their pace after that.
+PLATEAU = 3
+#: Winning on this share of the seeds counts if the medians are far apart.
 MOST_SEEDS = 0.85
 
 
@@ -64,9 +67,10 @@ def _levels(result: Scored, best: Scored) -> Floats:
         return np.arcsinh(finals / (1e-24 * abs(best.run.costs[0, 0]) + 1e-150))
     if goal is None:
         floor = _likely_minimum(best)
-        finals, start = (finals - floor) / (max(start, *finals) - floor), 1.0
+        fall = np.log((max(start, *finals) - floor) / (finals - floor))
+        return -PLATEAU * np.log(PLATEAU + fall)
     if config.is_random:
-        return np.log(np.maximum(finals, goal or 0))
+        return np.log(np.maximum(finals, goal))
     # As the steps that it would need at its pace, which is what the tuner resolves.
     return -np.log(np.maximum(np.log(max(start, 1) / finals), 1e-9))
 
@@ -74,7 +78,8 @@ def _levels(result: Scored, best: Scored) -> Floats:
 def _likely_minimum(best: Scored) -> float:
     """Under the lowest cost by as much again as it still fell, or moves with a nudge."""
     costs, nudged = best.run.costs[:, 0], best.finals[np.isfinite(best.finals)]
-    doubt = np.ptp(costs[len(costs) // 2 :]) + np.ptp(nudged)
+    doubt = np.ptp(np.minimum.accumulate(costs)[len(costs) // 2 :]) + np.ptp(nudged)
+    doubt = min(doubt, abs(costs[-1]))  # few costs go through zero
     return float(costs[-1] - doubt - 1e-13 * abs(costs[-1]) - 1e-26 * abs(costs[0]) - 1e-300)
 
 
@@ -84,7 +89,10 @@ def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next
     if better.config.is_random:
         if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
             return lead > (np.log(LEAST_WIN) if better.run.goal else SAME_COST)
-        return lead > np.log(TIE) and (by_seed > 0).mean() >= MOST_SEEDS
+        return (
+            lead > np.log(WIDEST_TIE if better.run.goal else TIE)
+            and (by_seed > 0).mean() >= MOST_SEEDS
+        )
     if better.has_converged and worse.keys[1] <= better.keys[1] + 1:
         return False
     return lead > np.log(TIE if are_next else WIDEST_TIE)

@@ -32,6 +32,10 @@ class Replicate(NamedTuple):
     seed: int
 
 
+def is_light(config: RunConfig) -> bool:
+    return config.task.work <= LIGHT_WORK
+
+
 def seconds_per_step(config: RunConfig) -> float:
     """A rough guess, for weighing one piece of work against another."""
     work = config.task.work
@@ -57,7 +61,7 @@ class Replicator:
 
     @property
     def is_light(self) -> bool:
-        return self.config.task.work <= LIGHT_WORK
+        return is_light(self.config)
 
     @property
     def can_skip_ends(self) -> bool:
@@ -72,7 +76,7 @@ class Replicator:
             is_linear
             and is_falling
             and config.task.criterion.has_tolerance
-            and not (self.is_light or config.is_random)
+            and not config.is_random
         )
 
     def trials(self, rates: Floats, settings: dict[str, Any]) -> Trials:

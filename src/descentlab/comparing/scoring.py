@@ -26,7 +26,7 @@ SCAN_DECADES, SCAN_PRECISION, MAX_SCAN_PASSES = 2.5, 1.08, 5
 SCAN_SEEDS = 3
 #: Two runs are the same if their logarithms differ by under this share of the way down.
 SAME_RUN = 0.02
-#: A run that took longer than this is not timed again, and one that took less than this is thrice.
+#: A run that took longer than this is not timed again, and one that took less than this is, twice.
 SLOW_SECONDS, QUICK_SECONDS = 1.0, 0.01
 
 
@@ -144,7 +144,7 @@ def timed(result: Scored) -> Scored:
     if seconds < SLOW_SECONDS:
         seconds = _rerun(result, steps).seconds
         if seconds < QUICK_SECONDS:
-            seconds = min(seconds, *(_rerun(result, steps).seconds for _ in range(2)))
+            seconds = min(seconds, _rerun(result, steps).seconds)
     return replace(result, seconds=seconds)
 
 

@@ -23,8 +23,13 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`[work(item) for item in items]`, on every core. A worker's own calls run in turn."""
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], spare: int = 0
+) -> list[Result]:
+    """`[work(item) for item in items]`, on every core. A worker's own calls run in turn.
+
+    `spare` threads keep the cores busy where workers often wait for each other's Python.
+    """
     if len(items) < 2 or hasattr(_worker, "stop"):
         return [work(item) for item in items]
     stop = threading.Event()
@@ -33,7 +38,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         _worker.stop = stop
         spelling.set(inherited)
 
-    pool = ThreadPoolExecutor(core_count(), initializer=begin, initargs=(spelling.get(),))
+    pool = ThreadPoolExecutor(core_count() + spare, initializer=begin, initargs=(spelling.get(),))
     try:
         futures = [pool.submit(work, item) for item in items]
         # Ctrl-C may go to any thread, and then wakes no other: this one must look up now and then.

@@ -8,6 +8,7 @@ import hashlib
 import os
 import pickle
 import platform
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -25,6 +26,7 @@ MAX_ENTRIES = 1000
 Entry = tuple[jax.stages.Compiled, Any]
 
 _folder: Path | None = None
+_lock = threading.Lock()
 
 
 def enable() -> None:
@@ -47,7 +49,8 @@ def remembered(name: str | None, make: Callable[[], Entry]) -> Entry:
         return make()
     from jax.experimental import serialize_executable
 
-    path = _folder / hashlib.sha256((_environment() + name).encode()).hexdigest()
+    with _lock:  # or each thread would work the environment out
+        path = _folder / hashlib.sha256((_environment() + name).encode()).hexdigest()
     # Whatever is wrong with an entry, the remedy is to compile again and replace it.
     with suppress(Exception):
         stored = path.read_bytes()

@@ -24,6 +24,10 @@ NEVER = 1e15
 LIGHT_WORK = 1200
 #: Otherwise, up to this many runs go one by one instead of filling a block.
 MAX_ONE_BY_ONE = 12
+#: About how long a block's program takes to compile.
+COMPILE_SECONDS = 0.5
+#: A run is at the optimum to rounding after about this many times its steps to the tolerance.
+SETTLING = 1.8
 
 
 class Replicate(NamedTuple):
@@ -56,8 +60,8 @@ class Replicator:
     fixed: dict[str, Any]
     #: Takes the guessed seconds of the work done.
     advance: Advance
-    #: Work of fewer guessed seconds than this is not worth compiling a block for.
-    least_for_block: float = 0.0
+    #: On a table that has a stand-in, about how many steps a good run takes to arrive.
+    expected_steps: float | None = None
 
     @property
     def is_light(self) -> bool:
@@ -105,7 +109,11 @@ class Replicator:
             config = replace(self.config, steps=steps, seed=seed)
             jobs.append(Job(config, self.contestant.optimizer, nudged))
         pace, count = seconds_per_step(self.config), len(jobs[0].trials)
-        is_little = count <= MAX_ONE_BY_ONE or count * steps * pace < self.least_for_block
+        is_little = count <= MAX_ONE_BY_ONE
+        if self.expected_steps is not None:
+            # A lone run stops reading the rows soon after it arrives; a block, only when all have.
+            is_early = is_little and SETTLING * self.expected_steps < steps / 2
+            is_little = is_early or count < 3 or count * steps * pace < COMPILE_SECONDS
         one_by_one |= is_little and not self.is_light
         return Outcomes.joined(run_many(jobs, lambda n: self.advance(n * pace), one_by_one))
 

@@ -5,8 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, last_levels
-from descentlab.comparing.tuning import Tuned
+from descentlab.comparing.replicates import (
+    NUDGE,
+    Replicate,
+    Replicator,
+    last_levels,
+    seconds_per_step,
+)
+from descentlab.comparing.tuning import Tuned, stand_in_of
 from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.progress import Advance
 from descentlab.support.types import Floats, Mask
@@ -22,6 +28,8 @@ BAND = {"low": 0.1, "high": 0.9}
 NUDGES, SCAN_RATES = (8, 4), (32, 8)
 #: A scan first looks this many decades either way, and stops when each edge is within this factor.
 SCAN_DECADES, SCAN_PRECISION, MAX_SCAN_PASSES = 2.5, 1.08, 5
+#: A scan whose runs take longer than about this is guided by the stand-in.
+DEAR_SECONDS = 0.2
 #: Where runs are random, a scan takes the median of this many.
 SCAN_SEEDS = 3
 #: Two runs are the same if their logarithms differ by under this share of the way down.
@@ -107,6 +115,8 @@ class Scored:
 def score(tuned: Tuned, seeds: int, advance: Advance) -> Scored:
     config, (optimizer, _), run = tuned.config, tuned.contestant, tuned.outcomes
     replicator = Replicator(config, tuned.contestant, tuned.trial.settings, advance)
+    if stand_in := stand_in_of(config):
+        replicator = replace(replicator, expected_steps=run.sort_key()[1, 0])
     by_seed = run.at_steps(config.checkpoints)
     if run.error:
         return Scored(tuned, by_seed, config, run, *np.full((2, 1), np.inf))
@@ -130,7 +140,15 @@ def score(tuned: Tuned, seeds: int, advance: Advance) -> Scored:
     screener = replace(
         replicator, config=replace(tuned.config, is_screening=not found.has_converged)
     )
-    scan = None if optimizer.unit == "free" else _scan(screener, found)
+    scan = None
+    if optimizer.unit != "free":
+        is_dear = seconds_per_step(config) * min(found.keys[1], config.steps) > DEAR_SECONDS
+        guide = (
+            _scan(Replicator(stand_in, tuned.contestant, tuned.trial.settings, advance), found)
+            if stand_in and is_dear
+            else None
+        )
+        scan = _scan(screener, found, guide)
     return replace(found, holds=_holds(found), scan=scan, ran_as=_ran_as(found))
 
 
@@ -186,12 +204,20 @@ def _ran_as(result: Scored) -> str | None:
     return name if is_same else None
 
 
-def _scan(replicator: Replicator, result: Scored) -> RateScan:
-    """A wide look, and then closer ones at the two edges of the rates that are within twice."""
+def _scan(replicator: Replicator, result: Scored, guide: RateScan | None = None) -> RateScan:
+    """A wide look, and then closer ones at the two edges of the rates that are within twice.
+
+    With the scan of a stand-in as a guide, the first look is just on either side of its edges.
+    """
     count, rate = SCAN_RATES[not replicator.is_light], result.tuned.rate
     half = np.geomspace(0.04 if replicator.is_light else 0.08, SCAN_DECADES, count // 2)
     wanted = rate * 10 ** np.concatenate([-half[: count // 2 - 1], [0], half])
-    rates, results = np.zeros(0), np.zeros(0)
+    rates: Floats = np.zeros(0)
+    results, reach = rates, 1e3
+    if guide and guide.is_within.any():
+        sides = SCAN_PRECISION ** np.array([-0.49, 0.49])
+        wanted, reach = np.outer(guide.rates[guide.is_within][[0, -1]], sides).ravel(), 1.25
+        rates, results = np.array([rate]), result.keys[[1 if result.has_converged else 2]]
     for _ in range(MAX_SCAN_PASSES):
         rates, results = (
             np.append(rates, wanted),
@@ -204,12 +230,13 @@ def _scan(replicator: Replicator, result: Scored) -> RateScan:
             break
         wanted = np.zeros(0)
         for edge, way in zip(np.flatnonzero(is_within)[[0, -1]], (-1, 1), strict=True):
-            beyond = rates[edge + way] if 0 <= edge + way < len(rates) else rates[edge] * 1e3**way
+            beyond = rates[edge + way] if 0 <= edge + way < len(rates) else rates[edge] * reach**way
             if abs(np.log(beyond / rates[edge])) > np.log(SCAN_PRECISION):
                 between = count // 2 if replicator.is_light else 2
                 wanted = np.append(wanted, np.geomspace(rates[edge], beyond, between + 2)[1:-1])
         if not len(wanted):
             break
+        reach = min(reach**3, 1e3)
     return RateScan(rates, results, is_within)
 
 

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from descentlab.comparing.judge import GRACE, Judge, first_tuning_seed
-from descentlab.comparing.replicates import Replicate, Replicator, scores_of, seconds_per_step
+from descentlab.comparing.replicates import (
+    COMPILE_SECONDS,
+    Replicate,
+    Replicator,
+    scores_of,
+    seconds_per_step,
+)
 from descentlab.comparing.search import Search, spread_over
 from descentlab.optimizers.ranges import rounded
 from descentlab.optimizers.units import Units
@@ -34,8 +40,6 @@ LETDOWN = 1.15
 REAL_SHARE, REAL_RUNS = 1 / 4, 8
 #: A method that carries over badly gets twice that, or as many steps as take about this long.
 REAL_SECONDS = 4
-#: About how long a block's program takes to compile.
-COMPILE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +63,12 @@ def planned_seconds(config: RunConfig, trials: int) -> float:
     """A guess at tuning and scoring one contestant, if nothing stops early."""
     runs = 3 * trials + 100 if config.is_random else trials + 60
     pace = seconds_per_step(replace(config, is_screening=True))
-    if stand_in := _stand_in(config):
+    if stand_in := stand_in_of(config):
         pace = seconds_per_step(stand_in) + pace * 2 * REAL_RUNS / runs
     return runs * config.steps * pace + 2 * COMPILE_SECONDS
 
 
-def _stand_in(config: RunConfig) -> RunConfig | None:
+def stand_in_of(config: RunConfig) -> RunConfig | None:
     task = None if config.is_random else config.problem.stand_in
     return replace(config, stand_in=task) if task else None
 
@@ -97,10 +101,10 @@ def tune(
     search = Search(optimizer.rate_range(scales, units), ranges, config.seed, optimizer.rates)
 
     replicator = Replicator(replace(config, is_screening=True), contestant, fixed, advance)
-    if stand_in := _stand_in(replicator.config):
+    if stand_in := stand_in_of(replicator.config):
         first = Judge(replace(replicator, config=stand_in))
-        replicator = replace(replicator, least_for_block=COMPILE_SECONDS)
         judges = [first, _search_by_stand_in(search, first, replicator, trials)]
+        replicator = replace(replicator, expected_steps=judges[1].best_steps)
     else:
         judges = [Judge(replicator)]
         search.explore(judges[0], trials)
@@ -141,7 +145,8 @@ def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: 
     share_of_a_run = min(2 * GRACE * first.best_steps / config.steps, 1) + 1e-3
     count = min(max(int(runs / share_of_a_run), REAL_RUNS), most)
     search.refine(first, most - count)
-    search.carry_over(second := Judge(real, first.best_steps), count)
+    second = Judge(replace(real, expected_steps=first.best_steps), first.best_steps)
+    search.carry_over(second, count)
     return second
 
 

@@ -55,6 +55,7 @@ def test_commands_that_train_nothing_leave_jax_unimported(tmp_path):
 
 
 @posix_only
+@pytest.mark.slow
 def test_the_cache_is_private_is_used_and_heals(tmp_path):
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     first = python("-m", "descentlab", *COMPARE, env=environment)

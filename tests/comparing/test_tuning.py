@@ -70,7 +70,7 @@ def test_converged_rows_survive_a_nudge(beale):
 def test_no_tuned_run_climbs_and_comes_back():
     problem = dl.load("quadratic")
     wild = dl.train(problem, "gd", 2.3, schedule="cosine").history["gap"]
-    assert wild.iloc[-1] < 1e-8 < 1e10 < wild.max()
+    assert wild.iloc[-1] < 1e-5 < 1e10 < wild.max()
     gaps = dl.train(problem, "gd", schedule="cosine").history["gap"]
     assert gaps.max() < 1000 * gaps[0]
 

@@ -155,6 +155,7 @@ for step in itertools.count():
 
 @posix_only
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.slow
 def test_a_save_that_is_killed_at_any_step_leaves_one_whole_model(version, command):
     Path("start").mkdir()
     for file in SAVED.glob(f"version-{version}.json*"):

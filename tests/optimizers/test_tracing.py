@@ -203,6 +203,7 @@ def test_one_that_cannot_follow_a_schedule_is_refused_it(factory, reason):
     assert_allclose(run.path[1:], plain_loop(factory, [0.1] * STEPS), rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_python_branches_on_the_rate_and_on_a_tuned_setting():
     @dl.tunable(momentum=(0.0, 0.9))
     def mine(rate, momentum=0.0):

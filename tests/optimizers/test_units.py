@@ -31,6 +31,7 @@ def test_every_optimizer_takes_the_same_steps_in_any_unit(name):
 
 
 @pytest.mark.parametrize("name", ["rprop", "polyak_sgd", "dog", "lbfgs"])
+@pytest.mark.slow
 def test_tuning_picks_the_units_and_a_row_repeats(name):
     steps = []
     for unit in (1, 1e-9, 0.01, 1e5):

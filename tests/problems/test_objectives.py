@@ -159,6 +159,7 @@ def test_a_cost_in_a_file_is_imported_in_float64(command):
 
 
 @pytest.mark.parametrize("name", [*SAMPLES, *LANDSCAPES])
+@pytest.mark.slow
 def test_every_built_in_problem_can_be_minimised(name):
     problem = dl.load(name)
     run = dl.train(problem, "fista" if name == "sparse" else "adam", steps=2000)
@@ -172,6 +173,7 @@ def test_the_quadratic_has_the_condition_number_asked_for(condition):
     assert np.linalg.cond(X) ** 2 == pytest.approx(condition)
 
 
+@pytest.mark.slow
 def test_the_suite_sets_your_optimizer_against_the_usual_ones(command):
     Path("mine.py").write_text("import optax\ndef mine(rate):\n    return optax.sgd(rate, 0.5)\n")
     problems = [f"--problem={name}" for name in ("ravine", "saddle", "network")]

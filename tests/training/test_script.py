@@ -60,6 +60,7 @@ def test_losses_and_penalties(options, name):
     check(dl.compare(dl.regression(X, y, **options), name, "linear", 15, trials=8))
 
 
+@pytest.mark.slow
 def test_minibatches_from_a_file_in_a_fresh_process(tmp_path):
     path = tmp_path / "rows.csv"
     np.savetxt(path, np.column_stack([X, Y]), delimiter=",", header="a,b,c,y", comments="")

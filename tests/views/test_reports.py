@@ -71,6 +71,7 @@ def test_only_our_own_files_are_replaced(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_an_animation(race, command):
     with Image.open(race.animate("names.gif")) as film:
         assert film.n_frames > 1

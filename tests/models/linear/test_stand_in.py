@@ -30,7 +30,7 @@ def test_a_stand_in_has_the_tables_optimum_and_hessian(loss, float64):
     problem, plain = table(loss)
     task, optimum = problem.stand_in, problem.optimum
     assert task.data.rows.y.size == 256
-    grad = jax.grad(lambda theta: task.cost(theta, task.data))
+    grad = jax.jit(jax.grad(lambda theta: task.cost(theta, task.data)))
     # Just far enough from the optimum that the rows are read.
     moves = 1e-6 * np.eye(len(optimum))
     ahead, behind = (np.array([grad(optimum + way * move) for move in moves]) for way in (1, -1))

@@ -17,7 +17,7 @@ import jax
 import numpy as np
 
 from descentlab.checking.finding import CallError
-from descentlab.support.user_code import describe_error, place_of
+from descentlab.support.user_code import definitions_of, describe_error, place_of
 
 Function = Callable[..., Any]
 
@@ -94,14 +94,7 @@ def _definition(code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
         tree = ast.parse("".join(linecache.getlines(code.co_filename)))
     except SyntaxError:
         return None
-    found = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef | ast.Lambda)
-        and getattr(node, "name", "<lambda>") == code.co_name
-        and code.co_firstlineno
-        in (part.lineno for part in [node, *getattr(node, "decorator_list", ())])
-    ]
+    found = definitions_of(code, tree)
     return found[0] if len(found) == 1 else None
 
 

@@ -16,6 +16,7 @@ from descentlab.comparing.replicates import (
 )
 from descentlab.comparing.search import Search, spread_over
 from descentlab.optimizers.ranges import rounded
+from descentlab.optimizers.settings import OFF_ZERO
 from descentlab.optimizers.units import Units
 from descentlab.support.defaults import TRIALS
 from descentlab.support.progress import Advance
@@ -83,7 +84,7 @@ def tune(
     """Tune the rate, what the user asked for and, if `is_all`, the optimiser's usual settings."""
     (optimizer, schedule), scales, notes = contestant, config.scales, []
     config, fixed = as_run(config, optimizer)
-    if optimizer.needs_size and config.has_zero_start and "off_zero" not in optimizer.fixed:
+    if optimizer.needs_size and config.has_zero_start and OFF_ZERO not in optimizer.fixed:
         config = replace(config, off_zero=rounded(scales.distance / 100))
         notes.append(
             f"{optimizer.name} steps in proportion to the parameters, so it starts just off zero: "

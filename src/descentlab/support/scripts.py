@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.support.user_code import is_installed
+from descentlab.support.user_code import definitions_of, is_installed
 
 #: Arrays with more numbers than this are written as bytes.
 MAX_LISTED = 500
@@ -174,14 +174,7 @@ def _node_of(function: Any) -> ast.FunctionDef | ast.Lambda | None:
         compiled = list(_nested(compile(tree, code.co_filename, "exec", dont_inherit=True)))
     except SyntaxError:
         return None
-    nodes = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef | ast.Lambda)
-        and getattr(node, "name", "<lambda>") == code.co_name
-        and min(own.lineno for own in [node, *getattr(node, "decorator_list", [])])
-        == code.co_firstlineno
-    ]
+    nodes = definitions_of(code, tree)
     is_current = any(_essence(own) == _essence(code) for own in compiled)
     return nodes[0] if len(nodes) == 1 and is_current else None
 

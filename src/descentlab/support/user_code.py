@@ -1,5 +1,6 @@
 """Loading a user's function from a file, and reporting where their code failed."""
 
+import ast
 import importlib.util
 import sys
 import sysconfig
@@ -92,3 +93,15 @@ def place_of(error: BaseException) -> str:
     last = frames[-1]
     line = f": {last.line}" if last.line else "."
     return f", at {Path(last.filename).name} line {last.lineno}{line}"
+
+
+def definitions_of(code: types.CodeType, tree: ast.AST) -> list[ast.FunctionDef | ast.Lambda]:
+    """Those in a file's syntax that could have made this code: lambdas may share a line."""
+    return [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef | ast.Lambda)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and code.co_firstlineno
+        in (part.lineno for part in [node, *getattr(node, "decorator_list", ())])
+    ]

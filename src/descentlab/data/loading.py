@@ -37,7 +37,7 @@ def load_table(source: Any, options: ReadOptions, name: str = "") -> Table:
         if (
             len(absent) > 1
             and all(sheet.headings)
-            and len(set(sheet.headings)) == len(sheet.headings)
+            and len({heading.casefold() for heading in sheet.headings}) == len(sheet.headings)
         ):
             raise ValueError(
                 f"{name or sheet.name} lacks the columns {listed(map(quoted, absent), most=20)}. "

@@ -69,6 +69,8 @@ class Loss:
     #: Whether it is a straight line in s − y beyond δ, or throughout if it has no δ.
     is_robust: bool = False
     has_delta: bool = False
+    #: For a loss made of parabolas and lines: how far a score is from the next piece.
+    to_next_piece: RowFunction | None = None
     escape: Escape | None = None
     #: What a reader of its coefficients should know.
     note: str = ""
@@ -196,6 +198,7 @@ LOSSES = {
         lambda s, y, delta: 1.0 * (magnitude(s - y) <= delta),
         is_robust=True,
         has_delta=True,
+        to_next_piece=lambda s, y, delta: magnitude(magnitude(s - y) - delta),
         formula="optax.huber_loss(s, y, delta=delta)",
     ),
     "logistic": Loss(

@@ -78,14 +78,14 @@ class Task(Generic[Params]):
 TRIAL_AXIS = "block"
 
 
-def in_every_trial(condition: Array) -> Array:
+def most_of_any_trial(count: Array) -> Array:
     """For a cost with a shortcut: `lax.cond` runs both branches unless the whole block agrees."""
     from jax import lax
 
     try:
-        return lax.pmin(condition.astype(int), TRIAL_AXIS) > 0
+        return lax.pmax(count.astype(int), TRIAL_AXIS)
     except NameError:  # a lone trial has no such axis
-        return condition
+        return count
 
 
 def flattened(params: PyTree) -> Floats:

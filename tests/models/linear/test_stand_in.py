@@ -5,6 +5,7 @@ import numpy as np
 import optax
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 from tables import standardised, uncentred
 
 import descentlab as dl
@@ -54,3 +55,24 @@ def test_some_tables_get_no_stand_in():
     assert table("huber", rows=500)[0].stand_in is None
     assert table("squared")[0].stand_in is None
     assert dl.regression(*uncentred(5000), loss="absolute").stand_in is None
+
+
+@pytest.mark.parametrize("scale", ["standard", "none"])
+def test_a_tall_huber_run_skips_rows_and_still_takes_the_plain_steps(scale):
+    rng = np.random.default_rng(1)
+    features = rng.normal(size=(9001, 3)) + rng.normal(1, 2, (9001, 1))
+    features = np.column_stack([features, features[:, 0], rng.random(9001) < 0.001])
+    y = features[:, :3] @ [1, -2, 0.5] + rng.standard_t(2, 9001)
+    problem = dl.regression(features, y, loss="huber", huber_delta=0.7, scale=scale)
+    (X, y), rows = problem.rows, problem.task.data.rows
+    assert rows.pieces.split(problem.optimum + 1e-4)[0] < len(rows.y) / 2
+
+    theta, velocity, costs = np.zeros(6), 0, []
+    for _ in range(301):
+        costs.append(special.huber(0.7, X @ theta - y).mean())
+        velocity = 0.9 * velocity + (X @ theta - y).clip(-0.7, 0.7) @ X / len(y)
+        theta = theta - 0.05 * velocity
+    run = dl.train(problem, "momentum", 0.05, 300)
+    np.testing.assert_allclose(run.history["cost"], costs, 1e-12)
+    grid = dl.sweep(problem, "momentum", learning_rates=[0.001, 0.05], steps=300)
+    assert grid.table["final_cost"][1] == pytest.approx(costs[-1], 1e-12)

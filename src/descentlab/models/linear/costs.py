@@ -7,12 +7,19 @@ import numpy as np
 
 from descentlab.maths import linear
 from descentlab.maths.losses import LOSSES, Loss, magnitude, soft_threshold
-from descentlab.models.linear.blocked import Expansion, RowBlocks, RowForm, in_blocks, mean_loss
+from descentlab.models.linear.blocked import (
+    BLOCK_ROWS,
+    Expansion,
+    RowBlocks,
+    RowForm,
+    in_blocks,
+    mean_loss,
+)
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.solvers.newton import EPSILON
 from descentlab.models.linear.solvers.program import ConvexProgram
 from descentlab.problems.problem import Data, Proximal, Task
-from descentlab.support.types import Array, Floats, Scalar
+from descentlab.support.types import Array, Floats, Integers, Scalar
 
 #: A lowest cost this many times the unit of the gap would cost the gap its last digits.
 WILD_COST = 1e3
@@ -94,19 +101,23 @@ def work_of(loss: Loss, n_rows: int, n_parameters: int) -> float:
     return n_rows * (n_parameters + (0 if loss.is_quadratic else LOSS_WORK))
 
 
-def _rows_of(program: ConvexProgram, optimum: Floats | None) -> RowForm:
+def _rows_of(program: ConvexProgram, optimum: Floats | None) -> tuple[RowForm, Integers | slice]:
+    """The form that is quickest to train on, and the order of the rows in it."""
     loss, X, y = LOSSES[program.loss], program.X, program.y
     is_worthwhile = loss.is_smooth and X.size >= MIN_EXPANDED and len(X) >= X.shape[1]
     near = Expansion.of(program, optimum) if is_worthwhile and optimum is not None else None
+    order: Integers | slice = slice(None)
     if not loss.is_quadratic:
-        return (
-            RowBlocks.of(X, y).with_expansion(near, program.delta) if near else RowBlocks.of(X, y)
-        )
+        if near and loss.to_next_piece and len(in_blocks(y)) > 1 and X.shape[1] < BLOCK_ROWS / 4:
+            rows, order = RowBlocks.by_piece(program, np.asarray(near.point))
+        else:
+            rows = RowBlocks.of(X, y)
+        return rows.with_expansion(near, program.delta) if near else rows, order
     if near:
         lowest, *_, highest = np.linalg.eigvalsh(near.hessian)
         if highest < MAX_EXPANDED_CONDITION * lowest:
-            return near
-    return X, y
+            return near, order
+    return (X, y), order
 
 
 def task_of(problem: Regression) -> Task:
@@ -115,13 +126,12 @@ def task_of(problem: Regression) -> Task:
     X, y, lasso = program.X, program.y, program.lasso
     minimum = None if optimum is None else problem.best.cost
     fixed = Constants(program.ridge, lasso, np.array(program.delta or 0.0))
-    rows = _rows_of(program, optimum)
+    rows, order = _rows_of(program, optimum)
     baseline, rounding, uncertainty = None, 0.0, 0.0
     if optimum is not None:
         fitted, sizes = X @ optimum, np.abs(X) @ np.abs(optimum)
-        fixed = fixed._replace(
-            optimum=optimum, fitted=in_blocks(fitted) if isinstance(rows, RowBlocks) else fitted
-        )
+        arranged = in_blocks(fitted[order]) if isinstance(rows, RowBlocks) else fitted
+        fixed = fixed._replace(optimum=optimum, fitted=arranged)
         if settings.loss_fn.is_quadratic:
             grad = np.where(
                 optimum,

@@ -140,6 +140,4 @@ def test_verdicts_survive_a_nudge_and_another_seed():
         ranks = pd.concat([board["rank"] for board in boards], axis=1).to_numpy()
         swaps += [(a < b).any() and (a > b).any() for a, b in combinations(ranks, 2)]
     assert np.mean(survivals) >= 0.95
-    assert np.mean(swaps) <= 0.03
-    if np.mean(swaps) > 0.01:
-        pytest.xfail(f"{sum(swaps)} of {len(swaps)} pairs swap, and the aim is at most 1%")
+    assert np.mean(swaps) <= 0.01

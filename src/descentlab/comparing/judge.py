@@ -25,7 +25,7 @@ FIRST_LOOK = 1 / 8
 #: A trial that is cut short gets both nudges at once, if it takes under about this long.
 SHORT_SECONDS = 1e-3
 #: How many of a round's challengers are run to the end: all at once, or one after another.
-LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 4
+LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 5
 #: A lead of under this share of the steps is not worth a whole run yet.
 SLIGHT = 0.12
 #: A trial that is taken to fail late counts as this share slower than the best.
@@ -122,6 +122,7 @@ class Judge:
         """Run those that seem to beat the best to the end, and correct their keys.
 
         Where that is dear it goes by halves, since the quickest are the likeliest to fail late.
+        The highest rate is apart: its first overshoots can steady an adaptive method for good.
         """
         hoped, is_light = keys[1].copy(), self._replicator.is_light
         waiting, doubted = self._ahead(keys, np.lexsort(keys[::-1])), list[int]()
@@ -130,6 +131,12 @@ class Judge:
                 self._has_goal and hoped[waiting[0]] > (1 - SLIGHT) * self.best_steps
             ):
                 break
+            highest = max(waiting, key=self._round[0].__getitem__)
+            if attempt == 1 and len(waiting) > 1:
+                keys[:, [highest]] = self._proved([highest])
+                self._best = min(self._best, tuple(keys[:, highest]))
+                waiting = self._ahead(keys, (own for own in waiting if own != highest))
+                continue
             middle = waiting[len(waiting) // 2 if attempt else 0]
             chosen = spread_over(waiting, LIGHT_CHALLENGERS) if is_light else [middle]
             keys[:, chosen] = self._proved(chosen)

@@ -10,6 +10,9 @@ from descentlab.support.types import Floats
 
 #: Neighbours within this factor of each other tie, and no two that tie differ by the second.
 TIE, WIDEST_TIE = 1.15, 1.6
+#: Both widen by this for each of the two that divides by its gradients' size: the best settings of
+#: such a method lie in small pockets, of which the tuner finds now one and now another.
+ADAPTIVE_DOUBT = 1.1
 #: One that is this many times as quick wins, whatever the seeds say.
 TWICE = 1.95
 #: Winning on every seed counts from this many seeds. All see the same noise, so one can do that
@@ -95,4 +98,5 @@ def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next
         )
     if better.has_converged and worse.keys[1] <= better.keys[1] + 1:
         return False
-    return lead > np.log(TIE if are_next else WIDEST_TIE)
+    adaptive = sum(own.tuned.contestant.optimizer.unit != "curvature" for own in (better, worse))
+    return lead > np.log((TIE if are_next else WIDEST_TIE) * ADAPTIVE_DOUBT**adaptive)

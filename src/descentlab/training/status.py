@@ -75,7 +75,7 @@ def rebounding(steps: Integers, gaps: Floats, floor: float) -> Mask:
 def _growing(steps: Integers, logs: Floats) -> Mask:
     """Rising at the end by a steady or growing factor, as one unstable direction makes it."""
     tail = min(TAIL, steps[-1] // 2)
-    if tail < 2 or steps[-tail - 1] != steps[-1] - tail:
+    if not 2 <= tail < len(steps) or steps[-tail - 1] != steps[-1] - tail:
         return np.zeros(logs.shape[1], bool)
     # Unstable directions flip sign each step, so compare every other one.
     stride = 2 if tail >= 4 else 1

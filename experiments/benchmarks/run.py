@@ -7,6 +7,7 @@ from pathlib import Path
 
 import command_jobs
 import fitting_jobs
+import network_jobs
 import playground_jobs
 import race_jobs
 import training_jobs
@@ -16,7 +17,14 @@ import descentlab
 
 JOBS = {
     job.name: job
-    for module in (training_jobs, race_jobs, fitting_jobs, command_jobs, playground_jobs)
+    for module in (
+        training_jobs,
+        race_jobs,
+        network_jobs,
+        fitting_jobs,
+        command_jobs,
+        playground_jobs,
+    )
     for job in module.JOBS
 }
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from descentlab.models.linear.description import Description as Description
     from descentlab.models.linear.fit import Fit as Fit
     from descentlab.models.linear.penalty_path import CoefficientPath as CoefficientPath
+    from descentlab.models.network.fit import NetworkFit as NetworkFit
     from descentlab.optimizers.resolve import tunable as tunable
     from descentlab.problems.problem import Problem as Problem
     from descentlab.support.progress import show_progress as show_progress
@@ -70,6 +71,7 @@ _NAMES = {
     "models.linear.description": ("Description",),
     "models.linear.fit": ("Fit",),
     "models.linear.penalty_path": ("CoefficientPath",),
+    "models.network.fit": ("NetworkFit",),
     "optimizers.resolve": ("tunable",),
     "problems.problem": ("Problem",),
     "support.progress": ("show_progress",),

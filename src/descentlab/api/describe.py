@@ -1,6 +1,6 @@
 """`describe`: a first look at a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from descentlab.data.opening import TableRequest
@@ -29,6 +29,7 @@ def describe(
     intercept: bool | None = None,
     degree: int | Literal["auto"] | None = None,
     loss: str | None = None,
+    hidden: int | Sequence[int] | None = None,
     huber_delta: float | None = None,
     ridge: float | Literal["auto"] | None = None,
     lasso: float | Literal["auto"] | None = None,

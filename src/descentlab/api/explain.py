@@ -1,6 +1,6 @@
 """`explain`: theory first, then the run."""
 
-from typing import Any
+from typing import Any, Literal
 
 from descentlab.comparing.lone_run import lone_run
 from descentlab.optimizers.resolve import (
@@ -12,7 +12,6 @@ from descentlab.optimizers.resolve import (
 )
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import TOLERANCE
-from descentlab.support.types import PyTree
 from descentlab.theory.explanation import Explanation
 from descentlab.theory.quadratic import best_setting
 from descentlab.training.config import RunConfig
@@ -28,7 +27,8 @@ def explain(
     tolerance: float = TOLERANCE,
     batch_size: int | None = None,
     seed: int = 0,
-    start: PyTree = None,
+    start: Any = None,
+    precision: Literal["float64", "float32"] = "float64",
     **hyperparameters: Any,
 ) -> Explanation:
     """Predict a run from the problem's spectrum, make the run, and say why it went as it did.
@@ -41,7 +41,7 @@ def explain(
     that theory finds best.
     """
     steps = steps_of(schedule) if steps is None else steps
-    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start)
+    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start, precision)
     chosen, shape = as_optimizer(optimizer), as_schedule(schedule)
     is_open = (
         learning_rate is None and batch_size is None and hyperparameters.get("momentum") is None

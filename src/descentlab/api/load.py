@@ -1,10 +1,10 @@
 """`load`: a problem from a table, a built-in name or a Python file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from descentlab.data.opening import TableRequest
-from descentlab.models.linear.building import on_table
+from descentlab.models.building import on_table
 from descentlab.problems.landscapes import is_function
 from descentlab.problems.problem import Problem
 from descentlab.support.checks import suggests_keywords
@@ -28,13 +28,14 @@ def load(
     intercept: bool | None = None,
     degree: int | Literal["auto"] | None = None,
     loss: str | None = None,
+    hidden: int | Sequence[int] | None = None,
     huber_delta: float | None = None,
     ridge: float | Literal["auto"] | None = None,
     lasso: float | Literal["auto"] | None = None,
     test_size: float | None = None,
     seed: int | None = None,
 ) -> Problem:
-    """A linear model on a file or a DataFrame; or a built-in problem; or FILE.py:FUNCTION.
+    """A model of a file or a DataFrame; or a built-in problem; or FILE.py:FUNCTION.
 
     >>> dl.load("students", "math score", ["reading score", "lunch"]).parameter_names
     ['intercept', 'reading score', 'lunch=standard']

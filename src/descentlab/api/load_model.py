@@ -1,10 +1,11 @@
 """`load_model`: a saved model."""
 
-from descentlab.models.linear.building import restored
+from descentlab.models.building import restored
 from descentlab.models.linear.fit import Fit
+from descentlab.models.network.fit import NetworkFit
 from descentlab.support.files import PathLike
 
 
-def load_model(path: PathLike) -> Fit:
+def load_model(path: PathLike) -> Fit | NetworkFit:
     """A model that `Fit.save` or `descentlab fit --save` wrote."""
-    return Fit(*restored(path))
+    return restored(path)

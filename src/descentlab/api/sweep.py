@@ -1,7 +1,7 @@
 """`sweep`: every combination of some optimisers, schedules and rates."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from descentlab.comparing.grid import Grid
 from descentlab.comparing.sweeping import is_list, run_grid
@@ -15,7 +15,6 @@ from descentlab.optimizers.resolve import (
 from descentlab.optimizers.table import DEFAULT_OPTIMIZERS
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import STEPS, TOLERANCE
-from descentlab.support.types import PyTree
 from descentlab.training.config import RunConfig
 
 
@@ -29,7 +28,8 @@ def sweep(
     tolerance: float = TOLERANCE,
     batch_size: int | Sequence[int | None] | None = None,
     seed: int = 0,
-    start: PyTree = None,
+    start: Any = None,
+    precision: Literal["float64", "float32"] = "float64",
     **hyperparameters: Any,
 ) -> Grid:
     """Run every optimiser under every schedule at every rate.
@@ -53,7 +53,8 @@ def sweep(
     if sizes == []:
         raise ValueError("batch_size is empty: give at least one size, or leave it out.")
     configs = [
-        RunConfig.checked(problem, steps, tolerance, size, seed, start) for size in sizes or [given]
+        RunConfig.checked(problem, steps, tolerance, size, seed, start, precision)
+        for size in sizes or [given]
     ]
     entered = optimizers_from(optimizers), schedules_from(schedules)
     return run_grid(configs, *entered, learning_rates, hyperparameters, sizes)

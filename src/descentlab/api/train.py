@@ -1,6 +1,6 @@
 """`train`: one run of one optimiser."""
 
-from typing import Any
+from typing import Any, Literal
 
 from descentlab.comparing.lone_run import lone_run
 from descentlab.optimizers.resolve import (
@@ -12,7 +12,7 @@ from descentlab.optimizers.resolve import (
 )
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import TOLERANCE
-from descentlab.support.types import Params, PyTree
+from descentlab.support.types import Params
 from descentlab.training.config import RunConfig
 from descentlab.training.run import Run
 
@@ -27,7 +27,8 @@ def train(
     tolerance: float = TOLERANCE,
     batch_size: int | None = None,
     seed: int = 0,
-    start: PyTree = None,
+    start: Any = None,
+    precision: Literal["float64", "float32"] = "float64",
     **hyperparameters: Any,
 ) -> Run[Params]:
     """Run one optimiser, and measure every step against the optimum.
@@ -44,14 +45,15 @@ def train(
         schedule: a name, an optax schedule, a list of rates, or the result of `learn_schedule`.
         tolerance: the gap under which a run has converged.
         batch_size: rows a step, shuffled each epoch. By default, all of them.
-        seed: for the batches, and for a start that is random.
+        seed: for the batches, and for a start or a cost that is random.
         start: the first parameters: for a regression, the intercept and then a weight for each
             scaled feature. By default, the problem's own.
+        precision: "float32" is quicker on a network. The tolerance is raised to what it can tell.
         hyperparameters: by their optax names, such as `momentum=0.8`; and the schedule's, such
             as `warmup=0.05`.
     """
     steps = steps_of(schedule) if steps is None else steps
-    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start)
+    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start, precision)
     return lone_run(
         config, as_optimizer(optimizer), as_schedule(schedule), learning_rate, hyperparameters
     )

@@ -11,6 +11,13 @@ from descentlab.cli.output import check_folder, present
 @options.data
 @options.race
 @click.option(
+    "--rank-by",
+    metavar="NAME",
+    help="gap, validation_cost, cost or a metric.  [default: the first that there is]",
+)
+@click.option("--maximize/--minimize", default=None, help="Which way that metric is better.")
+@click.option("--goal", type=float, help="Rank by the steps that it takes to reach this value.")
+@click.option(
     "--animate",
     metavar="[FILE.gif]",
     is_flag=False,
@@ -32,6 +39,7 @@ def command(
 
         check_gif_path(gif)
     race = options.take_race(arguments)
+    race |= {name: arguments.pop(name) for name in ("rank_by", "maximize", "goal")}
     problem = options.problem_from(**arguments)
     options.keep_programs()
     from descentlab import compare

@@ -17,5 +17,6 @@ def command(out: str | None, as_json: bool, **arguments: Any) -> None:
     check_folder(out)
     training = options.take_training(arguments)
     problem = options.problem_from(**arguments)
+    training = options.training_for(problem, training)
     options.keep_programs()
     present(explain(problem, seed=arguments["seed"], **training), as_json, out)

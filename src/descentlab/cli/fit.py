@@ -9,13 +9,13 @@ from descentlab.cli.output import check_folder, present, tell, tell_saved
 @click.command("fit")
 @options.data
 @options.training
-@click.option("--test-size", type=float, help="The share of rows to hold out, such as 0.2.")
 @click.option("--save", metavar="MODEL.json", help="Keep the model, for predict and update.")
 @options.output
 def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) -> int:
-    """Fit a linear model: exactly, or with an optimiser.
+    """Fit a model: exactly, or with an optimiser.
 
-    Any training option without --optimizer means gd. The exit status is 1 if the run diverged.
+    A network is trained in batches of 64, by default with adam under cosine. For a linear model,
+    any training option without --optimizer means gd. The exit status is 1 if the run diverged.
     """
     import descentlab as dl
     from descentlab.models.saving import check_replaceable, check_saveable
@@ -28,7 +28,7 @@ def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) 
     if save is not None:
         check_saveable(problem)
     result: Any
-    if training:
+    if training := options.training_for(problem, training):
         options.keep_programs()
         result = dl.train(problem, seed=arguments["seed"], **training)
     else:

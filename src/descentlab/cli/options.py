@@ -76,9 +76,21 @@ table = _together(
         metavar="NAME",
         help="A loss from `descentlab list`, such as huber.  [default: squared]",
     ),
+    click.option(
+        "--hidden",
+        metavar="WIDTH",
+        type=int,
+        multiple=True,
+        help="Make it a network, with a hidden layer this wide; repeatable.",
+    ),
     click.option("--huber-delta", type=float, help="Where Huber's loss turns from square to line."),
     _tunable("--ridge", "Add ridge/2·‖w‖² to the cost."),
     _tunable("--lasso", "Add lasso·‖w‖₁ to the cost."),
+    click.option(
+        "--test-size",
+        type=float,
+        help="The share of rows to hold out.  [default: 0.2 for a network, else 0]",
+    ),
     click.option("--condition", type=float, help="That of the built-in quadratic or ravine."),
     seed,
 )
@@ -95,6 +107,7 @@ tolerance = click.option(
     "--tolerance", default=TOLERANCE, show_default=True, help="The gap that counts as converged."
 )
 batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]")
+precision = click.option("--precision", metavar="float64|float32", help="[default: float64]")
 
 
 def _value(text: str) -> Any:
@@ -149,6 +162,7 @@ training = _together(
         "--tolerance", type=float, help=f"The gap that counts as converged.  [default: {TOLERANCE}]"
     ),
     batch_size,
+    precision,
 )
 
 race = _together(
@@ -180,6 +194,10 @@ race = _together(
         help="Fresh seeds that score random runs.",
     ),
     trials,
+    precision,
+    click.option(
+        "--cache", metavar="DIR", help="Keep finished contestants here, and run only new ones."
+    ),
 )
 
 
@@ -211,12 +229,24 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
         "steps",
         "tolerance",
         "batch_size",
+        "precision",
     )
     given = {name: value for name in names if (value := arguments.pop(name)) is not None}
     given |= {name: resolved(given[name]) for name in names[:2] if name in given}
     if own := arguments.pop("settings"):
         for name in own.keys() & given.keys():
             raise ValueError(f"{option(name)} and --set {name} are one setting: give just one.")
+        given["settings"] = own
+    return given
+
+
+def training_for(problem: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """With `--set` applied, and the problem's own way of being trained where none was chosen."""
+    usual = problem.usual_training
+    if "optimizer" in given:
+        usual = {name: value for name, value in usual.items() if name == "batch_size"}
+    given = usual | given
+    if own := given.pop("settings", None):
         from descentlab.optimizers.resolve import as_optimizer, as_schedule
         from descentlab.optimizers.settings import shared_out
 
@@ -230,8 +260,8 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def take_race(arguments: dict[str, Any]) -> dict[str, Any]:
     """The same for the `race` options, as `dl.compare`'s; but `--set` stays."""
-    names = ("steps", "tolerance", "batch_size", "seeds", "trials", "tune")
-    given = {name: arguments.pop(name) for name in names}
+    names = ("steps", "tolerance", "batch_size", "seeds", "trials", "tune", "precision", "cache")
+    given = {name: value for name in names if (value := arguments.pop(name)) is not None}
     entered = [resolve_all(arguments.pop(name)) for name in ("optimizers", "schedules")]
     return given | {"optimizers": entered[0], "schedules": entered[1], "seed": arguments["seed"]}
 

@@ -52,7 +52,9 @@ def tell(line: str) -> None:
 def tell_saved(path: str, problem: Any) -> None:
     from descentlab.models.saving import private_path
 
-    tell(f"Saved {path}. Beside it, {private_path(path).name} is only for update: keep it private.")
+    private = private_path(path)
+    beside = f" Beside it, {private.name} is only for update: keep it private."
+    tell(f"Saved {path}.{beside if private.exists() else ''}")
     if alone := problem.features_of_one_row():
         tell(
             f"Only one row has {listed(map(quoted, alone))}. Whoever has the model, and knows "

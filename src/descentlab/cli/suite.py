@@ -13,7 +13,7 @@ from descentlab.cli.output import check_folder, present
     "problems",
     metavar="DATA",
     multiple=True,
-    help="In place of the ten built-in ones; repeatable.",
+    help="In place of the 16 built-in ones; repeatable.",
 )
 @options.table
 @options.race

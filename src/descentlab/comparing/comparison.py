@@ -1,28 +1,32 @@
 """A race: tune every contestant alike, score the best setting of each, and rank them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import partial
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+from descentlab.comparing.cache import ContestCache
+from descentlab.comparing.contest import Contest
 from descentlab.comparing.ranking import ranked
+from descentlab.comparing.remote import checked_executor, finished_on
 from descentlab.comparing.replicates import is_light
-from descentlab.comparing.scoring import Scored, score, timed
-from descentlab.comparing.tuning import planned_seconds, tune
+from descentlab.comparing.scoring import Scored, timed
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.resolve import optimizers_from, schedules_from
 from descentlab.optimizers.schedules import DEFAULT_SCHEDULES, Schedule
 from descentlab.optimizers.table import DEFAULT_OPTIMIZERS, PROXIMAL_OPTIMIZERS
 from descentlab.problems.problem import Problem
 from descentlab.support.checks import check_int, one_of
+from descentlab.support.files import PathLike
 from descentlab.support.options import option
 from descentlab.support.parallel import in_parallel
-from descentlab.support.progress import Advance, share_of, tracking
+from descentlab.support.progress import tracking
 from descentlab.support.words import listed
 from descentlab.training.config import RunConfig
-from descentlab.training.pairing import Contestant, pairings
-from descentlab.training.runner import refuse_if_too_large
+from descentlab.training.pairing import pairings
+from descentlab.training.runner import refuse_if_too_large, runs_at_once
 
 MIN_TRIALS = 8
 TUNE = ("all", "rate")
@@ -42,43 +46,54 @@ class Comparison:
     seeds: int
     #: Pairings left out, and anything else that bears on the result.
     notes: list[str]
+    #: The contestants that were read from the cache.
+    cached: list[str]
 
 
 def run_comparisons(
-    configs: list[RunConfig], optimizers: Any, schedules: Any, trials: int, seeds: int, tune: str
+    configs: list[RunConfig],
+    optimizers: Any,
+    schedules: Any,
+    trials: int,
+    seeds: int,
+    tune: str,
+    cache: PathLike | None = None,
+    executor: Executor | None = None,
 ) -> list[Comparison]:
     """A race for each configuration. None stands for the usual optimisers, or schedules."""
     trials, seeds = check_int("trials", trials, least=MIN_TRIALS), check_int("seeds", seeds)
-    is_all = one_of(option("tune"), tune, TUNE) == "all"
+    is_all, executor = one_of(option("tune"), tune, TUNE) == "all", checked_executor(executor)
     shapes = schedules_from(DEFAULT_SCHEDULES if schedules is None else schedules)
     fields = []
     for config in configs:
+        # Scores are known only at checkpoints, so a race's curves need no more.
+        config = replace(config, detail="checkpoints") if config.criterion.is_held_out else config
         entered = optimizers_from(
             usual_optimizers(config.problem) if optimizers is None else optimizers
         )
         pairs, notes = pairings(config, entered, shapes)
         refuse_if_too_large(config, len(pairs) * (trials + seeds), len(shapes))
-        fields.append((config, entered, pairs, notes))
+        fields.append(
+            (config, entered, [Contest(config, own, trials, seeds, is_all) for own in pairs], notes)
+        )
 
-    shorten = (
-        f"To shorten it, lower {option('trials')} or {option('steps')}, or race fewer with "
-        f"{option('optimizers')} and {option('schedules')}."
-    )
-    total = sum(len(pairs) * planned_seconds(config, trials) for config, _, pairs, _ in fields)
+    contests = [contest for _, _, own, _ in fields for contest in own]
+    kept = ContestCache(cache, contests)
+    known = {contest: result for contest in contests if (result := kept.get(contest))}
+    results = known | _finished([own for own in contests if own not in known], kept, executor)
     comparisons = []
-    with tracking("Tuning", total, shorten) as advance:
-        for config, entered, pairs, notes in fields:
-            config.prepare()
-            contest = partial(
-                _contest, config, trials=trials, seeds=seeds, is_all=is_all, advance=advance
-            )
-            spare = 2 if is_light(config) else 0
-            results = ranked(list(map(timed, in_parallel(contest, pairs, spare))))
-            notes += _notes(results)
-            own_seeds = seeds if config.is_random else 0
-            comparisons.append(
-                Comparison(config, entered, shapes, results, trials, tune, own_seeds, notes)
-            )
+    for config, entered, own, notes in fields:
+        ranking = ranked([results[contest] for contest in own])
+        notes += _notes(ranking)
+        notes += [
+            f"{name} is not cached: no trace shows all that it does."
+            for name in dict.fromkeys(kept.unkept)
+        ]
+        own_seeds = seeds if config.is_random else 0
+        cached = [contest.contestant.label for contest in own if contest in known]
+        comparisons.append(
+            Comparison(config, entered, shapes, ranking, trials, tune, own_seeds, notes, cached)
+        )
     return comparisons
 
 
@@ -86,16 +101,33 @@ def usual_optimizers(problem: Problem) -> tuple[str, ...]:
     return DEFAULT_OPTIMIZERS + (PROXIMAL_OPTIMIZERS if problem.task.proximal else ())
 
 
-def _contest(
-    config: RunConfig,
-    contestant: Contestant,
-    trials: int,
-    seeds: int,
-    is_all: bool,
-    advance: Advance,
-) -> Scored:
-    with share_of(advance, planned_seconds(config, trials)) as own:
-        return score(tune(config, contestant, own, trials, is_all), seeds, own)
+def _finished(
+    contests: list[Contest], cache: ContestCache, executor: Executor | None
+) -> dict[Contest, Scored]:
+    """Each is kept as soon as it is done, so that an interruption loses only those under way."""
+    shorten = (
+        f"To shorten it, lower {option('trials')} or {option('steps')}, or race fewer with "
+        f"{option('optimizers')} and {option('schedules')}."
+    )
+    results: dict[Contest, Scored] = {}
+
+    def keep(contest: Contest, result: Scored) -> None:
+        results[contest] = result
+        cache.put(contest, result)
+
+    with tracking("Tuning", sum(own.planned_seconds for own in contests), shorten) as advance:
+        if executor:
+            for contest, result in finished_on(executor, contests):
+                keep(contest, result)
+                advance(contest.planned_seconds)
+            return results
+        for config, together in groupby(contests, attrgetter("config")):
+            config.prepare()
+            own, spare = list(together), 2 if is_light(config) else 0
+            in_parallel(lambda one: keep(one, one.run(advance)), own, spare, runs_at_once(config))
+            for contest in own:
+                keep(contest, timed(results[contest]))
+    return results
 
 
 def _notes(results: list[Scored]) -> list[str]:
@@ -106,4 +138,4 @@ def _notes(results: list[Scored]) -> list[str]:
         f"{name} ran as {twin} under {listed(schedules)}: as tuned here, it takes the same steps."
         for (name, twin), schedules in twins.items()
     ]
-    return [*dict.fromkeys(note for result in results for note in result.tuned.notes), *same]
+    return [*dict.fromkeys(note for result in results for note in result.notes), *same]

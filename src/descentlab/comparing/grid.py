@@ -51,7 +51,7 @@ class Grid(Result):
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """Every trial's gap and cost at some of the steps. `trial` is its row in `table`."""
+        """Every trial's figures at some of the steps. `trial` is its row in `table`."""
         lengths = [len(part.steps) for part in self._parts for _ in part.status]
         return pd.DataFrame(
             {
@@ -59,8 +59,10 @@ class Grid(Result):
                 "step": np.concatenate(
                     [np.tile(part.steps, len(part.status)) for part in self._parts]
                 ),
-                "gap": np.concatenate([part.gaps.T.ravel() for part in self._parts]),
-                "cost": np.concatenate([part.costs.T.ravel() for part in self._parts]),
+                **{
+                    name: np.concatenate([part.metrics[name].T.ravel() for part in self._parts])
+                    for name in ("gap", "cost", *self._parts[0].scores)
+                },
             }
         )
 
@@ -107,15 +109,20 @@ class Grid(Result):
         return ", ".join(given if is_plain else [row["schedule"], *given])
 
     def _rate_curves(self) -> list[panels.RateCurve]:
-        metric, scans = self._parts[0].criterion.metric, []
+        criterion, scans = self._config.criterion, []
         keys = self.table[[*CONTESTANT, *self._crossed]].map(repr)
         for _, rows in self.table.groupby([keys[name] for name in keys], sort=False):
             rows = rows.sort_values("learning_rate")
-            results = rows[f"final_{metric}"].where(rows["status"] != "diverged").to_numpy()
+            results = rows[criterion.column].where(rows["status"] != "diverged").to_numpy()
             first, rates = rows.iloc[0], rows["learning_rate"].to_numpy()
             scans.append(
                 panels.RateCurve(
-                    first["optimizer"], self._variant(first), "", rates, results, f"final {metric}"
+                    first["optimizer"],
+                    self._variant(first),
+                    "",
+                    rates,
+                    results,
+                    f"final {criterion.words}",
                 )
             )
         return scans
@@ -133,8 +140,8 @@ class Grid(Result):
             lines.append(
                 curves.Curve(label, family, row["schedule"], x, y, has_diverged=has_diverged)
             )
-        levels = {} if outcomes.goal is None else {"tolerance": outcomes.goal}
-        return curves.progress(lines, bool(levels), levels)
+        levels = {"tolerance": outcomes.tolerance} if outcomes.criterion.is_gap else {}
+        return curves.progress(lines, outcomes.criterion.words, levels)
 
     def _heatmap(self) -> Plot:
         varied = [
@@ -169,7 +176,7 @@ class Grid(Result):
                 len(own),
                 x,
                 y,
-                f"final_{self._parts[0].criterion.metric}",
+                self._config.criterion.column,
             )
 
         return Plot(

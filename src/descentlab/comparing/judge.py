@@ -11,8 +11,9 @@ import numpy as np
 
 from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, seconds_per_step
 from descentlab.comparing.search import Settings, spread_over
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers
 from descentlab.training.config import RunConfig
+from descentlab.training.recorder import SCREENED, Recorder
 from descentlab.training.trials import Outcomes
 
 #: What a trial's rate is multiplied by, the likeliest to fail first. Where runs are random, each
@@ -30,13 +31,45 @@ LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 5
 SLIGHT = 0.12
 #: A trial that is taken to fail late counts as this share slower than the best.
 DOUBT = 0.5
-#: The status of a trial that never ran to the end at its own rate on the real problem.
-SCREENED = "screened"
 
 
 def first_tuning_seed(config: RunConfig) -> int:
     """Those for scoring count up from `config.seed`."""
     return config.seed + 1_000_000
+
+
+class TrialLog:
+    """The figures of each trial that ran to the end, at its own rate, on the real problem."""
+
+    def __init__(self, config: RunConfig) -> None:
+        self._config, self._first, self._count = config, 0, 0
+        #: (trials, their figures)
+        self.figures: list[tuple[Integers, dict[str, np.ndarray]]] = []
+        self.notes: list[str] = []
+
+    def __len__(self) -> int:
+        return self._count
+
+    def begin_round(self, count: int) -> None:
+        self._first, self._count = self._count, self._count + count
+
+    def add(self, chosen: Any, outcomes: Outcomes, is_whole: bool) -> None:
+        """`chosen` are places in this round. Their last replicate is what counts."""
+        if self._config.stand_in:
+            return
+        self.notes = self.notes or outcomes.below(self._config.task.minimum)
+        if is_whole or outcomes.error:
+            last = {name: own[-len(chosen) :] for name, own in outcomes.figures().items()}
+            self.figures.append((self._first + np.asarray(chosen), last))
+
+    def columns(self) -> dict[str, np.ndarray]:
+        names = Recorder(self._config, 1, False).failed("").figures()
+        columns: dict[str, np.ndarray] = {name: np.full(len(self), np.nan) for name in names}
+        columns["status"] = np.full(len(self), SCREENED, object)
+        for trials, figures in self.figures:
+            for name, values in figures.items():
+                columns[name][trials] = values
+        return columns
 
 
 class Judge:
@@ -48,15 +81,13 @@ class Judge:
         self._replicates = [Replicate(own, first + n * is_random) for n, own in enumerate(FACTORS)]
         #: Whether trials that go to the end get every replicate at once.
         self._is_thorough = is_random or replicator.is_light
-        self._has_goal = self._config.task.criterion.has_tolerance
+        self._has_goal = self._config.criterion.counts_steps
         self._expected = expected_steps
         self._looks_first = self._has_goal and not replicator.is_light and np.isinf(expected_steps)
         #: The key of the best setting that has been run to the end with its rate nudged both ways.
         self._best: tuple[float, ...] = (np.inf,)
         self._round: tuple[Floats, Settings] = np.zeros(0), {}
-        #: For each round, the figures of its trials.
-        self.figures: list[dict[str, Any]] = []
-        self.notes: list[str] = []
+        self.log = TrialLog(self._config)
 
     @property
     def best_steps(self) -> float:
@@ -67,10 +98,10 @@ class Judge:
     def __call__(self, rates: Floats, settings: Settings) -> Floats:
         config, everyone = self._config, list(range(len(rates)))
         self._round = rates, settings
-        blank = {name: np.full(len(rates), np.nan) for name in Outcomes.FIGURES}
-        self.figures.append(blank | {"status": np.full(len(rates), SCREENED, object)})
+        is_first = not len(self.log)
+        self.log.begin_round(len(rates))
         until = self._cutoff(everyone)
-        if until is None and self._is_thorough and (config.is_random or len(self.figures) > 1):
+        if until is None and self._is_thorough and (config.is_random or not is_first):
             keys = self._keys(everyone, self._replicates)
             self._best = min(self._best, *map(tuple, keys.T))
             return np.vstack([keys, np.zeros(len(rates))])
@@ -108,11 +139,7 @@ class Judge:
         rates, settings = self._round
         own = {name: values[chosen] for name, values in settings.items()}
         outcomes = self._replicator.run(rates[chosen], own, replicates, until)
-        if not self._config.stand_in:
-            self.notes = self.notes or outcomes.below(self._config.task.minimum)
-            if outcomes.error or (until is None and replicates[-1].factor == 1):
-                for name, values in outcomes.figures().items():
-                    self.figures[-1][name][chosen] = values[-len(chosen) :]
+        self.log.add(chosen, outcomes, is_whole=until is None and replicates[-1].factor == 1)
         return self._replicator.keys(outcomes, len(replicates))
 
     def _ahead(self, keys: Floats, trials: Iterable[int]) -> list[int]:

@@ -16,6 +16,7 @@ from descentlab.theory.advice import advice
 from descentlab.training.config import RunConfig
 from descentlab.training.pairing import Contestant, as_run, pairings
 from descentlab.training.run import Run, run_at
+from descentlab.training.runner import run_one
 
 
 def lone_run(
@@ -44,8 +45,9 @@ def lone_run(
     shorten = f"To shorten it, give {option('learning_rate')}, or lower {option('steps')}."
     with tracking("Tuning", planned_seconds(config, TRIALS), shorten) as advance:
         tuned = tune(config, Contestant(optimizer, schedule), advance)
-    if not tuned.outcomes.error:
+        outcomes = tuned.outcomes or run_one(tuned.config, optimizer, tuned.trial)
+    if not outcomes.error:
         what, verb = listed(open_names), "was" if len(open_names) == 1 else "were"
         notes += [f"{what} {verb} tuned, in {TRIALS} trials.", *tuned.notes]
     remarks = tuple(dict.fromkeys(notes))
-    return Run(tuned.config, *tuned.contestant, tuned.trial, tuned.outcomes, remarks, advice)
+    return Run(tuned.config, *tuned.contestant, tuned.trial, outcomes, remarks, advice)

@@ -11,6 +11,7 @@ import pandas as pd
 from descentlab.comparing.comparison import Comparison
 from descentlab.comparing.race_report import leaderboard_section, race_sections, trajectories
 from descentlab.comparing.scoring import BAND, Scored
+from descentlab.comparing.speedup import baseline_of, speedup
 from descentlab.comparing.verdict import noise_floor, verdict
 from descentlab.optimizers.snippets import expression_of, optax_lines
 from descentlab.problems.problem import Problem
@@ -18,7 +19,8 @@ from descentlab.support.checks import one_of
 from descentlab.support.files import PathLike, write_atomically
 from descentlab.support.words import call, script
 from descentlab.theory.advice import advice
-from descentlab.training.paths import scene
+from descentlab.training.criterion import Criterion
+from descentlab.training.paths import filled, scene
 from descentlab.training.run import Run
 from descentlab.training.script import script_for
 from descentlab.views.document import Document, Section
@@ -61,7 +63,7 @@ class Race(Result):
 
     def _run_of(self, result: Scored) -> Run:
         tuned = result.tuned
-        remarks = ("Its settings were tuned in a race.", *tuned.notes)
+        remarks = ("Its settings were tuned in a race.", *result.notes)
         return Run(result.config, *tuned.contestant, tuned.trial, result.run, remarks, advice)
 
     @cached_property
@@ -75,7 +77,27 @@ class Race(Result):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.comparison.notes, *self.problem.notes]
+        count = len(self.cached)
+        read = f"{count} of the {len(self.comparison.results)} came from the cache."
+        return [*self.comparison.notes, *([read] if count else []), *self.problem.notes]
+
+    @property
+    def cached(self) -> list[str]:
+        """The contestants that did not run, since the cache had them."""
+        return self.comparison.cached
+
+    @cached_property
+    def speedups(self) -> pd.DataFrame | None:
+        """Adam's steps over each contestant's, to the target or else to the level that Adam ends
+        at: the median over the seeds, and its 95% interval. None if Adam did not race."""
+        results = self.comparison.results
+        if not (adam := baseline_of(results)):
+            return None
+        rows = [
+            (own.optimizer, own.schedule, *(speedup(own, adam) or [np.nan] * 3)[:3])
+            for own in results
+        ]
+        return pd.DataFrame(rows, columns=["optimizer", "schedule", "speedup", "low", "high"])
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -89,7 +111,7 @@ class Race(Result):
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """Each tuned contestant's gap, or cost, at some of the steps; over seeds, with a band."""
+        """What each tuned contestant is ranked by, at some steps; over seeds, with a band."""
         tables = []
         for result in self.comparison.results:
             name = result.run.criterion.metric
@@ -97,7 +119,7 @@ class Race(Result):
                 "optimizer": result.optimizer,
                 "schedule": result.schedule,
                 "step": result.seeds.steps,
-                name: result.curve(),
+                name: result.run.criterion.sign * result.curve(),
             }
             if self.comparison.seeds:
                 columns |= {f"{name}_{edge}": result.band(edge) for edge in BAND}
@@ -137,12 +159,20 @@ class Race(Result):
             raise ValueError("Every contestant raised an error, so there is no race to draw.")
         loss_surface, paths, _ = scene(self.comparison.config, runs)
         steps = runs[0][-1].path_steps
-        heights = [run.curves[steps, 0] for *_, run in runs]
-        return race_gif(loss_surface, paths, steps, heights, winner.run.goal)
+        metric = "cost" if self.problem.task.minimum is None else "gap"
+        heights = [filled(run.metrics[metric][:, 0])[steps] for *_, run in runs]
+        return race_gif(
+            loss_surface,
+            paths,
+            steps,
+            heights,
+            None if self.problem.task.minimum is None else winner.run.tolerance,
+        )
 
     def _row(self, result: Scored) -> dict[str, Any]:
         tuned, run = result.tuned, result.run
-        ever_arrives = np.isfinite(result.steps).any()
+        steps, criterion = result.replicate_keys[1], run.criterion
+        ever_arrives = np.isfinite(steps).any()
         row = {
             "rank": result.rank,
             "optimizer": result.optimizer,
@@ -156,12 +186,13 @@ class Race(Result):
             "final_gap": float(run.gaps[-1, 0]),
             "final_cost": float(run.costs[-1, 0]),
         }
-        if self.comparison.seeds and run.goal:
-            row |= {f"gap_{edge}": result.band(edge)[-1] for edge in BAND}
+        row |= {name: float(own[0]) for name, own in run.figures().items() if name not in row}
+        if self.comparison.seeds and (criterion.is_gap or criterion.is_held_out):
+            row |= {f"{criterion.metric}_{edge}": result.band(edge)[-1] for edge in BAND}
         row |= {
             "error": run.error or None,
-            "steps_low": result.steps.min() if ever_arrives else np.nan,
-            "steps_high": result.steps.max() if ever_arrives else np.nan,
+            "steps_low": steps.min() if ever_arrives else np.nan,
+            "steps_high": steps.max() if ever_arrives else np.nan,
             "holds": result.holds,
             "rate_window": result.scan.window if result.scan else np.nan,
             "seconds": result.seconds,
@@ -179,9 +210,14 @@ class Race(Result):
     def fields(self) -> dict[str, Any]:
         counts = ["steps_to_tolerance", "gradient_evaluations", "steps_low", "steps_high"]
         config, board = self.comparison.config, self.leaderboard
+        counts += ["steps_to_goal"] if "steps_to_goal" in board else []
         return {
             "verdict": self.verdict,
             "leaderboard": board.assign(**board[counts].replace(np.inf, np.nan).astype("Int64")),
+            "speedups": self.speedups,
+            "rank_by": config.criterion.metric,
+            "goal": config.criterion.goal,
+            "precision": config.precision,
             "steps": config.steps,
             "tolerance": self.comparison.results[0].run.tolerance,
             "batch_size": config.batch_size,
@@ -214,7 +250,8 @@ class Race(Result):
         return {"Seed": str(self.comparison.config.seed)} | super().provenance()
 
     def code(self, verb: str = "compare", problem: str = "") -> str:
-        found = self.comparison
+        found, criterion = self.comparison, self.comparison.config.criterion
+        usual = Criterion.checked(found.config.task, None, None, None)
         line = call(
             verb,
             "problem",
@@ -224,5 +261,6 @@ class Race(Result):
             trials=found.trials,
             seeds=found.seeds or None,
             tune=None if found.tune == "all" else found.tune,
+            **({} if criterion == usual else criterion.keywords()),
         )
         return script(problem or self.problem.source, f"race = {line}")

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from descentlab.comparing.comparison import Comparison
+from descentlab.comparing.halving import FINAL_SEEDS
 from descentlab.comparing.judge import FACTORS
-from descentlab.comparing.replicates import NUDGE
-from descentlab.comparing.scoring import Scored
+from descentlab.comparing.replicates import NUDGE, is_dear_and_random
+from descentlab.comparing.scoring import BAND, Scored
 from descentlab.comparing.verdict import noise_floor
-from descentlab.support.words import counted
-from descentlab.training.paths import Trajectory, path_plots
-from descentlab.views.document import Plot, Section
+from descentlab.support.words import counted, listed
+from descentlab.training.paths import Trajectory, held_out_figure, path_plots
+from descentlab.views.document import USUAL_DIGITS, Plot, Section
 from descentlab.views.figures import curves, panels
 
 MAX_PATHS = 6
@@ -20,20 +21,24 @@ def leaderboard_section(comparison: Comparison, board: pd.DataFrame) -> Section:
     """Results first, so that a narrow screen shows them; and no column that says nothing."""
     config, steps = comparison.config, board["steps_to_tolerance"]
     ranges = map(_range_text, board["steps_low"], board["steps_high"])
-    final = f"final_{comparison.results[0].run.criterion.metric}"
-    names = [
-        "rank",
-        "optimizer",
-        "schedule",
-        "steps_to_tolerance",
-        final,
-        "range",
-        "gap_low",
-        "gap_high",
-    ]
+    criterion = config.criterion
+    band = [f"{criterion.metric}_{edge}" for edge in BAND]
+    arrival = "steps_to_tolerance" if criterion.goal is None else "steps_to_goal"
+    first = [arrival, criterion.column] if criterion.counts_steps else [criterion.column]
+    names = ["rank", "optimizer", "schedule", *first, "range", *band]
+    if config.task.held_out:
+        names += [
+            *config.task.held_out.names,
+            "final_cost" if config.task.minimum is None else "final_gap",
+        ]
     names += ["status", "holds", "ran_as", "gradient_evaluations", "rate_window", "seconds"]
     names += ["learning_rate", "hyperparameters", "seed"]
-    shown = board.assign(range=list(ranges)).filter(names).dropna(axis=1, how="all")
+    shown = board.assign(range=list(ranges)).filter(dict.fromkeys(names)).dropna(axis=1, how="all")
+    if criterion.is_held_out:
+        shown = shown.rename(columns=dict(zip(band, BAND, strict=True)))
+        band = list(BAND)
+        if not any(result.has_failed for result in comparison.results):
+            shown = shown.drop(columns="status")  # it is the training cost's
 
     what = "its rate" if comparison.tune == "rate" else "its rate and hyperparameters"
     method = (
@@ -51,21 +56,32 @@ def leaderboard_section(comparison: Comparison, board: pd.DataFrame) -> Section:
     if comparison.seeds:
         drawn = [f"batches of {config.batch_size:,}"] if config.batch_size else []
         drawn += ["starts"] if config.has_random_start else []
+        drawn += ["noise"] if config.task.noiseless else []
+        draws = f"on {len(FACTORS)} draws of the {listed(drawn)}"
+        if is_dear_and_random(config):
+            draws = f"on one draw of the {listed(drawn)}, its finalists on up to {FINAL_SEEDS} more"
         method += (
-            f" It was tuned on {len(FACTORS)} draws of the {' and '.join(drawn)}, and scored on "
-            f"{counted(comparison.seeds, 'fresh one')}; its row is the median run, at its seed."
+            f" It was tuned {draws}, and scored on {counted(comparison.seeds, 'fresh one')}; its "
+            "row is the median run, at its seed."
         )
+    if criterion.is_held_out:
+        method += " The held-out rows also chose each one's settings, so they flatter all a little."
     meanings = {
         "range": "Range: the fewest and most steps over fresh replicates.",
-        "gap_low": "Low and high: the 10th and 90th percentiles.",
+        band[0]: "Low and high: the 10th and 90th percentiles.",
         "holds": "Holds: still under the tolerance through as many steps again.",
         "rate_window": "Window: the factor between the highest and lowest rates that do at most "
         "twice as badly.",
         "seconds": "Seconds: one run to its result, without compiling.",
     }
+    if criterion.is_held_out and not comparison.results[0].has_arrived:
+        meanings["rate_window"] = (
+            f"{meanings['rate_window'][:-1]}, and lose under a tenth of the gain."
+        )
     key = " ".join(meaning for name, meaning in meanings.items() if name in shown)
-    spare = ["seconds", "gap_low", "gap_high", "rate_window", "range", "ran_as", "holds"]
-    return Section("Leaderboard", [method, key], shown, spare=spare)
+    spare = ["seconds", *band, "rate_window", "range", "ran_as", "holds"]
+    digits = 4 if criterion.is_held_out else USUAL_DIGITS
+    return Section("Leaderboard", [method, key], shown, spare=spare, digits=digits)
 
 
 def _range_text(low: float, high: float) -> str | None:
@@ -80,10 +96,11 @@ def race_sections(comparison: Comparison) -> list[Section]:
     ran = [result for result in comparison.results if not result.run.error]
     if not ran:
         return [Section("The problem", facts=problem.facts())]
-    tolerance = winner.run.goal
-    named = {"tolerance": tolerance, "noise floor": noise_floor(comparison)}
+    criterion = config.criterion
+    tolerance = winner.run.tolerance if criterion.has_tolerance else None
+    named = {"tolerance": tolerance, "goal": criterion.goal, "noise floor": noise_floor(comparison)}
     levels = {name: level for name, level in named.items() if level is not None}
-    if comparison.seeds and not winner.has_converged:
+    if comparison.seeds and not winner.has_arrived:
         levels.pop("tolerance", None)
     lines = [_curve(result, has_band=bool(comparison.seeds)) for result in ran]
     scans = [scan for result in ran if (scan := _rate_curve(result))]
@@ -93,24 +110,31 @@ def race_sections(comparison: Comparison) -> list[Section]:
         else result.schedule: result.tuned.trial.multipliers[:, 0]
         for result in ran[: curves.MAX_NAMED]
     }
-    is_gap, is_early = tolerance is not None, bool(winner.keys[1] < config.steps / 5)
+    measure, is_early = criterion.words, bool(winner.keys[1] < config.steps / 5)
     band = " Bands hold the middle 80% of the seeds." if comparison.seeds else ""
     scale = (
         " A gap of 0 is the optimum, and 1 is no better than a constant prediction or, where there "
         "is none, the start."
+        if criterion.is_gap
+        else ""
     )
     race = {
         "gap": Plot(
-            f"The leading contestants, each as it was tuned.{band}{scale if is_gap else ''}",
-            lambda: curves.progress(lines, is_gap, levels, log_steps=is_early),
+            f"The leading contestants, each as it was tuned.{band}{scale}",
+            lambda: curves.progress(lines, measure, levels, log_steps=is_early),
         ),
         "optimizers": Plot(
             "Every contestant, in a panel for its optimiser. The panels are in order of rank, and "
             "share their scales.",
-            lambda: panels.by_optimizer(lines, is_gap, levels, is_early),
+            lambda: panels.by_optimizer(lines, measure, levels, is_early),
             panels.families_of(lines),
         ),
     }
+    if config.task.held_out:
+        race["held-out"] = Plot(
+            "Each contestant's own run, on the training rows and on the held-out ones.",
+            lambda: held_out_figure([(r.label, r.optimizer, r.schedule, r.run) for r in ran]),
+        )
     tuning = {
         "schedules": Plot(
             "The share of its rate that each step gets.", lambda: curves.schedules(shapes)
@@ -141,18 +165,18 @@ def trajectories(comparison: Comparison) -> list[Trajectory]:
 
 
 def _curve(result: Scored, has_band: bool) -> curves.Curve:
-    _, steps, final = result.keys
+    (_, steps, final), criterion = result.keys, result.run.criterion
     ending = (
         counted(int(steps), "step")
-        if result.has_converged
-        else f"{final:.{2 if result.run.goal else 4}g}"
+        if result.has_arrived
+        else f"{criterion.sign * final:.{2 if criterion.is_gap else 4}g}"
     )
     return curves.Curve(
         result.label,
         result.optimizer,
         result.schedule,
         result.seeds.steps,
-        result.curve(),
+        criterion.sign * result.curve(),
         (result.band("low"), result.band("high")) if has_band else None,
         result.has_failed,
         "diverged" if result.has_failed else ending,
@@ -162,14 +186,15 @@ def _curve(result: Scored, has_band: bool) -> curves.Curve:
 def _rate_curve(result: Scored) -> panels.RateCurve | None:
     if not (scan := result.scan):
         return None
-    measure = "steps" if result.has_converged else f"final {result.run.criterion.metric}"
+    criterion = result.run.criterion
+    measure = "steps" if result.has_arrived else f"final {criterion.words}"
     remark = f": window {scan.window:.3g}×" if np.isfinite(scan.window) else ""
     return panels.RateCurve(
         result.optimizer,
         result.schedule,
         remark,
         scan.rates,
-        scan.results,
+        scan.results * (1 if result.has_arrived else criterion.sign),
         measure,
         result.tuned.rate,
     )

@@ -20,6 +20,8 @@ TWICE = 1.95
 MIN_SEEDS, LEAST_WIN = 5, 1.25
 #: Costs within this share of each other differ by rounding.
 SAME_COST = 1e-11
+#: Nor can held-out rows tell scores apart within this share.
+SAME_SCORE = 1e-3
 #: With no known minimum, heights over a guessed one are compared: as they are while they have
 #: fallen by under this many powers of e, and more and more by their pace after that.
 PLATEAU = 3
@@ -31,11 +33,11 @@ def ranked(results: list[Scored]) -> list[Scored]:
     """Best first, with one rank for those that tie."""
 
     def kind(result: Scored) -> tuple[float, bool]:
-        return result.keys[0], not result.has_converged
+        return result.keys[0], not result.has_arrived
 
     def order(result: Scored) -> tuple[float, ...]:
         # Under the tolerance, a smaller gap is no better.
-        return *kind(result), result.keys[1 if result.has_converged else 2]
+        return *kind(result), result.keys[1 if result.has_arrived else 2]
 
     placed: list[Scored] = []
     for (failure, _), alike in groupby(sorted(results, key=order), kind):
@@ -62,8 +64,8 @@ def _ties(results: list[Scored]) -> list[list[Scored]]:
 def _levels(result: Scored, best: Scored) -> Floats:
     """The logarithm of how badly it did: in its row, and then on each seed."""
     _, steps, finals = np.column_stack([result.keys, result.seeds.sort_key()])
-    config, goal = result.config, result.run.goal
-    if result.has_converged:
+    config, goal = result.config, result.run.target if result.run.criterion.is_gap else None
+    if result.has_arrived:
         return np.log(np.minimum(steps, 2 * config.steps) + 1e-9)
     finals, start = np.minimum(finals, 1e150), result.run.curves[0, 0]
     if goal is None and config.is_random:
@@ -80,23 +82,29 @@ def _levels(result: Scored, best: Scored) -> Floats:
 
 def _likely_minimum(best: Scored) -> float:
     """Under the lowest cost by as much again as it still fell, or moves with a nudge."""
-    costs, nudged = best.run.costs[:, 0], best.finals[np.isfinite(best.finals)]
-    doubt = np.ptp(np.minimum.accumulate(costs)[len(costs) // 2 :]) + np.ptp(nudged)
+    costs, steps, finals = best.curve(), best.seeds.steps, best.replicate_keys[2]
+    doubt = np.ptp(np.fmin.accumulate(costs)[steps >= steps[-1] // 2]) + np.ptp(
+        finals[np.isfinite(finals)]
+    )
+    if best.run.criterion.is_held_out:
+        doubt += SAME_SCORE * abs(costs[-1])
     doubt = min(doubt, abs(costs[-1]))  # few costs go through zero
     return float(costs[-1] - doubt - 1e-13 * abs(costs[-1]) - 1e-26 * abs(costs[0]) - 1e-300)
 
 
 def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next: bool) -> bool:
-    if better.has_converged and lead > np.log(TWICE):
+    if better.has_arrived and lead > np.log(TWICE):
         return True
     if better.config.is_random:
+        criterion = better.run.criterion
+        is_relative = criterion.is_gap or better.has_arrived
+        same = SAME_SCORE if criterion.is_held_out else SAME_COST
         if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
-            return lead > (np.log(LEAST_WIN) if better.run.goal else SAME_COST)
+            return lead > (np.log(LEAST_WIN) if is_relative else same)
         return (
-            lead > np.log(WIDEST_TIE if better.run.goal else TIE)
-            and (by_seed > 0).mean() >= MOST_SEEDS
+            lead > np.log(WIDEST_TIE if is_relative else TIE) and (by_seed > 0).mean() >= MOST_SEEDS
         )
-    if better.has_converged and worse.keys[1] <= better.keys[1] + 1:
+    if better.has_arrived and worse.keys[1] <= better.keys[1] + 1:
         return False
     adaptive = sum(own.tuned.contestant.optimizer.unit != "curvature" for own in (better, worse))
     return lead > np.log((TIE if are_next else WIDEST_TIE) * ADAPTIVE_DOUBT**adaptive)

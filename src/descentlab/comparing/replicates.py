@@ -10,6 +10,7 @@ from descentlab.comparing.search import Settings
 from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
 from descentlab.training.config import RunConfig
+from descentlab.training.devices import usual_width
 from descentlab.training.pairing import Contestant
 from descentlab.training.runner import Job, run_many
 from descentlab.training.trials import Outcomes, Trials
@@ -28,6 +29,9 @@ MAX_ONE_BY_ONE = 12
 COMPILE_SECONDS = 0.5
 #: A run is at the optimum to rounding after about this many times its steps to the tolerance.
 SETTLING = 1.8
+#: Random runs that take longer than about this are dear: few trials are run to the end, in narrow
+#: blocks, whose states stay in the processor's cache.
+DEAR_RUN_SECONDS, NARROWER = 5e-3, 8
 
 
 class Replicate(NamedTuple):
@@ -42,12 +46,17 @@ def is_light(config: RunConfig) -> bool:
 
 def seconds_per_step(config: RunConfig) -> float:
     """A rough guess, for weighing one piece of work against another."""
-    work = config.task.work
+    work = config.step_work
     if config.batch_size:
         measured = 1 if config.measures_every_step else len(config.checkpoints) / config.steps
-        per_row = max(work / config.problem.n_rows, config.n_parameters)
-        work = config.batch_size * per_row + work * measured / 2
+        work += config.task.work * measured / 2
     return 1e-7 + work * 7e-10
+
+
+def is_dear_and_random(config: RunConfig) -> bool:
+    """Nor is it likely to arrive at a tolerance, which would cut the other trials short."""
+    is_dear = seconds_per_step(replace(config, detail="end")) * config.steps > DEAR_RUN_SECONDS
+    return is_dear and config.is_random and (config.is_noisy or not config.criterion.has_tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +85,7 @@ class Replicator:
         is_falling = not schedule.asked and bool(
             (np.diff(schedule.multipliers(config.steps)) <= 0).all()
         )
-        return (
-            is_linear
-            and is_falling
-            and config.task.criterion.has_tolerance
-            and not config.is_random
-        )
+        return is_linear and is_falling and config.criterion.has_tolerance and not config.is_random
 
     def trials(self, rates: Floats, settings: dict[str, Any]) -> Trials:
         return Trials.under(
@@ -114,8 +118,12 @@ class Replicator:
             # A lone run stops reading the rows soon after it arrives; a block, only when all have.
             is_early = is_little and SETTLING * self.expected_steps < steps / 2
             is_little = is_early or count < 3 or count * steps * pace < COMPILE_SECONDS
-        one_by_one |= is_little and not self.is_light
-        return Outcomes.joined(run_many(jobs, lambda n: self.advance(n * pace), one_by_one))
+        widest = 1 if is_little and not self.is_light else None
+        if is_dear_and_random(self.config):
+            widest = usual_width() // NARROWER
+        return Outcomes.joined(
+            run_many(jobs, lambda n: self.advance(n * pace), 1 if one_by_one else widest)
+        )
 
     def keys(self, outcomes: Outcomes, replicates: int) -> Floats:
         """(failure, score, mean score) for each setting; lower is better."""
@@ -123,11 +131,11 @@ class Replicator:
             [outcomes.status == "error", outcomes.status == "diverged", outcomes.is_unstable],
             [3, 2, 1],
         ).reshape(replicates, -1)
-        scores = scores_of(outcomes, bool(self.config.batch_size)).reshape(replicates, -1)
+        scores = scores_of(outcomes, self.config.is_noisy).reshape(replicates, -1)
         with np.errstate(over="ignore"):
             mean = (
                 np.exp(np.log(scores + 1).mean(axis=0)) - 1
-                if outcomes.goal
+                if outcomes.criterion.counts_steps
                 else scores.mean(axis=0)
             )
         # Among random runs the worst is mostly the seed's doing, so only failure goes by it.
@@ -144,14 +152,16 @@ def last_levels(outcomes: Outcomes, is_noisy: bool) -> Floats:
 
 
 def scores_of(outcomes: Outcomes, is_noisy: bool = False) -> Floats:
-    """Each run's steps to the tolerance or, if it has not arrived, those that it would take at its
-    pace so far. With no tolerance, its last level."""
-    levels = last_levels(outcomes, is_noisy)
-    if outcomes.goal is None:
+    """Each run's steps to the target or, if it has not arrived, those that it would take at its
+    pace so far. With no target, its last level."""
+    levels, target = last_levels(outcomes, is_noisy), outcomes.target
+    if target is None:
         return levels
-    steps = outcomes.steps[-1]
+    steps, start = outcomes.steps[-1], outcomes.curves[0]
     with np.errstate(all="ignore"):
-        start = np.maximum(outcomes.curves[0], 1.0)
-        share = np.log(levels / start) / np.log(min(outcomes.goal, 0.5) / start)
+        share = (levels - start) / np.minimum(target - start, 0)
+        if outcomes.criterion.is_gap:
+            start = np.maximum(start, 1.0)
+            share = np.log(levels / start) / np.log(min(target, 0.5) / start)
         projected = np.where(share > steps / NEVER, 1 + steps / np.minimum(share, 1), NEVER)
-    return np.where(np.isnan(outcomes.steps_to_tolerance), projected, outcomes.steps_to_tolerance)
+    return np.where(np.isnan(outcomes.arrivals), projected, outcomes.arrivals)

@@ -26,6 +26,7 @@ from descentlab.views.result import Result
 DEFAULT_PROBLEMS = (
     "quadratic", "correlated", "outliers", "sparse", "logistic",
     "rosenbrock", "beale", "himmelblau", "saddle", "network",
+    "matrix-regression", "factorization", "deep-linear", "noisy-quadratic", "spirals", "zipf",
 )  # fmt: skip
 
 
@@ -78,8 +79,9 @@ class Suite(Result):
         rows = []
         for label, board in self.table.groupby("problem", sort=False):
             won, best = board[_is_win(board)], board.iloc[0]
-            steps, gap = best["steps_to_tolerance"], best["final_gap"]
-            result = f"cost {best['final_cost']:.4g}" if np.isnan(gap) else f"gap {gap:.2g}"
+            steps = best["steps_to_tolerance"]
+            criterion = self.races[str(label)].comparison.config.criterion
+            result = f"{criterion.words} {best[criterion.column]:.{2 if criterion.is_gap else 4}g}"
             rows.append(
                 {
                     "problem": label,
@@ -150,12 +152,14 @@ class Suite(Result):
     def notes(self) -> list[str]:
         method = (
             "To solve a problem is to reach the tolerance or, where nobody does, to get within "
-            f"{NEARLY_BEST:.1%} of the best result. Ratios are of gradient evaluations; "
+            f"{NEARLY_BEST:.1%} of the winners' results. Ratios are of gradient evaluations; "
             "the typical "
             "one is their geometric mean, with an unsolved problem counted as twice the worst."
         )
+        count = sum(len(race.cached) for race in self.races.values())
         return [
             method,
+            *([f"{count} of the {len(self.table)} rows came from the cache."] if count else []),
             *dict.fromkeys(n for race in self.races.values() for n in race.comparison.notes),
         ]
 
@@ -206,12 +210,13 @@ def _is_win(board: pd.DataFrame) -> pd.Series:
 def efforts(comparison: Comparison) -> list[float]:
     """Each contestant's gradient evaluations to reach the goal; infinite if it never does."""
     best = comparison.results[0]
-    if best.has_converged:
+    if best.has_arrived:
         return [
-            max(float(s.run.evaluations[0]), 1) if s.has_converged else np.inf
+            max(float(s.run.evaluations[0]), 1) if s.has_arrived else np.inf
             for s in comparison.results
         ]
-    first, last = best.curve()[[0, -1]]
+    first = best.curve()[0]
+    last = max(result.curve()[-1] for result in comparison.results if result.rank == 1)
     return [_effort(result, last + NEARLY_BEST * (first - last)) for result in comparison.results]
 
 
@@ -251,20 +256,13 @@ def _short(path: Path, among: list[Path]) -> str:
 
 
 def with_rivals(optimizers: Any) -> list[Optimizer]:
-    """If all are the user's own, the usual ones join them."""
+    """If all are the user's own, the usual ones join them, and Muon."""
     entered = optimizers_from(DEFAULT_OPTIMIZERS if optimizers is None else optimizers)
     is_alone = all(optimizer.is_users for optimizer in entered)
-    return optimizers_from([*entered, *DEFAULT_OPTIMIZERS]) if is_alone else entered
+    return optimizers_from([*entered, *DEFAULT_OPTIMIZERS, "muon"]) if is_alone else entered
 
 
-def run_suite(
-    configs: dict[str, RunConfig],
-    optimizers: Any,
-    schedules: Any,
-    trials: int,
-    seeds: int,
-    tune: str,
-) -> Suite:
-    entered = with_rivals(optimizers)
-    comparisons = run_comparisons(list(configs.values()), entered, schedules, trials, seeds, tune)
+def run_suite(configs: dict[str, RunConfig], optimizers: Any, *others: Any) -> Suite:
+    """The other arguments are those of `run_comparisons`."""
+    comparisons = run_comparisons(list(configs.values()), with_rivals(optimizers), *others)
     return Suite(dict(zip(configs, map(Race, comparisons), strict=True)))

@@ -1,29 +1,34 @@
 """Tuning one contestant, for a race or for a lone run that was given no rate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from descentlab.comparing.judge import GRACE, Judge, first_tuning_seed
+from descentlab.comparing.halving import HalvingJudge
+from descentlab.comparing.judge import GRACE, Judge, TrialLog, first_tuning_seed
 from descentlab.comparing.replicates import (
     COMPILE_SECONDS,
     Replicate,
     Replicator,
+    is_dear_and_random,
     scores_of,
     seconds_per_step,
 )
 from descentlab.comparing.search import Search, spread_over
+from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import rounded
 from descentlab.optimizers.settings import OFF_ZERO
 from descentlab.optimizers.units import Units
 from descentlab.support.defaults import TRIALS
-from descentlab.support.progress import Advance
+from descentlab.support.parallel import in_parallel
+from descentlab.support.progress import Advance, ignore
 from descentlab.support.types import Floats
 from descentlab.training.config import RunConfig
 from descentlab.training.pairing import Contestant, as_run
-from descentlab.training.runner import run_one
+from descentlab.training.runner import run_one, runs_at_once
 from descentlab.training.trials import Outcomes, Trials
 
 #: What the finalists' rates are multiplied by; the last five are no further than a slip in typing.
@@ -48,9 +53,9 @@ class Tuned:
     #: With any start that the optimiser needs, and the schedule with its tuned settings.
     config: RunConfig
     contestant: Contestant
-    #: The chosen setting, and its run at the seed of `config`.
+    #: The chosen setting; and its run, where nothing is random.
     trial: Trials
-    outcomes: Outcomes
+    outcomes: Outcomes | None
     #: A column for each setting and each figure of every trial.
     tried: dict[str, Any]
     notes: list[str]
@@ -63,14 +68,15 @@ class Tuned:
 def planned_seconds(config: RunConfig, trials: int) -> float:
     """A guess at tuning and scoring one contestant, if nothing stops early."""
     runs = 3 * trials + 100 if config.is_random else trials + 60
-    pace = seconds_per_step(replace(config, is_screening=True))
+    runs = trials // 3 + 70 if is_dear_and_random(config) else runs
+    pace = seconds_per_step(replace(config, detail="end"))
     if stand_in := stand_in_of(config):
         pace = seconds_per_step(stand_in) + pace * 2 * REAL_RUNS / runs
     return runs * config.steps * pace + 2 * COMPILE_SECONDS
 
 
 def stand_in_of(config: RunConfig) -> RunConfig | None:
-    task = None if config.is_random else config.problem.stand_in
+    task = config.problem.stand_in if config.criterion.is_gap and not config.is_random else None
     return replace(config, stand_in=task) if task else None
 
 
@@ -82,7 +88,46 @@ def tune(
     is_all: bool = False,
 ) -> Tuned:
     """Tune the rate, what the user asked for and, if `is_all`, the optimiser's usual settings."""
-    (optimizer, schedule), scales, notes = contestant, config.scales, []
+    optimizer, schedule = contestant
+    if is_dear_and_random(config):
+        _compile_ahead(config, contestant)
+    config, fixed, notes = _set_up(config, optimizer)
+    scales = config.scales
+    units = Units() if optimizer.is_users else Units.of(fixed.get("units", ()))
+    spans = optimizer.tunable(is_all) | dict(schedule.asked)
+    ranges = {name: span.fitted(units.measure(scales)) for name, span in spans.items()}
+    search = Search(optimizer.rate_range(scales, units), ranges, config.seed, optimizer.rates)
+    replicator = Replicator(replace(config, detail="end"), contestant, fixed, advance)
+
+    outcomes = None
+    if is_dear_and_random(config):
+        search.explore(judge := HalvingJudge(replicator, ranges), trials)
+        logs, best = [judge.log], judge.winner(search)
+    else:
+        logs, replicator = _explore(search, replicator, trials)
+        best, outcomes = _winner(config, replicator, search)
+
+    rates, settings = search.tried()
+    chosen = {name: values.item(best) for name, values in settings.items()}
+    schedule = schedule.at({name: chosen.pop(name) for name in schedule.asked})
+    trial = Trials.under(schedule, config.steps, rates[[best]], fixed | chosen)
+    parts = [log.columns() for log in logs]
+    figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    for name, values in outcomes.figures().items() if outcomes else ():
+        figures[name][best] = values[0]
+    tried = {
+        "learning_rate": rates,
+        **figures,
+        "is_best": np.arange(len(rates)) == best,
+        **settings,
+    }
+    notes = logs[-1].notes + notes
+    return Tuned(config, Contestant(optimizer, schedule), trial, outcomes, tried, notes)
+
+
+def _set_up(config: RunConfig, optimizer: Optimizer) -> tuple[RunConfig, dict[str, Any], list[str]]:
+    """The configuration and the settings that all its trials share, and notes on them."""
+    scales, notes = config.scales, []
     config, fixed = as_run(config, optimizer)
     if optimizer.needs_size and config.has_zero_start and OFF_ZERO not in optimizer.fixed:
         config = replace(config, off_zero=rounded(scales.distance / 100))
@@ -94,44 +139,32 @@ def tune(
         notes.append(
             f"{optimizer.name} is told a lower bound on the cost, {config.lower_bound:.6g}."
         )
-    if not optimizer.rates:
-        fixed = optimizer.with_units(fixed, scales)
-    units = Units() if optimizer.is_users else Units.of(fixed.get("units", ()))
-    spans = optimizer.tunable(is_all) | dict(schedule.asked)
-    ranges = {name: span.fitted(units.measure(scales)) for name, span in spans.items()}
-    search = Search(optimizer.rate_range(scales, units), ranges, config.seed, optimizer.rates)
+    return config, fixed if optimizer.rates else optimizer.with_units(fixed, scales), notes
 
-    replicator = Replicator(replace(config, is_screening=True), contestant, fixed, advance)
-    if stand_in := stand_in_of(replicator.config):
-        first = Judge(replace(replicator, config=stand_in))
-        judges = [first, _search_by_stand_in(search, first, replicator, trials)]
-        replicator = replace(replicator, expected_steps=judges[1].best_steps)
-    else:
-        judges = [Judge(replicator)]
-        search.explore(judges[0], trials)
 
-    best, outcomes = _winner(replicator, search)
-    rates, settings = search.tried()
-    chosen = {name: values.item(best) for name, values in settings.items()}
-    schedule = schedule.at({name: chosen.pop(name) for name in schedule.asked})
-    trial = Trials.under(schedule, config.steps, rates[[best]], fixed | chosen)
-    rounds = [figures for judge in judges for figures in judge.figures]
-    figures = {name: np.concatenate([own[name] for own in rounds]) for name in Outcomes.FIGURES}
-    if not config.is_random:
-        for name, values in outcomes.figures().items():
-            figures[name][best] = values[0]
-    tried = {
-        "learning_rate": rates,
-        **figures,
-        "is_best": np.arange(len(rates)) == best,
-        **settings,
-    }
-    notes = (
-        [f"{optimizer.name} raised {outcomes.error}"]
-        if outcomes.error
-        else judges[-1].notes + notes
-    )
-    return Tuned(config, Contestant(optimizer, schedule), trial, outcomes, tried, notes)
+def _compile_ahead(config: RunConfig, contestant: Contestant) -> None:
+    """The scales, a block and a lone run each take a compile, and none needs another's."""
+    brief, fixed = as_run(replace(config, detail="end"), contestant.optimizer)
+    first = Replicator(brief, contestant, fixed, ignore)
+    one_step = partial(first.run, np.ones(1), {}, [Replicate(1.0, config.seed)], 1)
+    tasks: list[Callable[[], Any]] = [
+        one_step,
+        lambda: config.scales,
+        partial(one_step, one_by_one=True),
+    ]
+    in_parallel(lambda task: task(), tasks, spare=1, most=runs_at_once(config))
+
+
+def _explore(
+    search: Search, replicator: Replicator, trials: int
+) -> tuple[list[TrialLog], Replicator]:
+    """The log of each problem that was searched on, and what to run the finalists with."""
+    if not (stand_in := stand_in_of(replicator.config)):
+        search.explore(judge := Judge(replicator), trials)
+        return [judge.log], replicator
+    first = Judge(replace(replicator, config=stand_in))
+    second = _search_by_stand_in(search, first, replicator, trials)
+    return [first.log, second.log], replace(replicator, expected_steps=second.best_steps)
 
 
 def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: int) -> Judge:
@@ -151,21 +184,25 @@ def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: 
     return second
 
 
-def _winner(replicator: Replicator, search: Search) -> tuple[int, Outcomes]:
-    """The best finalist, and its run alone.
+def _winner(
+    config: RunConfig, replicator: Replicator, search: Search
+) -> tuple[int, Outcomes | None]:
+    """The best finalist and, where nothing is random, its run alone.
 
     That rounds differently from a block, which can tip an adaptive optimiser into a late burst.
     Then the next finalist gets its turn.
     """
-    config, runs = replace(replicator.config, is_screening=False), []
+    runs = []
     for key, trial in _finalists(replicator, search):
+        if config.is_random:
+            return trial, None
         rates, settings = search.tried([trial])
         lone = replicator.trials(rates, {name: values.item() for name, values in settings.items()})
         outcomes = run_one(config, replicator.contestant.optimizer, lone)
         failure, score, _ = replicator.keys(outcomes, 1)[:, 0]
         runs.append((failure, score, trial, outcomes))
-        is_as_found = not outcomes.goal or score <= LETDOWN * key[2] + 1
-        if config.is_random or outcomes.error or (failure <= key[0] and is_as_found):
+        is_as_found = outcomes.target is None or score <= LETDOWN * key[2] + 1
+        if outcomes.error or (failure <= key[0] and is_as_found):
             return trial, outcomes
     return min(runs, key=lambda run: run[:3])[2:]
 
@@ -187,7 +224,7 @@ def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[f
 
     def can_be_beaten(failure: float, fragility: float, score: float, _mean: float) -> bool:
         next_failure, next_score = search.key(waiting[0])[:2]
-        is_letdown = config.task.criterion.has_tolerance and score > LETDOWN * next_score + 1
+        is_letdown = config.criterion.counts_steps and score > LETDOWN * next_score + 1
         has_arrived = next_score <= config.steps
         return next_failure <= failure < 3 and bool(
             failure or is_letdown or (fragility and has_arrived)
@@ -211,7 +248,7 @@ def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[f
 def _fragility(config: RunConfig, outcomes: Outcomes) -> Floats:
     """0 if a setting arrives on every slip in about its own steps, 1 if only in more, 2 if not."""
     scores = scores_of(outcomes).reshape(len(FINAL_FACTORS), -1)
-    if config.is_random or not outcomes.goal:
+    if config.is_random or outcomes.target is None:
         return np.zeros(scores.shape[1])
     slipped, own = scores[-SLIPS:].max(axis=0), scores[-1]
     is_fragile = slipped > np.where(own > FRAGILE_STEPS, FRAGILE_FACTOR * own, own + FRAGILE_STEPS)

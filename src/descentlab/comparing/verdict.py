@@ -7,42 +7,84 @@ import numpy as np
 
 from descentlab.comparing.comparison import Comparison
 from descentlab.comparing.scoring import Scored
-from descentlab.support.words import counted, listed
+from descentlab.comparing.speedup import baseline_of, speedup
+from descentlab.support.words import counted, exactly, listed, with_article
 
 MAX_LEADERS = 3
 
 
 def verdict(comparison: Comparison) -> str:
-    best = comparison.results[0]
+    best, criterion = comparison.results[0], comparison.config.criterion
     budget = counted(comparison.config.steps, "step")
     if best.has_failed:
-        return f"Nobody reached the tolerance in {budget}: every contestant diverged or raised."
+        opening = (
+            "Nobody reached the tolerance" if criterion.has_tolerance else "Nobody has a result"
+        )
+        return f"{opening} in {budget}: every contestant diverged or raised."
+    sentences = [f"{_outcome(comparison, budget)}.", *_speedups(comparison), *_caveats(comparison)]
+    return " ".join(filter(None, [*sentences, _lead(comparison), _noise(comparison)]))
+
+
+def _outcome(comparison: Comparison, budget: str) -> str:
+    best, criterion = comparison.results[0], comparison.config.criterion
     winners = [result for result in comparison.results if result.rank == 1]
-    who = listed((result.label for result in winners), most=4)
-    is_one, tolerance = len(winners) == 1, f"{best.run.tolerance:.2g}"
-    if best.has_converged:
-        steps = counted(int(winners[-1].keys[1]), "step")
+    who, is_one = listed((result.label for result in winners), most=4), len(winners) == 1
+    target = f"{best.run.tolerance:.2g}" if criterion.goal is None else exactly(criterion.goal)
+    metric = with_article(criterion.words)
+    if best.has_arrived:
+        steps = _span(f"{best.keys[1]:,.0f}", counted(int(winners[-1].keys[1]), "step"))
         outcome = (
-            f"{who} {'wins' if is_one else 'tie'} at a budget of {budget}, reaching a gap of "
-            f"{tolerance} in {_span(f'{best.keys[1]:,.0f}', steps)} and staying under it to the end"
+            f"{who} {'wins' if is_one else 'tie'} at a budget of {budget}, reaching {metric} of "
+            f"{target} in {steps}"
         )
+        if criterion.has_tolerance:
+            outcome += " and staying under it to the end"
         others = comparison.results[len(winners) :]
-        if others and others[0].has_converged:
+        if others and others[0].has_arrived:
             outcome += f"; next is {others[0].label}, in {int(others[0].keys[1]):,}"
-    elif best.run.goal:
-        gaps = _span(*(f"{result.keys[2]:.2g}" for result in (best, winners[-1])))
-        outcome = (
-            f"Nobody reached the tolerance of {tolerance} in {budget}; {who} "
-            f"{'came' if is_one else 'tie for'} closest, with a gap of {gaps}"
+        return outcome
+    digits = 2 if criterion.is_gap else 4 if criterion.is_held_out else 6
+    levels = _span(*(f"{criterion.sign * own.keys[2]:.{digits}g}" for own in (best, winners[-1])))
+    if criterion.counts_steps:
+        return (
+            f"Nobody reached the {'tolerance' if criterion.has_tolerance else 'goal'} of {target} "
+            f"in {budget}; {who} {'came' if is_one else 'tie for'} closest, with {metric} of "
+            f"{levels}"
         )
-    else:
-        costs = _span(*(f"{result.keys[2]:.6g}" for result in (best, winners[-1])))
-        outcome = (
-            f"The minimum is unknown, so the final cost decides: after {budget}, {who} "
-            f"{'is' if is_one else 'tie for'} lowest, at {costs}"
-        )
-    sentences = [f"{outcome}.", *_caveats(comparison), _lead(comparison), _noise(comparison)]
-    return " ".join(filter(None, sentences))
+    opening = f"The final {criterion.words}"
+    if criterion.is_held_out:
+        opening = f"The {criterion.words} on the held-out rows"
+    elif comparison.config.task.minimum is None:
+        opening = "The minimum is unknown, so the final cost"
+    return (
+        f"{opening} decides: after {budget}, {who} {'is' if is_one else 'tie for'} "
+        f"{'highest' if criterion.maximize else 'lowest'}, at {levels}"
+    )
+
+
+def _speedups(comparison: Comparison) -> Iterator[str]:
+    """For the best that is not Adam, and the best of each of the user's own."""
+    criterion, adam = comparison.config.criterion, baseline_of(comparison.results)
+    if adam is None:
+        return
+    rivals = [own for own in comparison.results if own.optimizer != adam.optimizer]
+    yours = [own for own in rivals if own.tuned.contestant.optimizer.is_users]
+    shown = {own.optimizer: own for own in reversed([*rivals[:1], *yours])}
+    mark = f"the {criterion.words} that it ends with"
+    if adam.has_arrived:
+        mark = "the tolerance" if criterion.has_tolerance else "the goal"
+    for result in [own for own in rivals if shown.get(own.optimizer) is own][:MAX_LEADERS]:
+        if result.has_failed or not (found := speedup(result, adam)):
+            continue
+        opening = f"Against tuned {adam.label}, in steps to {mark}, {result.label}"
+        if not found.high:
+            yield f"{opening} has no speed-up: it does not get there."
+            continue
+        spread = f"{found.low:.3g}× to {found.high:.3g}×"
+        over = "seeds" if comparison.seeds else "nudges to the rate"
+        spread = f"95% interval {spread}" if found.is_interval else f"{spread} over the {over}"
+        spread += "" if found.low else ", where 0 is never getting there"
+        yield f"{opening} has a speed-up of {found.median:.3g}× ({spread})."
 
 
 def _span(first: str, last: str) -> str:
@@ -58,18 +100,21 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
             "tolerance."
         )
     unsure = [
-        r.label for r in results if r.rank == 1 and r.has_converged and np.isinf(r.steps.max())
+        r.label
+        for r in results
+        if r.rank == 1 and r.has_arrived and np.isinf(r.replicate_keys[1].max())
     ]
     if unsure:
         change = "another seed or a nudge" if comparison.seeds else "a nudge"
-        yield f"With {change} to the rate, {listed(unsure, most=4)} can miss the tolerance."
+        target = "tolerance" if comparison.config.criterion.has_tolerance else "goal"
+        yield f"With {change} to the rate, {listed(unsure, most=4)} can miss the {target}."
 
 
 def noise_floor(comparison: Comparison) -> float | None:
-    """The gap around which the best constant rate ends up, if minibatches keep it from zero."""
+    """The gap around which the best constant rate ends up, if noise keeps it from zero."""
     constant = [r for r in comparison.results if r.schedule == "constant" and not r.has_failed]
-    is_noisy = comparison.config.batch_size and constant and constant[0].run.goal
-    if not is_noisy or constant[0].has_converged:
+    is_noisy = comparison.config.is_noisy and constant and comparison.config.criterion.has_tolerance
+    if not is_noisy or constant[0].has_arrived:
         return None
     is_late = constant[0].seeds.steps >= 0.9 * comparison.config.steps
     return min(float(np.median(result.curve()[is_late])) for result in constant)
@@ -79,10 +124,9 @@ def _noise(comparison: Comparison) -> str:
     floor = noise_floor(comparison)
     if floor is None:
         return ""
-    sentence = (
-        f"With batches of {comparison.config.batch_size:,}, the best constant rate ends near "
-        f"{floor:.2g}, its noise floor"
-    )
+    size = comparison.config.batch_size
+    opening = f"With batches of {size:,}, the" if size else "The"
+    sentence = f"{opening} best constant rate ends near {floor:.2g}, its noise floor"
     decaying = [result for result in comparison.results if result.schedule != "constant"]
     if decaying and decaying[0].curve()[-1] < floor:
         sentence += f"; {decaying[0].label} gets under it, to {decaying[0].curve()[-1]:.2g}"

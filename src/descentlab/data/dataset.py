@@ -13,7 +13,7 @@ from descentlab.support.checks import check_memory
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
 from descentlab.support.types import Floats, Integers, Mask
-from descentlab.support.words import counted, named_rows
+from descentlab.support.words import counted, listed, named_rows, quoted
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,13 @@ class Dataset:
         numbering = self.numbering._replace(numbers=lambda: self.numbering.numbers().repeat(copies))
         return replace(self, count=int(copies.sum()), blocks=blocks, numbering=numbering)
 
-    def split(self, test_size: float, seed: int) -> tuple["Dataset", "Dataset"]:
-        """(training, held out). The training rows alone decide the levels of the categories."""
+    def split(
+        self, test_size: float, seed: int, keeps_classes: bool = False
+    ) -> tuple["Dataset", "Dataset"]:
+        """(training, held out). The training rows alone decide the levels of the categories.
+
+        With `keeps_classes`, a class of the target that would have no training row keeps them all.
+        """
         held = int(np.ceil(test_size * self.count - 1e-9))
         if not 0 < held <= self.count - 2:
             raise ValueError(
@@ -122,10 +127,26 @@ class Dataset:
                 "few to train on. It is a share, between 0 and 1."
             )
         is_held = np.random.default_rng(seed).permutation(np.arange(self.count) < held)
+        notes = []
+        if keeps_classes:
+            y = np.concatenate([y for _, y in self.blocks()]).astype(int)
+            if (is_alone := ~np.isin(y, y[~is_held])).any():
+                names = listed(
+                    quoted((self.target.levels or ())[code]) for code in np.unique(y[is_alone])
+                )
+                notes.append(
+                    f"Only held-out rows had the class {names}, which could then not be learned, "
+                    f"so the training rows got {counted(int(is_alone.sum()), 'more row')}."
+                )
+                is_held &= ~is_alone
+                if not (held := int(is_held.sum())):
+                    raise ValueError(
+                        f"{notes[0]} That leaves none to hold out: pass {option('test_size', 0)}."
+                    )
         training = self.subset(~is_held).with_own_levels(of_target=False)
         test = self.subset(is_held).with_levels(training.variables, training.target)
         is_known = np.concatenate([~np.isnan(values).any(axis=1) for values, _ in test.blocks()])
-        notes = [f"Held out {counted(held, 'row')} for testing, chosen by the seed {seed}."]
+        notes.insert(0, f"Held out {counted(held, 'row')} for testing, chosen by the seed {seed}.")
         # Values that are not finite for any other reason are an error, found when they are used.
         if not is_known.all() and any(levels for _, levels in self.variables):
             unknown = counted(int((~is_known).sum()), "held-out row")

@@ -109,6 +109,21 @@ def logistic(seed: int) -> pd.DataFrame:
     return _table(X, 1.0 * (X @ [1.5, -1, 0.5, 0] + rng.logistic(size=len(X)) > 0.5))
 
 
+def spirals(seed: int) -> pd.DataFrame:
+    """Three arms that wind around each other; a softmax network by default."""
+    rng, arms = np.random.default_rng(seed), np.arange(180) % 3
+    radii = rng.uniform(0.1, 1, len(arms))
+    angles = 2 * np.pi * arms / 3 + 5 * radii + rng.normal(0, 0.35, len(arms))
+    return _table(radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]), arms)
+
+
+def zipf(seed: int) -> pd.DataFrame:
+    """Ten classes, from 100 rows down to 3, in six features; softmax with a ridge by default."""
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(np.repeat(range(10), (100 / np.arange(1, 11) ** 1.5).astype(int)))
+    return _table(rng.normal(size=(10, 6))[classes] + rng.normal(size=(len(classes), 6)), classes)
+
+
 class Sample(NamedTuple):
     #: seed → table. Its docstring is the line that `descentlab list` shows.
     make: Callable[..., pd.DataFrame]
@@ -130,4 +145,6 @@ SAMPLES = {
     "outliers": Sample(outliers, {"loss": "huber"}),
     "sparse": Sample(sparse, {"lasso": 0.1}),
     "logistic": Sample(logistic, {"loss": "logistic"}),
+    "spirals": Sample(spirals, {"loss": "softmax", "hidden": [12, 12]}),
+    "zipf": Sample(zipf, {"loss": "softmax", "ridge": 0.001}),
 }

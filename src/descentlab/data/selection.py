@@ -32,7 +32,7 @@ _COUNTER = re.compile(
 )
 
 
-def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
+def choose_target(table: Table, name: str | None, most_classes: int) -> int:
     # An unnamed column with a few cells holds notes beside the table.
     candidates = [
         index
@@ -45,10 +45,10 @@ def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
     column = table.columns[index]
 
     def is_fit(column: Column) -> bool:
-        is_pair = column.kind == "text" and len(column.categories()) == 2
-        return column.kind == "number" or (is_binary and is_pair)
+        has_classes = column.kind == "text" and 2 <= len(column.categories()) <= most_classes
+        return column.kind == "number" or has_classes
 
-    if not is_fit(column) and not (is_binary and name and column.kind == "text"):
+    if not is_fit(column) and not (most_classes and name and column.kind == "text"):
         able = [quoted(other.name) for other in table.columns if is_fit(other)]
         what = {"text": "holds text", "date": "holds dates", "empty": "is empty"}[column.kind]
         fix = (
@@ -56,8 +56,10 @@ def choose_target(table: Table, name: str | None, is_binary: bool) -> int:
             if able
             else "No column has numbers"
         )
-        if len(column.categories()) == 2 and not is_binary:
+        if (count := len(column.categories())) == 2 and not most_classes:
             fix += f"; or predict its two values with {option('loss', 'logistic')}"
+        elif column.kind == "text" and most_classes < count <= table.n_rows / 2 and count > 2:
+            fix += f"; or predict its {count:,} classes with {option('loss', 'softmax')}"
         subject = "The last column" if name is None else "The column"
         raise ValueError(f"{subject}, '{column.name}', {what}, so it cannot be the target. {fix}.")
     return index
@@ -223,9 +225,9 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
 
 
 def select(
-    table: Table, target: str | None, features: Sequence[str] | None, is_binary: bool
+    table: Table, target: str | None, features: Sequence[str] | None, most_classes: int
 ) -> Dataset:
-    target_index = choose_target(table, target, is_binary)
+    target_index = choose_target(table, target, most_classes)
     feature_indices, left_out = choose_features(table, features, target_index)
     dataset = complete_rows(table, feature_indices, target_index)
     said = [f"The target is the last column, '{dataset.target.name}'."] if target is None else []

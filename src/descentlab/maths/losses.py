@@ -1,7 +1,8 @@
 """The table of losses: what one row costs, and its derivatives by hand. Adding one is one entry.
 
 Each is a function of the row's score s = x·θ and its target y, written with the array's own
-namespace so that it serves JAX and NumPy alike. δ matters only to Huber's.
+namespace so that it serves JAX and NumPy alike. δ matters only to Huber's. Under softmax a row has
+a score for each class, and y is the number of its own.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,6 +13,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from descentlab.support.types import Array, Floats, Mask, Scalar
+
+MAX_CLASSES = 1000
 
 Delta: TypeAlias = Scalar | None
 #: (s, y, δ) → a number for each row
@@ -63,8 +66,9 @@ class Loss:
     total_scores: Mapping[str, RowFunction] = field(default_factory=dict)
     #: (the start's scores, y) → about the largest curvature on the way, for a first guess of a rate
     usual_curvature: Callable[[Floats, Floats], float] = lambda s, y: 1.0
-    #: Whether the target is one of two classes, as 0 or 1.
+    #: Whether the target is a class, numbered from 0. Without a score for each, there are two.
     classifies: bool = False
+    has_score_per_class: bool = False
     domain: Domain | None = None
     #: Whether it is a straight line in s − y beyond δ, or throughout if it has no δ.
     is_robust: bool = False
@@ -81,6 +85,10 @@ class Loss:
     def is_quadratic(self) -> bool:
         """If so, a few rows made from the table's QR factor stand for all of them."""
         return self.solver == "least squares"
+
+    @property
+    def most_classes(self) -> int:
+        return MAX_CLASSES if self.has_score_per_class else 2 * self.classifies
 
     @property
     def is_smooth(self) -> bool:
@@ -108,7 +116,7 @@ class Loss:
 
     def gradient(self, theta: Array, X: Array, y: Array, delta: Delta = None) -> Array:
         """∇J = Xᵀ grad(Xθ, y) / m"""
-        return self.grad(X @ theta, y, delta) @ X / len(y)
+        return (self.grad(X @ theta, y, delta).T @ X).T / len(y)
 
 
 def sign(x: Array) -> Array:
@@ -171,6 +179,29 @@ def _poisson(s: Array, y: Array, _delta: Delta) -> Array:
     return xp.where(y > 0, y * excess, xp.exp(s))
 
 
+def softmax(s: Array) -> Array:
+    """pₖ = exp(sₖ) / Σ exp(s), from scores that are lowered until none can overflow"""
+    weights = _exp(s - s.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _is_own_class(s: Array, y: Array) -> Array:
+    return y[..., None] == np.arange(s.shape[-1])[(None,) * y.ndim]
+
+
+def _cross_entropy(s: Array, y: Array, _delta: Delta) -> Array:
+    """−log p_y = log Σ exp(s) − s_y"""
+    xp, lowered = s.__array_namespace__(), s - s.max(axis=-1, keepdims=True)
+    own = xp.where(_is_own_class(s, y), lowered, 0).sum(axis=-1)
+    return xp.log(_exp(lowered).sum(axis=-1)) - own
+
+
+def _softmax_curvature(s: Array, _y: Array, _delta: Delta) -> Array:
+    """diag(p) − ppᵀ"""
+    p = softmax(s)
+    return p[..., None] * (np.eye(s.shape[-1])[(None,) * (s.ndim - 1)] - p[..., None, :])
+
+
 LOSSES = {
     "squared": Loss(
         "Half the squared error: least squares, which predicts the mean.",
@@ -212,6 +243,20 @@ LOSSES = {
         classifies=True,
         formula="optax.sigmoid_binary_cross_entropy(s, y)",
         escape=Escape(lambda y: 2 * y - 1, "The classes are separable, wholly or in part"),
+    ),
+    "softmax": Loss(
+        "For a target with any number of classes. It predicts the probability of each.",
+        _cross_entropy,
+        lambda s, y, _: softmax(s) - _is_own_class(s, y),
+        _softmax_curvature,
+        link=Link(np.log, softmax),
+        mean_scores={
+            "accuracy": lambda s, y, _: s.argmax(axis=-1) == y,
+            "log_loss": _cross_entropy,
+        },
+        classifies=True,
+        has_score_per_class=True,
+        formula="optax.softmax_cross_entropy_with_integer_labels(s, y.astype(int))",
     ),
     "poisson": Loss(
         "For counts. It predicts their mean, as the exponential of the score.",

@@ -31,7 +31,7 @@ from descentlab.support.types import Floats
 FORMAT = "descentlab-model"
 
 
-VERSION = 2
+VERSION = 3
 
 
 Record = dict[str, Any]

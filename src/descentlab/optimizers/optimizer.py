@@ -25,6 +25,7 @@ class RunSpec(NamedTuple):
     steps: int
     lower_bound: float
     seed: int
+    precision: str
 
 
 #: (rate, settings, start) → the (name, rate, settings) of a method that may take the same steps

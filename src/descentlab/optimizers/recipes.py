@@ -74,7 +74,7 @@ class Recipe:
 def _widened(leaf: Array) -> Array:
     """Some optax states begin as float32 or as Python numbers."""
     leaf = jnp.asarray(leaf)
-    return leaf.astype(jnp.float64) if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf
+    return leaf.astype(float) if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf
 
 
 def _function(path: str) -> Any:

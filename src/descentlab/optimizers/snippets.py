@@ -59,7 +59,7 @@ def optax_lines(
     lines = [
         "import optax",
         "",
-        "# Tuned in float64, for the cost and the scaling that `script` spells out.",
+        f"# Tuned in {spec.precision}, for the cost and the scaling that `script` spells out.",
         f"peak = {rate!r}",
         f"learning_rate = {shape or 'your_schedule  # rescaled so that its highest rate is peak'}",
     ]

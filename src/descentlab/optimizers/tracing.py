@@ -106,7 +106,7 @@ def _traced_at(
         return built
 
     try:
-        with jax.enable_x64(True):
+        with jax.enable_x64(spec.precision == "float64"):
             trace = _Trace.of(build, floats, spec)
     except (Exception, SystemExit) as error:
         return replace(optimizer, error=describe_error(error))
@@ -189,7 +189,7 @@ class _Trace:
         if rules.states_within(init.result, optax.LookaheadState):
             adapter = rules.fast_and_slow
             init = _Function.of(begin, 1.0, settings, start)
-        state, at = init.result, ((jax.ShapeDtypeStruct((), float), start), spec.data)
+        state, at = init.result, ((jax.ShapeDtypeStruct((), spec.precision), start), spec.data)
         for _ in range(MAX_SETTLING_STEPS):
             stepped = _with_extras(step, 1.0, state, settings, start, *at)
             if jax.tree.structure(stepped.result[1]) != init.structure:

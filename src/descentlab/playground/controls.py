@@ -26,6 +26,8 @@ Change = Callable[[Callable[[PageSettings], PageSettings]], None]
 
 
 #: The controls, by the keywords that they set.
+#: Those whose model the page can draw over its table.
+OFFERED_LOSSES = [name for name, loss in LOSSES.items() if not loss.has_score_per_class]
 TITLES = {
     "loss": "Loss",
     "schedule": "Schedule",
@@ -58,7 +60,7 @@ class Controls:
     def __init__(self, registry: ProblemRegistry, listen: Listen, change: Change) -> None:
         self._parameters: list[str] = []
         self._problem = select("problem", "Problem", registry.labels)
-        self._loss = select("loss", TITLES["loss"], LOSSES)
+        self._loss = select("loss", TITLES["loss"], OFFERED_LOSSES)
         self._schedule = select("schedule choice", TITLES["schedule"], registry.schedules)
         self._batch = select("batch", TITLES["batch_size"], BATCHES)
         self._scale = select("scale", TITLES["scale"], SCALES)
@@ -99,7 +101,7 @@ class Controls:
         choose(
             self._problem, registry.labels, lambda old, label: old.on_another_bowl(problem=label)
         )
-        choose(self._loss, LOSSES, lambda old, loss: replace(old, loss=loss))
+        choose(self._loss, OFFERED_LOSSES, lambda old, loss: replace(old, loss=loss))
         choose(self._schedule, registry.schedules, lambda old, name: replace(old, schedule=name))
         choose(self._batch, BATCHES, lambda old, size: replace(old, batch_size=BATCHES[size]))
         choose(self._scale, SCALES, _rescaled)

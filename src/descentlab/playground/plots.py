@@ -179,7 +179,7 @@ class Gaps:
         plot.add_layout(self._tolerance)
 
     def show_surface(self, frame: Frame) -> None:
-        self._tolerance.visible = has_gap = frame.problem.task.criterion.has_tolerance
+        self._tolerance.visible = has_gap = frame.problem.task.minimum is not None
         if has_gap:
             has_theory = frame.problem.quadratic(frame.start) is not None
             title = "Gap (a pale band is theory)" if has_theory else "Gap to the optimum"

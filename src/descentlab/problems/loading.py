@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -10,37 +11,56 @@ from typing import Any
 import jax
 import numpy as np
 
-from descentlab.problems.landscapes import LANDSCAPES
-from descentlab.problems.objective import Definition, Objective
-from descentlab.problems.problem import Problem
-from descentlab.problems.tracing import (
-    FLOAT32_NOTE,
-    CostError,
+from descentlab.problems.containers import container_of
+from descentlab.problems.functions import Functions, takes_key
+from descentlab.problems.inputs import (
+    checked_metrics,
+    checked_validation,
+    count_rows,
     float64_data,
     float64_parameters,
-    trace_cost,
 )
+from descentlab.problems.landscapes import LANDSCAPES
+from descentlab.problems.objective import Definition, Objective, example_key
+from descentlab.problems.problem import Data, Problem, check_model_size
+from descentlab.problems.tracing import CostError, trace_cost
 from descentlab.support.checks import check_int, is_number
 from descentlab.support.options import option
-from descentlab.support.types import PyTree
 from descentlab.support.user_code import describe_error, load_object
-from descentlab.support.words import call, listed
+from descentlab.support.words import Code, call, listed
 
 #: While a user's file runs, its problem's notes need no warning: results will show them.
 is_being_loaded = ContextVar("is being loaded", default=False)
 
 
 def from_function(
-    cost: Callable[..., Any], start: Any, minimum: float | None, data: PyTree
+    cost: Callable[..., Any],
+    start: Any,
+    minimum: float | None,
+    data: Any,
+    validation: Any = None,
+    metrics: Any = None,
 ) -> Objective:
     if not callable(cost):
         raise ValueError(f"cost must be a function, not {type(cost).__name__}.")
     if minimum is not None and not (is_number(minimum) and np.isfinite(minimum)):
         raise ValueError(f"minimum must be a finite number, or None, not {minimum!r}.")
-    draw = partial(_drawn, start) if callable(start) and jax.tree_util.all_leaves([start]) else None
-    start, data = float64_parameters(draw(0) if draw else start), float64_data(data)
+    draw = None
+    if _is_drawing(start):
+        _check_size(start)
+        draw = partial(_drawn, start)
+        start = draw(0)
+    container, data = container_of(start), float64_data(data)
+    validation = checked_validation(validation, data)
+    functions = Functions(cost, checked_metrics(metrics, validation), container)
+    start, statistics = container.split(start)
+    start, statistics = float64_parameters(start), float64_data(statistics)
+    example = Data(data, None, example_key(), statistics)
+    trace = partial(
+        trace_cost, data=example, validation=validation, has_minimum=minimum is not None
+    )
     try:
-        found = trace_cost(cost, start, data)
+        found = trace(functions, start)
     except CostError:
         # A list of numbers is a pytree of scalars, but is often meant as a vector.
         is_vector = isinstance(start, list | tuple) and all(
@@ -48,27 +68,54 @@ def from_function(
         )
         if not is_vector:
             raise
-        start = np.array(start)
-        found = trace_cost(cost, start, data)
-    if minimum is not None and found.value < minimum - 1e-12 * abs(minimum):
+        found = trace(functions, start := np.array(start))
+    is_exact = not (found.is_random or found.rows_at_once)
+    if is_exact and minimum is not None and found.value < minimum - 1e-12 * abs(minimum):
         raise ValueError(
             f"The cost at the start, {found.value:.10g}, is already below minimum={minimum:.10g}. "
             "Correct the minimum, or leave it out."
         )
     name = getattr(cost, "__name__", "cost").replace("<lambda>", "cost")
     lowest = None if minimum is None else float(minimum)
-    arguments = (name, "start") if data is None else (name, "start", "data=data")
-    source = call("objective", *arguments, minimum=lowest)
-    notes = (FLOAT32_NOTE,) if found.uses_float32 else ()
-    frozen, identity = found.snapshot
-    return Objective(
-        Definition(
-            name, frozen, start, data, lowest, [], identity, found.work, source, notes, cost, draw
-        )
+    given = {"data": data, "validation": validation, "metrics": metrics}
+    names = {key: Code(key) for key, value in given.items() if value is not None}
+    definition = Definition(
+        name,
+        found.functions,
+        start,
+        data,
+        call("objective", name, "start", **names, minimum=lowest),
+        minimum=lowest,
+        notes=found.notes,
+        draw=draw,
+        statistics=statistics,
+        validation=validation,
+        is_random=found.is_random,
+        work=found.work,
+        size=found.size,
+        rows_at_once=found.rows_at_once,
     )
+    _ = definition.snapshot
+    return Objective(definition)
 
 
-def _drawn(start: Callable[[jax.Array], PyTree], seed: int) -> PyTree:
+def _is_drawing(start: Any) -> bool:
+    """A module can be called too, but is a pytree."""
+    is_function = callable(start) and jax.tree_util.all_leaves([start])
+    return is_function and not container_of(start).is_module
+
+
+def _check_size(start: Callable[[jax.Array], Any]) -> None:
+    """Before it is made. A function that cannot be traced is checked after."""
+    sizes: list[int] = []
+    with suppress(Exception):
+        jax.eval_shape(
+            lambda: sizes.extend(map(np.size, jax.tree.leaves(start(jax.random.key(0)))))
+        )
+    check_model_size(sum(sizes))
+
+
+def _drawn(start: Callable[[jax.Array], Any], seed: int) -> Any:
     try:
         with jax.enable_x64(True):
             return start(jax.random.key(seed % 2**63))
@@ -92,12 +139,16 @@ def from_name(name: str, keywords: dict[str, Any]) -> Problem:
 
 def built_in(name: str, seed: int) -> Objective:
     cost, setting = LANDSCAPES[name].cost, LANDSCAPES[name].setting(seed)
-    start, data = setting["start"], setting.get("data")
-    work = sum(leaf.size for leaf in jax.tree.leaves(start)) * (len(data[0]) if data else 1)
-    minimum, optima = setting.get("minimum"), setting.get("optima", [])
-    source = call("load", repr(name), seed=seed or None)
-    own = Definition(name, cost, start, data, minimum, optima, name, work, source, ())
-    return Objective(replace(own, draw=setting.get("draw")))
+    count = sum(leaf.size for leaf in jax.tree.leaves(setting["start"]))
+    data = setting.pop("data", None)
+    own: dict[str, Any] = {
+        "source": call("load", repr(name), seed=seed or None),
+        "is_random": takes_key(cost),
+    }
+    work = count * (count_rows(data) or 1)
+    return Objective(
+        Definition(name, Functions(cost), data=data, identity=name, work=work, **own | setting)
+    )
 
 
 def from_file(reference: str) -> Problem:
@@ -122,9 +173,9 @@ def _cost_with_settings(
     reference: str, cost: Callable[..., Any], names: dict[str, Any]
 ) -> Objective:
     first, *others = inspect.signature(cost).parameters.values()
-    start, minimum, data = (
+    start, minimum, data, validation, metrics = (
         getattr(cost, name, names.get(name, names.get(name.upper())))
-        for name in ("start", "minimum", "data")
+        for name in ("start", "minimum", "data", "validation", "metrics")
     )
     if start is None and first.default is not first.empty:
         start = first.default
@@ -133,10 +184,14 @@ def _cost_with_settings(
             f"{reference} needs a starting point. In the same file, write `start = ...` (and, if "
             "you have them, `minimum = ...` and `data = ...`)."
         )
-    needs_data = any(other.default is other.empty for other in others)
-    if callable(start) and not _needs_argument(start):
+    if _is_drawing(start) and not _needs_argument(start):
         start = start()
-    return from_function(cost, start, minimum, data if needs_data else None)
+    if not any(other.default is other.empty and other.name != "key" for other in others):
+        return from_function(cost, start, minimum, None)
+    # Without validation data, a name such as `metrics` is most likely something else's.
+    return from_function(
+        cost, start, minimum, data, validation, None if validation is None else metrics
+    )
 
 
 def _needs_argument(function: Callable[..., Any]) -> bool:

@@ -1,7 +1,7 @@
 """Any pure JAX function of a pytree, as a problem."""
 
-import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,42 +11,73 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from descentlab.problems.problem import Data, Problem, Scales, Task, flattened
-from descentlab.problems.tracing import float64_parameters, snapshot_of
+from descentlab.problems.containers import container_of, name_of
+from descentlab.problems.functions import Functions, takes_key
+from descentlab.problems.inputs import count_rows, float64_data, float64_parameters
+from descentlab.problems.problem import (
+    VALIDATION_COST,
+    Data,
+    HeldOut,
+    Problem,
+    Scales,
+    Task,
+    flattened,
+)
+from descentlab.problems.tracing import Snapshot, head_of, snapshot_of
+from descentlab.support.jaxprs import digest_of, quickly_compiled
 from descentlab.support.pickling import HoldsFunctions, field_values
 from descentlab.support.scripts import Script
-from descentlab.support.types import Array, Floats, Params, PyTree, Scalar
+from descentlab.support.types import Array, Floats, Params, PyTree
 
 POWER_ITERATIONS = 20
 #: The line search tries steps of these lengths, in units of the start's own size.
 LENGTHS = np.geomspace(1e-10, 1e10, 41)
 
 
+#: The scales of a cost with more multiplications than this are read from some of its rows.
+MAX_SURVEYED = 1e7
+#: Random starts are kept for use again up to this many numbers.
+MAX_KEPT = 2**24
+
+
 @dataclass(frozen=True, eq=False)
 class Definition(HoldsFunctions):
     name: str
-    cost: Callable[..., Scalar]
+    functions: Functions
     start: PyTree
     data: PyTree
-    minimum: float | None
-    optima: list[PyTree]
-    identity: Hashable
-    #: About how many numbers one evaluation of the cost reads or makes.
-    work: float
     source: str
-    notes: tuple[str, ...]
-    #: A user's own function, of which `cost` is a snapshot.
-    original: Callable[..., Array] | None = None
-    #: seed → a start, where starts are random. `start` is that of seed 0.
-    draw: Callable[[int], PyTree] | None = None
+    #: That of our own functions. A user's get theirs from a snapshot.
+    identity: str | None = None
+    minimum: float | None = None
+    optima: Sequence[PyTree] = ()
+    notes: tuple[str, ...] = ()
+    #: seed → a start as a user would give it, where starts are random. `start` is that of seed 0.
+    draw: Callable[[int], Any] | None = None
+    statistics: PyTree = None
+    validation: PyTree = None
+    is_random: bool = False
+    #: As in a `Task`.
+    work: float = 1.0
+    size: float | None = None
+    rows_at_once: int | None = None
 
-    def pickled_values(self) -> dict[str, Any]:
-        return field_values(self) | {"cost": self.original or self.cost}
+    @property
+    def loop_data(self) -> Data:
+        return Data(self.data, None, example_key() if self.is_random else None, self.statistics)
 
-    def __setstate__(self, state: bytes) -> None:
-        super().__setstate__(state)
-        if self.original:  # a trace belongs to its process
-            vars(self).update(snapshot_of(self.original, self.start, self.data)._asdict())
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """It belongs to its process, so is made again after pickling."""
+        own = self.functions
+        if self.identity:
+            return Snapshot(own.trained, own.evaluated, own.scores, self.identity)
+        return snapshot_of(own, self.start, self.loop_data, self.validation)
+
+
+def example_key() -> Array:
+    shape = jax.eval_shape(lambda: jax.random.key_data(jax.random.key(0)))
+    return np.zeros(shape.shape, shape.dtype)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,14 +85,14 @@ class Objective(Problem[Params]):
     definition: Definition
 
     def __repr__(self) -> str:
-        size = f"{len(self.parameter_names):,} parameters"
+        size = f"{self._n_parameters:,} parameters"
         return "\n".join([f"<Objective {self.name!r}: {size}>", *self.notes])
 
     name = property(lambda self: self.definition.name)
     source = property(lambda self: self.definition.source)
     notes = property(lambda self: self.definition.notes)
     optimum = property(lambda self: next(iter(self.definition.optima), None))
-    other_optima = property(lambda self: self.definition.optima[1:])
+    other_optima = property(lambda self: list(self.definition.optima[1:]))
     rows = property(lambda self: self.definition.data)
 
     @property
@@ -73,21 +104,47 @@ class Objective(Problem[Params]):
         return self.definition.draw is not None
 
     def start_at(self, seed: int) -> Params:
+        return self._drawn_at(seed)[0]
+
+    def statistics_in(self, start: Any) -> PyTree:
+        return self._split(start)[1]
+
+    def statistics_at(self, seed: int, given: PyTree = None) -> PyTree:
+        if self.definition.statistics is None:
+            return None
+        return self.definition.functions.container.seeded(given or self._drawn_at(seed)[1], seed)
+
+    def as_given(self, params: Any, statistics: PyTree) -> Any:
+        return self.definition.functions.container.as_given(params, statistics)
+
+    def _drawn_at(self, seed: int) -> tuple[Params, PyTree]:
         if not (self.definition.draw and seed):
-            return self.start
-        if seed not in self._drawn:
-            self._drawn[seed] = self.checked_start(self.definition.draw(seed))
-        return self._drawn[seed]
+            return self.start, self.definition.statistics
+        if (drawn := self._drawn.get(seed)) is None:
+            params, statistics = self._split(self.definition.draw(seed))
+            drawn = self.checked_start(params), statistics
+            if len(self._drawn) * self._n_parameters < MAX_KEPT:
+                self._drawn[seed] = drawn
+        return drawn
 
     @cached_property
-    def _drawn(self) -> dict[int, Params]:
+    def _drawn(self) -> dict[int, tuple[Params, PyTree]]:
         return {}
+
+    def _split(self, start: Any) -> tuple[PyTree, PyTree]:
+        """A start for a module may be another such module, or just its parameters."""
+        params, statistics = container_of(start).split(start)
+        return params, float64_data(statistics)
+
+    @property
+    def _n_parameters(self) -> int:
+        return sum(leaf.size for leaf in jax.tree.leaves(self.definition.start))
 
     @cached_property
     def parameter_names(self) -> list[str]:
         names = []
         for path, leaf in jax.tree.leaves_with_path(self.start):
-            name = jax.tree_util.keystr(path, simple=True, separator=".")
+            name = name_of(path)
             name = name if name[:1].isalpha() else f"θ[{name}]" if name else "θ"
             names += [
                 name + (str(list(index)) if index else "") for index in np.ndindex(leaf.shape)
@@ -96,8 +153,7 @@ class Objective(Problem[Params]):
 
     @property
     def n_rows(self) -> int:
-        lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(self.rows)}
-        return next(iter(lengths))[0] if len(lengths) == 1 and () not in lengths else 0
+        return count_rows(self.rows)
 
     def __getstate__(self) -> dict[str, Any]:
         return field_values(self)
@@ -105,54 +161,63 @@ class Objective(Problem[Params]):
     @property
     def fingerprint(self) -> str:
         own = self.current().definition
-        leaves, structure = jax.tree.flatten((own.start, self.start_at(1), own.data))
-        shapes = [(leaf.shape, leaf.dtype) for leaf in leaves]
-        digest = hashlib.sha256(repr((own.identity, own.minimum, structure, shapes)).encode())
-        for leaf in leaves:
-            digest.update(leaf.tobytes())
-        return digest.hexdigest()
+        arrays = own.start, own.statistics, self._drawn_at(1), own.data, own.validation
+        return digest_of((own.snapshot.identity, own.minimum, own.functions.names), arrays)
 
     def current(self) -> "Objective":
-        own = self.definition
-        if own.original is None:
-            return self
-        cost, identity = snapshot_of(own.original, own.start, own.data)
-        if identity == own.identity:
-            return self
-        return Objective(replace(own, cost=cost, identity=identity))
+        fresh = replace(self.definition)
+        is_same = fresh.snapshot.identity == self.definition.snapshot.identity
+        return self if is_same else Objective(fresh)
 
     def checked_start(self, start: Any) -> Params:
-        own, structure = jax.tree.flatten(self.start)
+        start = self._split(start)[0]
+        structure: Any
+        own, structure = jax.tree.flatten(self.definition.start)
         is_vector = isinstance(start, list | tuple) and all(map(np.isscalar, start))
-        is_vector |= getattr(start, "ndim", 0) == 1
-        values = [np.asarray(start, float)] if is_vector else jax.tree.leaves(start)
-        is_alike = jax.tree.map(np.shape, start) == jax.tree.map(np.shape, self.start)
-        if not (is_alike or (is_vector and len(start) == len(self.parameter_names))):
-            shapes = jax.tree.map(np.shape, self.start)
+        if (is_vector or getattr(start, "ndim", 0) == 1) and len(start) == self._n_parameters:
+            pieces = np.split(np.asarray(start), np.cumsum([leaf.size for leaf in own])[:-1])
+            start = structure.unflatten(map(np.reshape, pieces, map(np.shape, own)))
+        with suppress(ValueError, TypeError):
+            leaves = [np.asarray(leaf, float) for leaf in structure.flatten_up_to(start)]
+            start = structure.unflatten(leaves)
+        shapes = jax.tree.map(np.shape, self.definition.start)
+        if jax.tree.map(np.shape, start) != shapes:
             raise ValueError(f"start must be shaped like the problem's own, {shapes}, or be flat.")
-        pieces = np.split(1.0 * flattened(values), np.cumsum([leaf.size for leaf in own])[:-1])
-        leaves = [piece.reshape(leaf.shape) for piece, leaf in zip(pieces, own, strict=True)]
-        return float64_parameters(jax.tree.unflatten(structure, leaves))
-
-    def _cost(self, params: PyTree, data: Data) -> Array:
-        given = () if self.rows is None else (data.rows,)
-        return jnp.asarray(self.definition.cost(params, *given), float)
+        return float64_parameters(start)
 
     @cached_property
     def task(self) -> Task:
-        minimum = self.definition.minimum
+        own, calls = self.definition, self.definition.snapshot
+        held_out = HeldOut(own.validation, own.functions.names, calls.scores)
         return Task(
-            self._cost,
+            lambda params, data: jnp.asarray(calls.trained(params, data)[0], float),
             None,
-            Data(self.rows, None),
-            self.definition.identity,
-            minimum,
-            rounding=16 * np.finfo(float).eps * abs(minimum or 0.0),
-            work=self.definition.work,
+            own.loop_data,
+            calls.identity,
+            own.minimum,
+            rounding=16 * np.finfo(float).eps * abs(own.minimum or 0.0),
+            work=own.work,
+            size=own.size,
+            rows_at_once=own.rows_at_once,
+            noiseless=(lambda *at: jnp.asarray(calls.evaluated(*at), float))
+            if own.is_random
+            else None,
+            carried=(lambda *at: calls.trained(*at)[1]) if own.statistics else None,
+            held_out=None if own.validation is None else held_out,
         )
 
     def _of_vector(self, vector: jax.Array, data: Data) -> Array:
-        return self._cost(ravel_pytree(self.start)[1](vector), data)
+        # With its statistics as they begin, a model that has some is of no use outside training.
+        cost = self.task.cost if self.task.carried else self.task.noiseless or self.task.cost
+        return cost(ravel_pytree(self.definition.start)[1](vector), data)
+
+    @cached_property
+    def _sample(self) -> Data:
+        """Enough of the rows to read the cost's scales from."""
+        own, n_rows = self.definition, self.n_rows
+        is_mean = own.rows_at_once or own.identity
+        count = min(max(int(n_rows * MAX_SURVEYED / own.work), 256), own.rows_at_once or n_rows)
+        return head_of(self.task.data, count if is_mean and count < n_rows else None)
 
     @cached_property
     def _surveyed(self) -> Callable[..., tuple[Array, Array, Array]]:
@@ -169,13 +234,13 @@ class Objective(Problem[Params]):
             )
             return jnp.linalg.norm(vector), grad, costs
 
-        return jax.jit(survey)
+        return quickly_compiled(survey)
 
     def scales(self, start: Params) -> Scales:
         point = flattened(jax.tree.leaves(start))
         vector, size = np.random.default_rng(0).normal(size=len(point)), max(np.abs(point).max(), 1)
         with jax.enable_x64(True):
-            curvature, grad, costs = map(np.asarray, self._surveyed(point, vector, self.task.data))
+            curvature, grad, costs = map(np.asarray, self._surveyed(point, vector, self._sample))
         # The first dip along the gradient, if there is one.
         rises = np.flatnonzero(~(costs[1:] <= costs[:-1] + 1e-13 * np.abs(costs[:-1])))
         reach = size * (LENGTHS[rises[0]] if len(rises) and rises[0] else 1)
@@ -188,19 +253,33 @@ class Objective(Problem[Params]):
         )
 
     def write_cost(self, script: Script) -> None:
-        own = self.definition
-        script.add(script.definition("data", own.data))
-        script.holds_data &= own.original is not None  # a built-in problem's are no secret
-        if own.data is not None:
-            script.add(script.definition("cost", own.original or own.cost))
+        own, functions = self.definition, self.definition.functions
+        if functions.container.is_module or any(
+            map(takes_key, [functions.cost, *functions.metrics.values()])
+        ):
+            super().write_cost(script)
             return
-        script.add(script.definition("objective", own.original or own.cost))
-        script.add("def cost(params, data):", "    return objective(params)")
+        script.add(script.definition("data", own.data))
+        if own.validation is not None:
+            script.add(script.definition("validation", own.validation))
+        script.holds_data &= not own.identity  # a built-in problem's are no secret
+        if own.data is None:
+            script.add(script.definition("objective", functions.cost))
+            script.add("def cost(params, data):", "    return objective(params)")
+            return
+        script.add(script.definition("cost", functions.cost))
+        if own.validation is not None:
+            calls = {VALIDATION_COST: "cost"}
+            for number, (name, metric) in enumerate(functions.metrics.items(), 1):
+                calls[name] = f"metric_{number}"
+                script.add(script.definition(calls[name], metric))
+            scores = ", ".join(f"{name!r}: {call}(params, data)" for name, call in calls.items())
+            script.add("def scores(params, data):", f"    return {{{scores}}}")
 
     def facts(self) -> dict[str, str]:
         minimum = self.definition.minimum
         return {
-            "Parameters": f"{len(self.parameter_names):,}",
+            "Parameters": f"{self._n_parameters:,}",
             "Lowest cost": "unknown" if minimum is None else f"{minimum:.10g}",
             "Curvature at the start": f"{self.scales(self.start).curvature:.4g}",
         }

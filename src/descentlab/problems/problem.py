@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 
 import numpy as np
 
+from descentlab.support.checks import check_memory
 from descentlab.support.files import PathLike
 from descentlab.support.types import Array, Floats, Params, PyTree
 
@@ -26,6 +27,10 @@ class Data(NamedTuple, Generic[Rows, Fixed]):
     rows: Rows
     #: Anything else that the cost or the measure reads.
     fixed: Fixed
+    #: For a random cost, this step's key, as numbers.
+    key: Array | None = None
+    #: What a model carries from step to step without its being optimised, such as running means.
+    statistics: PyTree = None
 
 
 class Proximal(NamedTuple, Generic[Params]):
@@ -36,15 +41,17 @@ class Proximal(NamedTuple, Generic[Params]):
     prox: Callable[[Params, Array, Data], Params]
 
 
-class Criterion(NamedTuple):
-    """What runs are ranked by: the steps that a metric takes to reach the tolerance, if it has
-    one, and then its last value."""
-
-    metric: str
-    has_tolerance: bool
+VALIDATION_COST = "validation_cost"
 
 
-GAP, COST = Criterion("gap", has_tolerance=True), Criterion("cost", has_tolerance=False)
+class HeldOut(NamedTuple, Generic[Params]):
+    """Rows that are scored, and never trained on."""
+
+    rows: PyTree
+    #: The validation cost, and then each metric.
+    names: tuple[str, ...]
+    #: (params, data with these rows) → a number for each name
+    scores: Callable[[Params, Data], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +70,22 @@ class Task(Generic[Params]):
     baseline: float | None = None
     #: J − J* below this cannot be told from zero in float64.
     rounding: float = 0.0
+    #: It goes as a precision's epsilon to this power.
+    rounding_power: int = 1
     #: How far `minimum` may be from the true one.
     uncertainty: float = 0.0
     #: About how many multiplications one evaluation of the cost takes.
     work: float = 1.0
+    #: About how many numbers that evaluation holds at once, where that is known.
+    size: float | None = None
+    #: For a mean over more rows than fit in memory together: how many to measure at a time.
+    rows_at_once: int | None = None
     proximal: Proximal[Params] | None = None
-
-    @property
-    def criterion(self) -> Criterion:
-        return COST if self.minimum is None else GAP
+    #: For a random cost: the same with its noise off, which is what a run reports.
+    noiseless: Callable[[Params, Data], Array] | None = None
+    #: The statistics that evaluating the cost leaves for the next step.
+    carried: Callable[[Params, Data], PyTree] | None = None
+    held_out: HeldOut[Params] | None = None
 
 
 #: The name of the `vmap` axis along which trials run side by side.
@@ -86,6 +100,20 @@ def most_of_any_trial(count: Array) -> Array:
         return lax.pmax(count.astype(int), TRIAL_AXIS)
     except NameError:  # a lone trial has no such axis
         return count
+
+
+#: A trial holds about this many copies of its parameters: gradients, moments, the next step's.
+COPIES = 10
+
+
+def check_model_size(n_parameters: float, intermediate: float = 0.0) -> None:
+    """Refuse a model of which even one trial would not fit in memory."""
+    check_memory(
+        8 * (COPIES * n_parameters + intermediate),
+        f"One run of a model with {n_parameters:,.0f} parameters"
+        + (f", whose cost holds {intermediate:,.0f} more numbers," if intermediate else ""),
+        "Use a smaller model" + (", or fewer rows at a time." if intermediate else "."),
+    )
 
 
 def flattened(params: PyTree) -> Floats:
@@ -168,9 +196,9 @@ class FittedModel(Protocol):
     """What a run's parameters are, on a problem that has a model."""
 
     @property
-    def intercept(self) -> float: ...
+    def intercept(self) -> "float | pd.Series": ...
     @property
-    def coefficients(self) -> "pd.Series": ...
+    def coefficients(self) -> "pd.Series | pd.DataFrame": ...
     def predict(self, new: Any) -> Floats: ...
     def save(self, path: PathLike) -> None: ...
     def to_dict(self) -> dict[str, Any]: ...
@@ -241,6 +269,23 @@ class Problem(ABC, Generic[Params]):
         """The start of a run with this seed."""
         return self.start
 
+    def statistics_in(self, start: Any) -> PyTree:
+        """Those of a start as a user gave it."""
+        return None
+
+    def statistics_at(self, seed: int, given: PyTree = None) -> PyTree:
+        """Those that a run with this seed begins with: the given ones, or the problem's own."""
+        return None
+
+    def as_given(self, params: Params, statistics: PyTree) -> Any:
+        """Trained parameters in the form that the user gave the start in."""
+        return params
+
+    @property
+    def usual_training(self) -> dict[str, Any]:
+        """For a model with no exact answer, the keywords of `train` that fit it."""
+        return {}
+
     def current(self) -> "Problem[Params]":
         """The same problem, unless a user's code that it runs has been edited since."""
         return self
@@ -271,12 +316,24 @@ class Problem(ABC, Generic[Params]):
         """The cost at each row of flattened parameters."""
 
     def write_cost(self, script: "Script") -> None:
-        """Define `data` and `cost(params, data)`; with a lasso, `smooth` and `prox` too."""
-        script.add(
-            script.definition("problem", self),
-            "data, task = problem.rows, problem.task",
-            "cost = lambda params, rows: task.cost(params, task.data._replace(rows=rows))",
-        )
+        """Define `data` and `cost(params, data)`; with a lasso, `smooth` and `prox` too; and with
+        held-out rows, `validation` and `scores(params, validation)`, which gives a dict.
+
+        Where there is a key or statistics, each of those functions gets (rows, key, statistics),
+        and so do `noiseless` and `carried`, if the task has them.
+        """
+        task = self.task
+        has_extras = task.noiseless or task.carried
+        given = "rows=at[0], key=at[1], statistics=at[2]" if has_extras else "rows=at"
+        call = f"(params, task.data._replace({given}))"
+        script.add(script.definition("problem", self), "data, task = problem.rows, problem.task")
+        names = [name for name in ("cost", "noiseless", "carried") if getattr(task, name)]
+        script.add(*(f"{name} = lambda params, at: task.{name}{call}" for name in names))
+        if task.held_out:
+            script.add(
+                "validation, names, all_scores = task.held_out",
+                f"scores = lambda params, at: dict(zip(names, all_scores{call}))",
+            )
 
     def solve(self) -> FittedModel:
         """The model at the exact optimum."""
@@ -287,7 +344,7 @@ class Problem(ABC, Generic[Params]):
 
     def fit_at(self, params: Params, cost: float, status: str) -> FittedModel:
         """The model that a run ended with."""
-        raise AttributeError("Only a run on a regression is a model. See .params.")
+        raise AttributeError("Only a run on a table is a model. See .params.")
 
     def plots(self) -> "dict[str, Plot]":
         """Pictures of the problem itself, for a report."""

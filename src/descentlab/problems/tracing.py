@@ -1,13 +1,21 @@
 """Checking a user's cost, once, so that its faults are reported before any training."""
 
+import math
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
+from jax.extend.core import ClosedJaxpr
 
-from descentlab.support.jaxprs import equations, identity_of
-from descentlab.support.types import Params, PyTree
+from descentlab.problems.functions import Functions, takes_key
+from descentlab.problems.inputs import count_rows
+from descentlab.problems.problem import Data, check_model_size
+from descentlab.support.jaxprs import equations, identity_of, quickly_compiled
+from descentlab.support.types import PyTree
 from descentlab.support.user_code import describe_error, place_of
 
 FLOAT32_NOTE = (
@@ -15,110 +23,203 @@ FLOAT32_NOTE = (
     "about 7 digits. Make them float64: with NumPy, or inside `with jax.enable_x64(True):`."
 )
 
+NARROW = ("float32", "float16", "bfloat16")
+#: The primitives that make random numbers.
+DRAWING = ("random_bits", "random_gamma", "threefry2x32")
+NOISE_NOTE = (
+    "The cost is still random when it is measured, so it is measured with one fixed key. To turn "
+    "its noise off there, let it take key=None."
+)
+#: An evaluation holds about this many arrays of the size of its largest.
+LIVE_ARRAYS = 4
+#: A cost that holds more numbers than this is measured on some of its rows at a time, if it can be.
+LARGE_SIZE = 2**27
+
 
 class CostError(ValueError):
     """The cost raised an error of its own, not one of JAX's about tracing."""
 
 
 class Snapshot(NamedTuple):
-    """A cost as it was when it was traced."""
+    """`Functions` as they were when they were traced."""
 
-    cost: Callable[..., Any]
+    trained: Callable[..., Any]
+    evaluated: Callable[..., Any]
+    scores: Callable[..., Any]
     identity: Hashable
 
 
 class Traced(NamedTuple):
+    functions: Functions
     value: float
-    snapshot: Snapshot
+    #: As in a `Task`.
     work: float
-    uses_float32: bool
+    size: float
+    rows_at_once: int | None
+    is_random: bool
+    notes: tuple[str, ...]
 
 
-def float64_parameters(start: Params) -> Params:
-    leaves = jax.tree.leaves_with_path(start)
-    if not sum(np.size(leaf) for _, leaf in leaves):
-        raise ValueError("start has no parameters: give an array, or a dict or tuple of arrays.")
-    for path, leaf in leaves:
-        where, values = f"start{jax.tree_util.keystr(path)}", np.asarray(leaf)
-        if values.dtype.kind in "iub":
-            raise ValueError(
-                f"{where} holds integers, which have no gradient. Make them floats: write 1.0 for "
-                "1, or use .astype(float)."
-            )
-        if not jax.dtypes.issubdtype(values.dtype, np.floating) or not np.isfinite(values).all():
-            raise ValueError(f"{where} must hold finite real numbers, not {leaf!r}.")
-    return jax.tree.map(lambda leaf: np.array(leaf, float), start)
-
-
-def float64_data(data: Any) -> PyTree:
-    def widened(leaf: Any) -> np.ndarray:
-        values = np.asarray(leaf)
-        if values.dtype.kind in "OUS":
-            raise ValueError("data must be arrays of numbers, or a tuple or dict of them.")
-        if jax.dtypes.issubdtype(values.dtype, np.floating):
-            return np.array(values, float, order="C")
-        return np.array(values, order="C")
-
-    return jax.tree.map(widened, data)
-
-
-def trace_cost(cost: Callable[..., Any], start: PyTree, data: PyTree) -> Traced:
-    arguments = (start,) if data is None else (start, data)
-    with jax.enable_x64(True):
+def trace_cost(
+    functions: Functions, start: PyTree, data: Data, validation: PyTree, has_minimum: bool
+) -> Traced:
+    """`data` has a key, which the cost may or may not use."""
+    program, (output, _) = _trace(functions.trained, start, data)
+    _check_scalar("The cost", output, "f")
+    container = functions.container
+    is_random = (takes_key(functions.cost) or container.has_keys) and _draws(program)
+    arrays = _arrays(program)
+    notes = []
+    # A module's layers hold float32 numbers of their own, which matter only close to a minimum.
+    if any(str(aval.dtype) in NARROW for aval in arrays) and (
+        has_minimum or not container.is_module
+    ):
+        notes.append(FLOAT32_NOTE)
+    if is_random or validation is not None:
         try:
+            quiet, _ = _trace(functions.evaluated, start, data)
+        except ValueError:
+            functions = replace(functions, needs_key=True)
+            quiet, _ = _trace(functions.evaluated, start, data)
+        notes += [NOISE_NOTE] if is_random and functions.needs_key and _draws(quiet) else []
+
+    size, n_parameters = size_of(program), sum(leaf.size for leaf in jax.tree.leaves(start))
+    rows_at_once = rows_that_fit(size, count_rows(data.rows))
+    if rows_at_once and not _is_mean(functions, start, data):
+        rows_at_once = None
+    check_model_size(n_parameters, 0 if rows_at_once else size)
+    value = _checked_value(functions, start, head_of(data, rows_at_once))
+    if validation is not None:
+        _check_scores(functions, start, data._replace(rows=validation), n_parameters)
+    work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
+    return Traced(functions, value, work, size, rows_at_once, is_random, tuple(notes))
+
+
+def snapshot_of(functions: Functions, start: PyTree, data: Data, validation: PyTree) -> Snapshot:
+    # A new function under `jit` keeps each trace, whatever becomes of the globals that it read.
+    trained, evaluated, scores = (
+        jax.jit(partial(own), inline=True)
+        for own in (functions.trained, functions.evaluated, functions.scores)
+    )
+    programs = [_trace(jax.value_and_grad(trained, has_aux=True), start, data)[0]]
+    if data.key is not None:
+        programs.append(_trace(evaluated, start, data)[0])
+    if validation is not None:
+        programs.append(_trace(scores, start, data._replace(rows=validation))[0])
+    return Snapshot(trained, evaluated, scores, identity_of(*programs))
+
+
+def size_of(program: ClosedJaxpr) -> float:
+    """About how many numbers it holds at once, besides its inputs."""
+    made = (atom.aval for equation in equations(program.jaxpr) for atom in equation.outvars)
+    return LIVE_ARRAYS * max((getattr(aval, "size", 0) for aval in made), default=0)
+
+
+def rows_that_fit(size: float, n_rows: int) -> int | None:
+    """None if all of them do."""
+    count = int(n_rows * LARGE_SIZE / 8 / max(size, 1))
+    return max(count, 1) if size > LARGE_SIZE and n_rows > 1 else None
+
+
+def head_of(data: Data, count: int | None) -> Data:
+    """With only so many rows, evenly spread."""
+    if count is None:
+        return data
+    chosen = np.linspace(0, count_rows(data.rows) - 1, count).astype(int)
+    return data._replace(rows=jax.tree.map(lambda all_: all_[chosen], data.rows))
+
+
+def _trace(
+    function: Callable[..., Any], start: PyTree, data: Data, what: str = "cost"
+) -> tuple[ClosedJaxpr, Any]:
+    try:
+        with jax.enable_x64(True):
             # A new function each time: JAX would reuse its trace of one whose globals have changed.
-            program, output = jax.make_jaxpr(lambda *given: cost(*given), return_shape=True)(
-                *arguments
-            )
-        except Exception as error:
-            raise _untraceable(error, data is not None) from error
-        if getattr(output, "shape", None) != () or output.dtype.kind != "f":
-            got = jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", output)
-            raise ValueError(
-                f"The cost must return one scalar, a real number, but it returns {got}. Reduce it "
-                "with .sum() or .mean(), and return nothing else."
-            )
-        try:
-            both = jax.jit(jax.value_and_grad(lambda *given: cost(*given)))(*arguments)
-        except Exception as error:
-            raise ValueError(
-                f"JAX cannot differentiate the cost: {describe_error(error)}"
-            ) from error
-    value, *grads = map(np.asarray, jax.tree.leaves(both))
-    if not (np.isfinite(value) and all(np.isfinite(grad).all() for grad in grads)):
+            return jax.make_jaxpr(partial(function), return_shape=True)(start, data)
+    except Exception as error:
+        raise _untraceable(error, what, data.rows is not None) from error
+
+
+def _run(function: Callable[..., Any], *arguments: Any) -> Any:
+    with jax.enable_x64(True):
+        return jax.tree.map(np.asarray, quickly_compiled(partial(function))(*arguments))
+
+
+def _check_scalar(what: str, output: Any, kinds: str) -> None:
+    if getattr(output, "shape", None) != () or output.dtype.kind not in kinds:
+        got = jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", output)
+        raise ValueError(
+            f"{what} must return one scalar, a real number, but it returns {got}. Reduce it "
+            "with .sum() or .mean(), and return nothing else."
+        )
+
+
+def _checked_value(functions: Functions, start: PyTree, data: Data) -> float:
+    try:
+        (value, _), grads = _run(jax.value_and_grad(functions.trained, has_aux=True), start, data)
+    except Exception as error:
+        raise ValueError(f"JAX cannot differentiate the cost: {describe_error(error)}") from error
+    if not (np.isfinite(value) and all(np.isfinite(g).all() for g in jax.tree.leaves(grads))):
         what = "The cost's gradient" if np.isfinite(value) else f"The cost, {value},"
         raise ValueError(
             f"{what} is not finite at the start. Start elsewhere, or guard any log, square root or "
             "division that meets zero there."
         )
-    arrays: list[Any] = [
-        atom.aval
-        for equation in equations(program.jaxpr)
-        for atom in (*equation.invars, *equation.outvars)
-        if hasattr(atom.aval, "dtype")
-    ]
-    arrays += program.in_avals
-    return Traced(
-        float(value),
-        snapshot_of(cost, start, data),
-        max(aval.size for aval in arrays),
-        any(str(aval.dtype) in ("float32", "float16", "bfloat16") for aval in arrays),
+    return float(value)
+
+
+def _check_scores(functions: Functions, start: PyTree, data: Data, n_parameters: int) -> None:
+    for name in functions.names:
+        what = f"metric '{name}'" if name in functions.metrics else "cost, on the validation data,"
+        program, output = _trace(partial(functions.evaluated, name=name), start, data, what)
+        _check_scalar(f"The {what}", output, "fiub")
+        check_model_size(n_parameters, size_of(program))
+    try:
+        cost = _run(functions.scores, start, data)[0]
+    except Exception as error:
+        raise ValueError(f"A metric raised {describe_error(error)}") from error
+    if not np.isfinite(cost):
+        raise ValueError(
+            f"The cost on the validation data is {cost} at the start. Look there for a missing "
+            "value, or a label that the model has no output for."
+        )
+
+
+def _is_mean(functions: Functions, start: PyTree, data: Data) -> bool:
+    """Whether the cost on a few rows is the mean of its costs on their two halves."""
+    few = head_of(data, 8)
+    parts = (
+        few._replace(rows=jax.tree.map(itemgetter(part), few.rows))
+        for part in (slice(None), slice(4), slice(4, None))
     )
+    whole, *halves = (_run(functions.evaluated, start, part) for part in parts)
+    return bool(np.isclose(whole, np.mean(halves), 1e-5, 0))
 
 
-def snapshot_of(cost: Callable[..., Any], start: PyTree, data: PyTree) -> Snapshot:
-    arguments = (start,) if data is None else (start, data)
-    # A new function under `jit` keeps each trace, whatever becomes of the globals that it read.
-    frozen = jax.jit(lambda *given: cost(*given), inline=True)
-    with jax.enable_x64(True):
-        try:
-            program = jax.make_jaxpr(jax.value_and_grad(frozen))(*arguments)
-        except Exception as error:
-            raise _untraceable(error, data is not None) from error
-    return Snapshot(frozen, identity_of(program))
+def _arrays(program: ClosedJaxpr) -> list[Any]:
+    atoms = (a for own in equations(program.jaxpr) for a in (*own.invars, *own.outvars))
+    return [*(atom.aval for atom in atoms if hasattr(atom.aval, "dtype")), *program.in_avals]
 
 
-def _untraceable(error: Exception, has_data: bool) -> ValueError:
+def _multiplications(program: ClosedJaxpr) -> float:
+    """Those of its matrix products and convolutions, which can be far more than their results."""
+    total = 0.0
+    for equation in equations(program.jaxpr):
+        if (name := equation.primitive.name) in ("dot_general", "conv_general_dilated"):
+            result, other = (cast(Any, a.aval) for a in (equation.outvars[0], equation.invars[1]))
+            numbers = equation.params["dimension_numbers"]
+            if name == "dot_general":
+                total += result.size * math.prod(other.shape[axis] for axis in numbers[0][1])
+            else:
+                total += result.size * other.size / other.shape[numbers.rhs_spec[0]]
+    return total
+
+
+def _draws(program: ClosedJaxpr) -> bool:
+    return any(own.primitive.name in DRAWING for own in equations(program.jaxpr))
+
+
+def _untraceable(error: Exception, what: str, has_data: bool) -> ValueError:
     errors = jax.errors
     if isinstance(error, errors.TracerBoolConversionError):
         fix = "It has a Python `if` or `while` on a value: use jnp.where or jax.lax.cond."
@@ -127,6 +228,10 @@ def _untraceable(error: Exception, has_data: bool) -> ValueError:
     elif isinstance(error, errors.ConcretizationTypeError):
         fix = "It makes a Python number of a value, as float() and `math` do: use jax.numpy."
     else:
-        fix = f"It is called as cost({'params, data' if has_data else 'params'})."
-        return CostError(f"The cost raised {describe_error(error)} {fix}")
-    return ValueError(f"JAX cannot trace the cost{place_of(error).rstrip('.')}. {fix}")
+        given = "params, data" if has_data else "params"
+        name = what.split()[0].strip(",")
+        fix = f"It is called as {name}({given}), and gets a `key` if it has such a parameter."
+        return CostError(f"The {what} raised {describe_error(error)} {fix}")
+    return ValueError(
+        f"JAX cannot trace the {what.rstrip(',')}{place_of(error).rstrip('.')}. {fix}"
+    )

@@ -77,13 +77,24 @@ def check_int(name: str, value: Any, *, least: int = 1) -> int:
     return int(value)
 
 
-def check_memory(n_bytes: float, request: str, fix: str) -> None:
-    """Refuse work that would take more than half of this machine's memory."""
-    if n_bytes < ALWAYS_AFFORDABLE_BYTES:
-        return
+def memory_limit() -> float:
+    """Half of this machine's memory, in bytes."""
     import psutil
 
-    allowed = psutil.virtual_memory().total / 2
+    return psutil.virtual_memory().total / 2
+
+
+def fitting_in_memory(n_bytes: float) -> int:
+    """How many pieces of work of this size may run at once."""
+    is_small = n_bytes < ALWAYS_AFFORDABLE_BYTES / 16
+    return sys.maxsize if is_small else max(int(memory_limit() / n_bytes), 1)
+
+
+def check_memory(n_bytes: float, request: str, fix: str) -> None:
+    """Refuse work that would take more than `memory_limit`."""
+    if n_bytes < ALWAYS_AFFORDABLE_BYTES:
+        return
+    allowed = memory_limit()
     if n_bytes > allowed:
         raise ValueError(
             f"{request} would need about {n_bytes / 1e9:,.1f} GB of memory; the limit is "

@@ -1,6 +1,7 @@
 """Work spread over threads, which Ctrl-C stops at their next `checkpoint`."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,11 +25,12 @@ def core_count() -> int:
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], spare: int = 0
+    work: Callable[[Item], Result], items: Sequence[Item], spare: int = 0, most: int = sys.maxsize
 ) -> list[Result]:
     """`[work(item) for item in items]`, on every core. A worker's own calls run in turn.
 
-    `spare` threads keep the cores busy where workers often wait for each other's Python.
+    `spare` threads keep the cores busy where workers often wait for each other's Python. There
+    are never more than `most`.
     """
     if len(items) < 2 or hasattr(_worker, "stop"):
         return [work(item) for item in items]
@@ -38,7 +40,8 @@ def in_parallel(
         _worker.stop = stop
         spelling.set(inherited)
 
-    pool = ThreadPoolExecutor(core_count() + spare, initializer=begin, initargs=(spelling.get(),))
+    count = min(core_count() + spare, most)
+    pool = ThreadPoolExecutor(count, initializer=begin, initargs=(spelling.get(),))
     try:
         futures = [pool.submit(work, item) for item in items]
         # Ctrl-C may go to any thread, and then wakes no other: this one must look up now and then.

@@ -22,6 +22,10 @@ def listed(items: Iterable[str], conjunction: str = "and", most: int = 8) -> str
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

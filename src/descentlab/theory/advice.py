@@ -23,7 +23,7 @@ def advice(run: Run) -> list[str]:
     if mistaken := outcomes.below(config.problem.task.minimum):
         return mistaken
     quadratic, method = QuadraticTheory.of(config), method_of(optimizer, trial.settings)
-    if status == "diverged" and outcomes.costs[-1, 0] < 0 and outcomes.goal is None:
+    if status == "diverged" and outcomes.costs[-1, 0] < 0 and config.task.minimum is None:
         return ["The cost is falling without end: it seems to have no minimum."]
     if status == "diverged" and optimizer.unit == "free":
         return [
@@ -31,6 +31,8 @@ def advice(run: Run) -> list[str]:
         ]
     if status == "diverged":
         sentences = _diverged(config, quadratic, method, rate)
+    elif config.criterion.is_held_out:
+        return []  # the verdict has what matters, which is not how far the training cost could fall
     elif status == "stalled":
         return [_stalled(config, bool(quadratic and method))]
     elif config.batch_size:

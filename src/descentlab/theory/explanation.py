@@ -121,7 +121,7 @@ class Explanation(Result):
         if self.status == "slow" and self._looks_flat:
             why = ["The cost's curve looks flat, but that is not the bottom.", *why]
         run, outcome = self.run, self.run.verdict
-        if self.status != "converged" and np.isfinite(run.cost) and run.outcomes.goal:
+        if self.status != "converged" and np.isfinite(run.cost) and np.isfinite(run.gap):
             outcome = f"{run.ending}: the gap is {run.gap:.2g} after {counted(run.steps, 'step')}."
         return " ".join([outcome, *why])
 

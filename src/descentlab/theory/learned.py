@@ -125,7 +125,7 @@ class LearnedSchedule(Result):
         plots = {
             "gap": Plot(
                 "Only the last step counts: on the way, long steps raise the gap.",
-                lambda: curves.progress(lines, True, {}),
+                lambda: curves.progress(lines, "gap", {}),
             ),
             "schedules": Plot(
                 "Long steps for the flat directions, with short ones between to calm the steep.",

@@ -2,28 +2,43 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 
 from descentlab.optimizers.optimizer import RunSpec
-from descentlab.problems.problem import Problem, Scales, Task, checked_problem
-from descentlab.support.checks import check_int, check_memory, check_positive
+from descentlab.problems.problem import (
+    COPIES,
+    Problem,
+    Scales,
+    Task,
+    check_model_size,
+    checked_problem,
+)
+from descentlab.support.checks import check_int, check_memory, check_positive, one_of
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
 from descentlab.support.types import Integers, PyTree
-from descentlab.training.devices import placed
+from descentlab.training.criterion import Criterion
+from descentlab.training.devices import dtype_in, in_precision, placed
 from descentlab.training.loop import LoopInputs
 
 #: How many of a run's last steps are all kept, to tell growth from an oscillation.
 TAIL = 16
 #: Minibatch sweeps measure the whole data at every step only up to this many multiplications.
 CHEAP_MEASURING = 2e6
+#: With held-out rows, a lone run does so up to this many.
+AFFORDABLE_MEASURING = 1e10
 #: Where one measurement takes more than this many, screening makes it only this far into a run.
 DEAR_MEASUREMENT = 5e4
 SCREENING_SHARES = np.array([0, 0.003, 0.01, 0.03, *np.linspace(0.1, 0.9, 9), 0.96, 0.98, 1])
+#: Where only the last level counts, these are enough; and none is closer to the next than so many.
+LAST_SHARES, CLOSEST = np.array([0.96, 0.98, 1]), 8
+#: About how many checkpoints there are where each scores held-out rows.
+SCORED_CHECKPOINTS = 100
+PRECISIONS = ("float64", "float32")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +50,31 @@ class RunConfig:
     batch_size: int | None
     #: For the batches, a random start and an optimiser's own randomness.
     seed: int
+    criterion: Criterion
+    precision: str = "float64"
     #: None for the problem's own.
     given_start: PyTree = None
+    given_statistics: PyTree = None
     #: How far any all-zero array of the start is moved, for methods that cannot leave zero.
     off_zero: float = 0.0
     #: What is run in place of the problem's own task.
     stand_in: Task | None = None
-    #: Whether only how a run ends matters, so that a dear measurement can be made less often.
-    is_screening: bool = False
+    #: Where measuring is dear, how much of a lone run is wanted; or only how any run ends.
+    detail: Literal["steps", "checkpoints", "end"] = "steps"
 
     @classmethod
     def checked(
-        cls, problem: Any, steps: Any, tolerance: Any, batch_size: Any, seed: Any, start: Any
+        cls,
+        problem: Any,
+        steps: Any,
+        tolerance: Any,
+        batch_size: Any,
+        seed: Any,
+        start: Any,
+        precision: Any = "float64",
+        rank_by: Any = None,
+        maximize: Any = None,
+        goal: Any = None,
     ) -> "RunConfig":
         problem = checked_problem(problem)
         steps = check_int("steps", steps)
@@ -60,14 +88,23 @@ class RunConfig:
                 )
             if batch_size >= problem.n_rows:
                 batch_size = None
-        return cls(
-            problem.current(),
+        problem, seed = problem.current(), check_int("seed", seed, least=0)
+        tolerance, task = check_positive("tolerance", tolerance), problem.task
+        is_dear = task.held_out and steps * task.work > AFFORDABLE_MEASURING
+        config = cls(
+            problem,
             steps,
-            check_positive("tolerance", tolerance),
+            tolerance,
             batch_size,
-            check_int("seed", seed, least=0),
+            seed,
+            Criterion.checked(task, rank_by, maximize, goal),
+            one_of(option("precision"), precision, PRECISIONS),
             None if start is None else problem.checked_start(start),
+            None if start is None else problem.statistics_in(start),
+            detail="checkpoints" if is_dear else "steps",
         )
+        check_model_size(config.n_parameters, config.intermediate_size)
+        return config
 
     def __getstate__(self) -> dict[str, Any]:
         return field_values(self)
@@ -79,7 +116,26 @@ class RunConfig:
     @property
     def is_random(self) -> bool:
         """Whether another seed gives another run."""
-        return bool(self.batch_size) or self.has_random_start
+        return self.is_noisy or self.has_random_start
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether each step's gradient is random."""
+        return bool(self.batch_size or self.task.noiseless)
+
+    @property
+    def is_screening(self) -> bool:
+        return self.detail == "end"
+
+    @property
+    def is_double(self) -> bool:
+        return self.precision == "float64"
+
+    @property
+    def rounding(self) -> float:
+        """The task's, in this precision."""
+        coarser = np.finfo(self.precision).eps / np.finfo(float).eps
+        return self.task.rounding * float(coarser) ** self.task.rounding_power
 
     @property
     def has_random_start(self) -> bool:
@@ -95,6 +151,10 @@ class RunConfig:
             lambda leaf: leaf if leaf.any() else signs.choice([-size, size], leaf.shape), start
         )
 
+    @cached_property
+    def statistics(self) -> PyTree:
+        return self.problem.statistics_at(self.seed, self.given_statistics)
+
     @property
     def has_zero_start(self) -> bool:
         return not all(leaf.any() for leaf in jax.tree.leaves(self.start))
@@ -103,17 +163,45 @@ class RunConfig:
     def n_parameters(self) -> int:
         return sum(leaf.size for leaf in jax.tree.leaves(self.start))
 
+    @property
+    def intermediate_size(self) -> float:
+        """About how many numbers one trial holds besides its parameters."""
+        task = self.task
+        if task.size is None:
+            return 4 * task.work / max(self.n_parameters, 1)
+        if not (self.batch_size and task.rows_at_once):
+            return task.size
+        return task.size * max(self.batch_size, task.rows_at_once) / self.problem.n_rows
+
+    @property
+    def trial_size(self) -> float:
+        return COPIES * self.n_parameters + self.intermediate_size
+
+    @property
+    def step_work(self) -> float:
+        """About how many multiplications one step's cost takes."""
+        if not self.batch_size:
+            return self.task.work
+        return self.batch_size * max(self.task.work / self.problem.n_rows, self.n_parameters)
+
     @cached_property
     def checkpoints(self) -> Integers:
-        """The steps at which a sweep keeps its curves."""
-        if self.is_screening and self.batch_size and self.task.work > DEAR_MEASUREMENT:
-            return np.unique((self.steps * SCREENING_SHARES).round().astype(int))
-        return thinned(self.steps, is_noisy=self.batch_size is not None)
+        """The steps at which a sweep keeps its curves, and held-out rows are scored."""
+        steps, criterion = self.steps, self.criterion
+        if self.is_screening and self.is_noisy and criterion.goal is None:
+            if not (criterion.is_gap or self.measures_every_step) or criterion.is_held_out:
+                before_end = ((1 - LAST_SHARES) * steps / CLOSEST).astype(int) * CLOSEST
+                return np.unique([0, *(steps - before_end)])
+            if self.batch_size and self.task.work > DEAR_MEASUREMENT:
+                return np.unique((steps * SCREENING_SHARES).round().astype(int))
+        if criterion.is_held_out and criterion.goal is None:
+            return thinned(steps, self.is_noisy, SCORED_CHECKPOINTS)
+        return thinned(steps, self.is_noisy)
 
     @property
     def lower_bound(self) -> float:
         """For methods that step by the cost's height. A minibatch's can be under the minimum."""
-        return 0.0 if self.batch_size else self.task.minimum or 0.0
+        return 0.0 if self.is_noisy else self.task.minimum or 0.0
 
     @property
     def measures_every_step(self) -> bool:
@@ -125,12 +213,25 @@ class RunConfig:
         if self.batch_size:
             batch = jax.tree.map(lambda all_: all_[: self.batch_size], self.problem.rows)
             data = data._replace(rows=batch)
-        shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), data)
-        return RunSpec(self.task, self.start, shapes, self.steps, self.lower_bound, self.seed)
+        shapes = jax.tree.map(
+            lambda leaf: jax.ShapeDtypeStruct(leaf.shape, dtype_in(self.precision, leaf.dtype)),
+            data,
+        )
+        start = in_precision(self.precision, self.start)
+        return RunSpec(
+            self.task, start, shapes, self.steps, self.lower_bound, self.seed, self.precision
+        )
 
     def loop_inputs(self, mesh: Mesh | None) -> LoopInputs:
-        numbers = self.task.minimum or 0.0, self.lower_bound, self.seed % 2**32
-        return LoopInputs(self.start, placed(self.task, mesh), *map(np.array, numbers))
+        given = self.task.minimum or 0.0, self.lower_bound, self.seed % 2**32
+        rest = in_precision(self.precision, list(map(np.array, given)))
+        start, statistics = in_precision(self.precision, (self.start, self.statistics))
+        data, validation = placed(self.task, mesh, self.precision)
+        return LoopInputs(start, data._replace(statistics=statistics), validation, *rest)
+
+    def unflattened(self, leaves: list[Any]) -> tuple[PyTree, PyTree]:
+        """(parameters, statistics)"""
+        return jax.tree.unflatten(jax.tree.structure((self.start, self.statistics)), leaves)
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give this configuration; None stands for the default."""
@@ -140,6 +241,7 @@ class RunConfig:
             "batch_size": self.batch_size,
             "seed": self.seed,
             "start": jax.tree.map(np.ndarray.tolist, self.given_start),
+            "precision": None if self.is_double else self.precision,
         }
 
     def prepare(self) -> None:

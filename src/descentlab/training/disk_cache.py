@@ -50,7 +50,9 @@ def remembered(name: str | None, make: Callable[[], Entry]) -> Entry:
     from jax.experimental import serialize_executable
 
     with _lock:  # or each thread would work the environment out
-        path = _folder / hashlib.sha256((_environment() + name).encode()).hexdigest()
+        path = (
+            _folder / hashlib.sha256((environment() + platform.node() + name).encode()).hexdigest()
+        )
     # Whatever is wrong with an entry, the remedy is to compile again and replace it.
     with suppress(Exception):
         stored = path.read_bytes()
@@ -79,8 +81,8 @@ def _is_private(folder: Path) -> bool:
 
 
 @cache
-def _environment() -> str:
-    """All that a program depends on besides its name: our source, the libraries, the machine."""
+def environment() -> str:
+    """What any result depends on: our source, the libraries and the kind of machine."""
     from importlib.metadata import version
 
     source = hashlib.sha256()
@@ -90,8 +92,9 @@ def _environment() -> str:
         (
             source.hexdigest(),
             [version(library) for library in ("jax", "jaxlib", "optax")],
+            np.__version__,
             [device.device_kind for device in jax.devices()],
-            (platform.python_version(), platform.node(), platform.machine()),
+            (platform.python_version(), platform.machine()),
             np.show_config(mode="dicts").get("SIMD Extensions"),
             os.environ.get("XLA_FLAGS"),
         )

@@ -13,7 +13,7 @@ from descentlab.support.types import Array
 from descentlab.support.user_code import describe_error
 from descentlab.training.batches import Batches
 from descentlab.training.config import RunConfig
-from descentlab.training.devices import mesh_for
+from descentlab.training.devices import mesh_for, rows_in
 from descentlab.training.loop import Chunk, Loop, Trace
 from descentlab.training.programs import beginning_of, program_for
 from descentlab.training.recorder import Recorder
@@ -37,19 +37,21 @@ def drive(
     recorder: Recorder,
     advance: Advance,
 ) -> list[Array]:
-    """Run every chunk into `recorder`, and return the leaves of the final parameters."""
+    """Run every chunk into `recorder`, and return the leaves of (final parameters, statistics)."""
     task, batch_size = config.task, config.batch_size
     # Floats are arguments of the program. Anything else, such as nesterov=True, shapes it.
     settings = {
-        name: np.full(len(trials), value, float)
+        name: np.full(len(trials), value, config.precision)
         for name, value in trials.settings.items()
         if isinstance(value, float | np.ndarray)
     }
     static = {name: value for name, value in trials.settings.items() if name not in settings}
-    loop = Loop(task, optimizer.rule, static, recorder.has_path)
+    loop = Loop(task, optimizer.rule, static, recorder.has_path, config.step_work)
     mesh = mesh_for(len(trials))
     shared = config.loop_inputs(mesh)
-    batches = batch_size and Batches(config.problem.rows, batch_size, config.seed, LONGEST_CHUNK)
+    batches = batch_size and Batches(
+        rows_in(config.precision, config.problem), batch_size, config.seed, LONGEST_CHUNK
+    )
     longest = batches.steps_per_chunk if batches else LONGEST_CHUNK
 
     def prepared(first: int, wanted: float) -> Chunk | None:
@@ -57,16 +59,24 @@ def drive(
         length = min(max(int(wanted), 1), longest, config.steps + 1 - first)
         if not length:
             return None
-        rates = np.zeros((longest, len(trials)))
+        rates = np.zeros((longest, len(trials)), config.precision)
         multipliers = trials.multipliers[first : first + length]
-        np.multiply(multipliers[:, trials.schedule], trials.rates, out=rates[: len(multipliers)])
-        chunk = Chunk(np.array(first == 0), np.array(length, np.int32), rates)
+        with np.errstate(over="ignore"):
+            rates[: len(multipliers)] = multipliers[:, trials.schedule] * trials.rates
+        chunk = Chunk(
+            np.array(first == 0),
+            np.array(length, np.int32),
+            rates,
+            is_scored=task.held_out and recorder.is_scored(first, longest),
+            first=task.noiseless and np.array(first, np.uint32),
+        )
         if not batches:
             return chunk
         is_measured = recorder.is_measured(first, longest)
         return chunk._replace(batches=batches.take(length), is_measured=is_measured)
 
-    wanted = CHUNK_SECONDS * ASSUMED_SPEED / (len(trials) * (task.work + 100))
+    work = task.work if recorder.measures_all else config.step_work
+    wanted = CHUNK_SECONDS * ASSUMED_SPEED / (len(trials) * (work + 100))
     chunk = prepared(0, wanted)
     program, carry, done = None, None, 0
     while chunk:
@@ -75,7 +85,7 @@ def drive(
         try:
             program = program or program_for(loop, optimizer.identity, inputs, mesh)
             began = time.perf_counter()
-            carry = carry or beginning_of(config.start, program.state, len(trials))
+            carry = carry or beginning_of(shared.start, program.state, len(trials))
             *carry, point, traced = program.run(*carry, jax.tree.leaves(inputs))
             # The call returns at once, so the next chunk is made ready while this one runs.
             chunk = prepared(done + length, wanted)

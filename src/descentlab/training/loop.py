@@ -6,6 +6,7 @@ rate, schedule and same-shaped data set. Python calls it chunk after chunk (see 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -24,6 +25,8 @@ class LoopInputs(NamedTuple):
 
     start: PyTree
     data: Data
+    #: The held-out rows.
+    validation: PyTree
     #: J*, or zero where it is unknown.
     minimum: Array
     lower_bound: Array
@@ -40,10 +43,14 @@ class Chunk(NamedTuple):
     #: The rows of each step, and whether to measure at it; None for full batches.
     batches: PyTree = None
     is_measured: Array | None = None
+    #: Whether to score the held-out rows at each step; None if there are none.
+    is_scored: Array | None = None
+    #: For a random cost, the number of the first step.
+    first: Array | None = None
 
 
-#: (params, optimiser state, reported point)
-Carry: TypeAlias = tuple[PyTree, PyTree, PyTree]
+#: (params, (optimiser state, statistics), (reported point, its statistics))
+Carry: TypeAlias = tuple[PyTree, tuple[PyTree, PyTree], tuple[PyTree, PyTree]]
 
 
 class Trace(NamedTuple):
@@ -52,6 +59,7 @@ class Trace(NamedTuple):
     measure: Array
     searched: Array | None
     path: Array | None
+    scores: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +70,16 @@ class Loop:
     #: The hyperparameters that shape the computation, and so cannot be arguments.
     static: dict[str, Any]
     records_path: bool
+    #: About how many multiplications a step takes.
+    step_work: float
 
     def begin(self, shared: LoopInputs, settings: dict[str, Array], rates: Array) -> PyTree:
-        """Each trial's optimiser state before the first step."""
+        """Each trial's optimiser state and statistics before the first step."""
 
         def one(rate: Array, own: dict[str, Array]) -> PyTree:
             oracle = self._oracle(shared, shared.data)
             state = self.rule(rate, oracle, **self.static, **own).init(shared.start)
-            return jax.tree.map(jnp.asarray, state)
+            return jax.tree.map(jnp.asarray, (state, shared.data.statistics))
 
         return _each_trial(one, rates, settings)
 
@@ -87,19 +97,31 @@ class Loop:
             if chunk.is_measured is not None:
                 rows = jax.tree.map(now, chunk.batches)
                 data, is_measured = data._replace(rows=rows), now(chunk.is_measured)
+            if chunk.first is not None:
+                data = data._replace(key=step_key(shared.seed, chunk.first + index))
 
             def one(rate: Array, own: dict[str, Array], trial: Carry) -> tuple[Carry, Trace]:
-                params, state, _ = trial
-                oracle = self._oracle(shared, data)
+                params, (state, statistics), _ = trial
+                whole, batch = (
+                    rows._replace(statistics=statistics) for rows in (shared.data, data)
+                )
+                oracle = self._oracle(shared, batch)
                 # Rebuilt from this step's rate: scaling a finished update is not always the same.
                 rule = self.rule(rate, oracle, **self.static, **own)
-                point = rule.point(params, state)
+                point, scores = rule.point(params, state), None
+                if chunk.is_scored is not None:
+                    held_out = whole._replace(rows=shared.validation)
+                    scores = self._scores(point, held_out, now(chunk.is_scored))
                 trace = Trace(
-                    self._measured(point, shared, oracle, is_measured),
+                    self._measured(point, whole, shared.minimum, oracle, is_measured),
                     rule.searched(state),
                     _flat(point) if self.records_path else None,
+                    scores,
                 )
-                return jax.tree.map(_like, (*rule.step(params, state), point), trial), trace
+                moved, state = rule.step(params, state)
+                carried = self.task.carried(params, batch) if self.task.carried else None
+                after = moved, (state, carried), (point, statistics)
+                return jax.tree.map(_like, after, trial), trace
 
             return _each_trial(one, now(chunk.rates), settings, trials)
 
@@ -136,18 +158,48 @@ class Loop:
         return oracle
 
     def _measured(
-        self, point: PyTree, shared: LoopInputs, oracle: Oracle, is_wanted: Array | None
+        self, point: PyTree, data: Data, minimum: Array, oracle: Oracle, is_wanted: Array | None
     ) -> Array:
         """J − J* on the whole data; or J, where the minimum is unknown."""
+        task = self.task
 
         def measure() -> Array:
-            if self.task.measure:
-                return self.task.measure(point, shared.data)
-            is_whole = is_wanted is None
-            cost = oracle.evaluate(point)[0] if is_whole else self.task.cost(point, shared.data)
-            return cost - shared.minimum
+            if task.measure:
+                return task.measure(point, data)
+            if is_wanted is None and not task.noiseless:
+                return oracle.evaluate(point)[0] - minimum
+            cost = partial(task.noiseless or task.cost, point)
+            return _in_pieces(cost, data, task.rows_at_once) - minimum
 
         return measure() if is_wanted is None else lax.cond(is_wanted, measure, lambda: jnp.nan)
+
+    def _scores(self, point: PyTree, data: Data, is_wanted: Array) -> Array:
+        assert self.task.held_out
+        _, names, scores = self.task.held_out
+        return lax.cond(
+            is_wanted, lambda: scores(point, data), lambda: jnp.full(len(names), jnp.nan, float)
+        )
+
+
+def step_key(seed: Array, step: Array) -> Array:
+    """As numbers. The first fold keeps it from any key that a start splits off the same seed."""
+    return jax.random.key_data(
+        jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), 2**30), step)
+    )
+
+
+def _in_pieces(mean: Callable[[Data], Array], data: Data, length: int | None) -> Array:
+    """A mean over the rows, from so many of them at a time."""
+    if length is None:
+        return mean(data)
+    count, rest = divmod(len(jax.tree.leaves(data.rows)[0]), length)
+
+    def piece(first: Array | int, size: int) -> Array:
+        rows = jax.tree.map(lambda all_: lax.dynamic_slice_in_dim(all_, first, size), data.rows)
+        return size * mean(data._replace(rows=rows))
+
+    total = lax.map(partial(piece, size=length), length * jnp.arange(count)).sum()
+    return (total + (piece(count * length, rest) if rest else 0)) / (count * length + rest)
 
 
 def _each_trial(function: Callable[..., Made], rates: Array, *others: PyTree) -> Made:

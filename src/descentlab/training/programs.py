@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 
-from descentlab.support.jaxprs import is_key, key_as_numbers
+from descentlab.support.jaxprs import compiler_options, is_key, key_as_numbers
 from descentlab.support.types import Array, PyTree
 from descentlab.training import disk_cache
 from descentlab.training.devices import BY_FIRST, BY_SECOND, WHOLE
@@ -59,7 +59,7 @@ def program_for(
     inputs: Inputs,
     mesh: Mesh | None,
 ) -> Program:
-    """The compiled loop for inputs of these shapes. Call this, and the result, in float64."""
+    """The compiled loop for inputs of these shapes. Call it, and the result, in one precision."""
     leaves, structure = jax.tree.flatten(inputs)
     identities = (loop.task.identity, optimizer_identity)
     static = tuple(sorted((name, _hashable(value)) for name, value in loop.static.items()))
@@ -102,13 +102,13 @@ def _compiled(loop: Loop, inputs: Inputs, mesh: Mesh | None) -> Program:
             layout,
             jax.tree.unflatten(jax.tree.structure(layout), state),
         )
-        trials = tree.unflatten(params), typed, tree.unflatten(params)
+        trials = tree.unflatten(params), typed, (tree.unflatten(params), typed[1])
         (moved, typed, point), trace = loop.advance(trials, shared, settings, chunk)
         return jax.tree.leaves(moved), _plain(typed), jax.tree.leaves(point), tuple(trace)
 
     examples = beginning_of(inputs[0].start, state, inputs[2].rates.shape[1])
     lowered = jax.jit(run if mesh is None else _sharded(run, inputs, mesh)).lower(*examples, leaves)
-    return Program(lowered.compile(_options(loop.task.work)), state)
+    return Program(lowered.compile(compiler_options(loop.step_work <= LIGHT_WORK)), state)
 
 
 def _plain(state: PyTree) -> list[Array]:
@@ -125,22 +125,6 @@ def _sharded(run: Any, inputs: Inputs, mesh: Mesh) -> Any:
         out_specs=(BY_FIRST, BY_FIRST, BY_FIRST, BY_SECOND),
         check_vma=False,
     )
-
-
-def _options(work: float) -> dict[str, Any]:
-    """XLA settings for this program alone. They cut the compile time of a small loop."""
-    if jax.default_backend() == "gpu":
-        # Timing rival kernels for each product takes ten times as long as the rest of a compile.
-        return {"xla_gpu_autotune_level": 0}
-    if jax.default_backend() != "cpu" or work > LIGHT_WORK:
-        return {}
-    options: dict[str, Any] = {
-        "xla_backend_optimization_level": 1,
-        "xla_cpu_parallel_codegen_split_count": 1,
-    }
-    if jax.__version_info__ < (0, 11):
-        options["xla_cpu_use_fusion_emitters"] = False
-    return options
 
 
 def _hashable(value: Any) -> tuple[Any, Any]:

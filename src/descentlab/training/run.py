@@ -5,27 +5,33 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, cast
 
+import jax
 import numpy as np
 import pandas as pd
 
 from descentlab.models.saving import check_saveable
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.schedules import Schedule
-from descentlab.problems.problem import FittedModel, Problem, flattened
+from descentlab.problems.problem import VALIDATION_COST, FittedModel, Problem, flattened
 from descentlab.support.checks import check_positive
 from descentlab.support.files import PathLike
 from descentlab.support.options import option
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Params, PyTree
-from descentlab.support.words import call, counted, exactly, script
+from descentlab.support.words import call, counted, exactly, listed, script
 from descentlab.training.config import RunConfig, thinned
 from descentlab.training.pairing import Contestant, hyperparameters_of
-from descentlab.training.paths import path_plots
+from descentlab.training.paths import filled, held_out_figure, path_plots
 from descentlab.training.runner import run_one
 from descentlab.training.trials import Outcomes, Trials
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import curves
 from descentlab.views.result import Result
+
+#: A model with matrices, and more parameters than this, is listed by the array.
+MAX_LISTED = 24
+#: A validation cost that has been lower by this share is worth a mention.
+WORTH_SAYING = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +76,9 @@ class Run(Result, Generic[Params]):
     @property
     def params(self) -> Params:
         """The last parameters. A regression's are its intercept, then a weight for each scaled
-        feature; `coefficients` has them in the data's own units."""
-        return cast(Params, self._params)
+        feature; `coefficients` has them in the data's own units. A module comes back as one."""
+        statistics = self.config.statistics if self.outcomes.error else self.outcomes.statistics
+        return cast(Params, self.problem.as_given(self._params, statistics))
 
     @property
     def _params(self) -> PyTree:
@@ -90,6 +97,15 @@ class Run(Result, Generic[Params]):
         return float(self.outcomes.gaps[-1, 0])
 
     @property
+    def scores(self) -> dict[str, float]:
+        """The last validation cost, and each metric, where there are held-out rows."""
+        return {name: float(values[-1, 0]) for name, values in self.outcomes.scores.items()}
+
+    @property
+    def validation_cost(self) -> float:
+        return self.scores.get(VALIDATION_COST, np.nan)
+
+    @property
     def steps(self) -> int:
         return self.config.steps
 
@@ -100,7 +116,10 @@ class Run(Result, Generic[Params]):
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        """Row 0 is the start. Each later row has the rate that was applied to reach it."""
+        """Row 0 is the start. Each later row has the rate that was applied to reach it.
+
+        The validation cost and the metrics are missing but at checkpoints.
+        """
         rates = np.append(np.nan, self.trial.multipliers[:, 0] * self.learning_rate)
         outcomes = self.outcomes
         metrics = {name: values[:, 0] for name, values in outcomes.metrics.items()}
@@ -117,14 +136,14 @@ class Run(Result, Generic[Params]):
     @cached_property
     def fit(self) -> FittedModel:
         """The model that the run ended with."""
-        return self.problem.fit_at(self.params, self.cost, self.status)
+        return self.problem.fit_at(self._params, self.cost, self.status)
 
     @property
-    def intercept(self) -> float:
+    def intercept(self) -> float | pd.Series:
         return self.fit.intercept
 
     @property
-    def coefficients(self) -> pd.Series:
+    def coefficients(self) -> pd.Series | pd.DataFrame:
         return self.fit.coefficients
 
     def predict(self, new: Any) -> Floats:
@@ -141,7 +160,24 @@ class Run(Result, Generic[Params]):
 
     @property
     def verdict(self) -> str:
-        """What became of the run, and how far it is from the optimum."""
+        """What became of the run, how far it is from the optimum, and how it scores."""
+        return " ".join(filter(None, [self._outcome, self._scoring]))
+
+    @property
+    def _scoring(self) -> str:
+        if not np.isfinite(self.validation_cost):
+            return ""
+        costs = self.outcomes.scores[VALIDATION_COST][:, 0]
+        others = [f"{name} {value:.4g}" for name, value in list(self.scores.items())[1:]]
+        sentence = f"On the held-out rows the cost ends at {costs[-1]:.4g}"
+        sentence += f", with {listed(others)}" if others else ""
+        lowest = int(np.nanargmin(costs))
+        if costs[-1] - costs[lowest] > WORTH_SAYING * abs(costs[lowest]):
+            sentence += f"; it was lowest, {costs[lowest]:.4g}, at step {lowest:,}"
+        return f"{sentence}."
+
+    @property
+    def _outcome(self) -> str:
         steps, minimum = counted(self.steps, "step"), self.problem.task.minimum
         if self.status == "error":
             return f"{self.optimizer} raised {self.outcomes.error}"
@@ -157,6 +193,8 @@ class Run(Result, Generic[Params]):
             return f"{opening}: after {steps} the gap is only {self.gap:.3g}, but growing again."
         if minimum is None:
             began = self.outcomes.costs[0, 0]
+            if self.scores and self.status != "diverged":
+                return f"In {steps} the training cost went from {began:.4g} to {self.cost:.4g}."
             return f"{opening}: in {steps} the cost went from {began:.6g} to {self.cost:.12g}."
         return (
             f"{opening}: after {steps} the cost is {self.cost:.12g}, against {minimum:.12g} at the "
@@ -180,19 +218,36 @@ class Run(Result, Generic[Params]):
     def summary(self) -> Document:
         facts = {"Learning rate": exactly(self.learning_rate), "Steps": f"{self.steps:,}"}
         facts |= {name: str(value) for name, value in self.hyperparameters.items()}
-        table = pd.DataFrame({"parameter": self.problem.parameter_names})
-        table["reached"] = flattened(self._params)
-        if self.problem.optimum is not None:
-            table["optimum"] = flattened(self.problem.optimum)
-        sections = [
-            Section("", facts=facts),
-            Section("Parameters that the optimiser moves", table=table, digits=13),
-        ]
+        facts |= {"Batch size": f"{self.config.batch_size:,}"} if self.config.batch_size else {}
+        sections = [Section("", facts=facts), self._parameters_section()]
         if self.problem.has_model and self.status not in ("diverged", "error"):
             sections += self.fit.sections()
         sections.append(Section("Notes", [*self.remarks, *self.problem.notes]))
         headline = " ".join([self.verdict, *self.advice])
         return Document(f"{self._label} on {self.problem.name}", headline, sections)
+
+    def _parameters_section(self) -> Section:
+        title, arrays = (
+            "Parameters that the optimiser moves",
+            jax.tree.leaves_with_path(self._params),
+        )
+        if self.config.n_parameters > MAX_LISTED and any(leaf.ndim > 1 for _, leaf in arrays):
+            rows = [
+                (
+                    jax.tree_util.keystr(path, simple=True, separator=".") or "θ",
+                    " × ".join(map(str, leaf.shape)),
+                    float(np.abs(leaf).max(initial=0)),
+                )
+                for path, leaf in arrays
+            ]
+            return Section(
+                title, table=pd.DataFrame(rows, columns=["array", "shape", "largest size"])
+            )
+        table = pd.DataFrame({"parameter": self.problem.parameter_names})
+        table["reached"] = flattened(self._params)
+        if self.problem.optimum is not None:
+            table["optimum"] = flattened(self.problem.optimum)
+        return Section(title, table=table, digits=13)
 
     def fields(self) -> dict[str, Any]:
         model = self.fit.to_dict() if self.problem.has_model else {}
@@ -202,6 +257,11 @@ class Run(Result, Generic[Params]):
             model
             | {name: getattr(self, name) for name in (*names, *names_too)}
             | {"params": flattened(self._params), "exact_cost": self.problem.task.minimum}
+            | (
+                {"validation": self.scores, "validation_cost": self.validation_cost}
+                if self.scores
+                else {}
+            )
         )
 
     def details(self) -> list[Section]:
@@ -210,22 +270,29 @@ class Run(Result, Generic[Params]):
         trajectory = (self._label, self.optimizer, self.schedule, self.outcomes)
         rates = {self.schedule: self.trial.multipliers[:, 0] * self.learning_rate}
         plots = {
-            "gap": Plot("How far the run is from the optimum at each step.", self._draw_progress),
+            "gap": Plot("How far the run has got at each step.", self._draw_progress),
             "schedule": Plot("The rate of each step.", lambda: curves.schedules(rates, "rate")),
             **path_plots(self.config, lambda: [trajectory]),
         }
+        if self.scores:
+            caption = "The cost on the training rows, beside the scores on the held-out ones."
+            held_out = {"held-out": Plot(caption, lambda: held_out_figure([trajectory]))}
+            plots = held_out | plots if self.outcomes.criterion.is_held_out else plots | held_out
         sections = [Section("The run", plots=plots)]
         if self.problem.has_model and np.isfinite(self.cost):
             sections += self.fit.details()
         return sections
 
     def _draw_progress(self) -> curves.Figure:
-        goal = self.outcomes.goal
-        shown = self.history.iloc[thinned(self.steps, count=4000)]
-        y = shown[self.outcomes.criterion.metric].to_numpy()
-        curve = curves.Curve(self._label, "", "", shown["step"].to_numpy(), y)
+        has_gap = self.problem.task.minimum is not None
+        metric, steps = "gap" if has_gap else "cost", thinned(self.steps, count=4000)
+        curve = curves.Curve(
+            self._label, "", "", steps, filled(self.outcomes.metrics[metric][:, 0])[steps]
+        )
         curve = curve._replace(has_diverged=self.status == "diverged")
-        return curves.progress([curve], goal is not None, {"tolerance": goal} if goal else {})
+        return curves.progress(
+            [curve], metric, {"tolerance": self.outcomes.tolerance} if has_gap else {}
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         model = self.fit.tables() if self.problem.has_model else {}

@@ -1,13 +1,14 @@
 """Runs trials: one alone and in full detail, or many in blocks on every core."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.support.checks import check_memory
+from descentlab.support.checks import check_memory, fitting_in_memory
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import Advance, ignore
 from descentlab.support.types import Integers
@@ -36,16 +37,17 @@ def run_one(
 
 
 def run_many(
-    jobs: list[Job], advance: Advance = ignore, one_by_one: bool = False
+    jobs: list[Job], advance: Advance = ignore, widest: int | None = None
 ) -> list[Outcomes]:
     """The outcomes of each job, with thinned curves.
 
-    `one_by_one` uses the program of a lone run, which then rounds just as that does.
+    A block holds up to `widest` trials. With 1 it is the program of a lone run, and rounds as
+    that does.
     """
     blocks: list[_Block] = []
     for index, (config, optimizer, all_trials) in enumerate(jobs):
         for positions, trials in all_trials.by_program():
-            width = 1 if one_by_one or optimizer.at_values else block_width(config, len(trials))
+            width = 1 if optimizer.at_values else block_width(config, len(trials), widest)
             blocks += [
                 _Block(index, trials, first, width, positions[first : first + width])
                 for first in range(0, len(trials), width)
@@ -61,7 +63,8 @@ def run_many(
         return outcomes if count == block.width else outcomes.take(slice(count))
 
     parts: list[list[tuple[Integers, Outcomes]]] = [[] for _ in jobs]
-    for block, outcomes in zip(blocks, in_parallel(run, blocks), strict=True):
+    most = min(runs_at_once(job.config) for job in jobs)
+    for block, outcomes in zip(blocks, in_parallel(run, blocks, most=most), strict=True):
         parts[block.job].append((block.positions, outcomes))
     return [_in_order(*zip(*part, strict=True)) for part in parts]
 
@@ -80,15 +83,19 @@ def _in_order(positions: Sequence[Integers], parts: Sequence[Outcomes]) -> Outco
     return joined if (np.diff(places) > 0).all() else joined.take(places.argsort())
 
 
-def block_width(config: RunConfig, count: int) -> int:
+def block_width(config: RunConfig, count: int, widest: int | None = None) -> int:
     """Trials run side by side in blocks of one width, so that any number reuses one program."""
-    task = config.task
-    numbers = 10 * config.n_parameters + 4 * task.work / max(config.n_parameters, 1)
-    width = usual_width()
+    width, numbers = widest or usual_width(), config.trial_size
+    is_heavy = config.task.work > 2e4 and not widest
     # Padding a block is cheaper than compiling another, unless each step is heavy.
-    while width > 1 and (width * numbers > BLOCK_SIZE or (task.work > 2e4 and width >= 2 * count)):
+    while width > 1 and (width * numbers > BLOCK_SIZE or (is_heavy and width >= 2 * count)):
         width //= 2
     return shareable(width)
+
+
+def runs_at_once(config: RunConfig) -> int:
+    """How many blocks fit in memory together."""
+    return fitting_in_memory(8 * config.trial_size * block_width(config, usual_width()))
 
 
 def refuse_if_too_large(config: RunConfig, n_trials: int, n_schedules: int) -> None:
@@ -114,17 +121,15 @@ def _run_block(
     try:
         if optimizer.error:
             raise OptimizerError(optimizer.error)
-        # float64 is a setting of the thread, which leaves the host program's own alone.
-        with jax.enable_x64(True):
+        # The precision is a setting of the thread, which leaves the host program's own alone.
+        with jax.enable_x64(config.is_double):
             point = drive(config, optimizer, trials, recorder, advance)
     except OptimizerError as error:
         if is_lone and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
-        criterion = config.task.criterion
-        return Outcomes.failed(len(trials), recorder.kept, criterion, config.tolerance, str(error))
-    params = None
-    if is_lone:
-        lone = [np.array(leaf)[0] for leaf in point]
-        params = jax.tree.unflatten(jax.tree.structure(config.start), lone)
-    last_multiplier = trials.multipliers[-1, trials.schedule]
-    return recorder.outcomes(optimizer, last_multiplier, params)
+        return recorder.failed(str(error))
+    outcomes = recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule])
+    if not is_lone:
+        return outcomes
+    params, statistics = config.unflattened([np.array(leaf)[0] for leaf in point])
+    return replace(outcomes, params=params, statistics=statistics)

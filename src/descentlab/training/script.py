@@ -11,6 +11,7 @@ from descentlab.optimizers.snippets import constructor_call
 from descentlab.optimizers.units import in_units
 from descentlab.support.scripts import Script
 from descentlab.support.words import Code, printable
+from descentlab.training.loop import step_key
 from descentlab.training.pairing import traced_for
 from descentlab.training.run import Run
 
@@ -47,12 +48,14 @@ def script_for(run: Run) -> Script:
     config, optimizer = run.config, run.optimizer_spec
     title = f"{run.optimizer} under {run.schedule}, on {run.problem.name}, in plain optax."
     script = Script(" ".join(printable(title).split()))
-    script.add('jax.config.update("jax_enable_x64", True)')
+    script.add(f'jax.config.update("jax_enable_x64", {config.is_double})')
     run.problem.write_cost(script)
     # A start and a schedule are no one's data.
     holds_data = script.holds_data
     script.add(script.definition("start", config.start), *_rates(script, run))
     script.holds_data = holds_data
+    if config.task.carried:
+        script.add(script.definition("statistics", config.statistics))
 
     if optimizer.base == "fista":
         has_lasso = bool(config.task.proximal)
@@ -62,25 +65,48 @@ def script_for(run: Run) -> Script:
     else:
         begin, point = _optax_step(script, run)
 
-    loop, batch = "for rate in rates:", "data"
+    _loop(script, run, begin, point)
+    script.add("costs = np.array(costs)", 'print("final cost:", costs[-1])', *_gaps(run))
+    return script
+
+
+def _loop(script: Script, run: Run, begin: str, point: str) -> None:
+    config, task = run.config, run.config.task
+    loop, rows = "for number, rate in enumerate(rates):", "data"
     if config.batch_size:
         script.add(
             BATCHES.format(
                 seed=config.seed, size=config.batch_size, rows=run.problem.n_rows
             ).strip()
         )
-        loop, batch = "for rate, batch in zip(rates, batches()):", "batch"
+        loop, rows = "for number, (rate, rows) in enumerate(zip(rates, batches())):", "rows"
+    key = "None"
+    if task.noiseless:
+        script.imports.add("from jax import Array")
+        script.add(inspect.getsource(step_key))
+        key = f"step_key({config.seed % 2**32}, number)"
+
+    def given(rows: str, key: str = "None") -> str:
+        statistics = "statistics" if task.carried else "None"
+        return f"({rows}, {key}, {statistics})" if task.noiseless or task.carried else rows
+
     script.add(
         begin,
-        "measure = jax.jit(cost)",
-        "costs = [measure(start, data)]",
+        f"measure = jax.jit({'noiseless' if task.noiseless else 'cost'})",
+        "carried = jax.jit(carried)" if task.carried else "",
+        f"costs = [measure(start, {given('data')})]",
         loop,
-        f"    params, state = step(params, state, rate, {batch})",
-        f"    costs.append(measure({point}, data))",
+        f"    batch = {given(rows, key)}",
+        f"    statistics = carried({point}, batch)" if task.carried else "",
+        "    params, state = step(params, state, rate, batch)",
+        f"    costs.append(measure({point}, {given('data')}))",
         "" if point == "params" else f"params = {point}",
     )
-    script.add("costs = np.array(costs)", 'print("final cost:", costs[-1])', *_gaps(run))
-    return script
+    if task.held_out:
+        script.add(
+            f"held_out = jax.tree.map(float, scores(params, {given('validation')}))",
+            'print("held out:", held_out)',
+        )
 
 
 def _rates(script: Script, run: Run) -> list[str]:

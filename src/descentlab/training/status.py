@@ -93,7 +93,8 @@ def _growing(steps: Integers, logs: Floats) -> Mask:
 def _improving(steps: Integers, levels: Floats, can_cycle: bool) -> Mask:
     """Falling through the second half of the run, by more than its ripples or noise explain."""
     recent = levels[np.searchsorted(steps, steps[-1] // 2) :]
-    count = min(6, len(recent))
+    if (count := min(6, len(recent))) < 2:
+        return levels[-1] < levels[0]
     parts = recent[len(recent) % count :].reshape(count, -1, levels.shape[1])
     peaks, means = parts.max(axis=1), parts.mean(axis=1)
     is_steady = (peaks[1:] < peaks[:-1] - NOISE).all(axis=0)

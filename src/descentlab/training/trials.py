@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from descentlab.optimizers.schedules import Schedule
-from descentlab.problems.problem import Criterion
 from descentlab.support.pickling import HoldsFunctions
 from descentlab.support.types import Floats, Integers, Mask, PyTree
+from descentlab.training.criterion import Criterion
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +84,15 @@ class Outcomes:
     status: np.ndarray
     #: The first step from which the gap stays under the tolerance; NaN if there is none.
     steps_to_tolerance: Floats
-    #: Gradient evaluations up to that step, or in the whole run.
+    #: The first at which the criterion's goal was met; NaN likewise.
+    steps_to_goal: Floats
+    #: Gradient evaluations up to the tolerance, or in the whole run.
     evaluations: Floats
     #: Whether it climbed far above its start on the way, or is growing again at the end.
     is_unstable: Mask
     steps: Integers
-    #: Each metric at `steps`: "cost", and "gap", which is NaN where the minimum is unknown.
+    #: Each metric at `steps`: "cost", and "gap", which is NaN where the minimum is unknown; then
+    #: those of the held-out rows. Any is NaN at a step where it was not measured.
     metrics: dict[str, Floats]
     criterion: Criterion
     #: The tolerance that was applied: never finer than the minimum is known.
@@ -100,11 +103,11 @@ class Outcomes:
     seconds: float = np.nan
     #: For a lone trial: where it ended, and its flattened parameters at `path_steps`.
     params: PyTree = None
+    statistics: PyTree = None
     path: Floats | None = None
     path_steps: Integers = field(default_factory=lambda: np.zeros(0, int))
 
-    PER_TRIAL = ("status", "steps_to_tolerance", "evaluations", "is_unstable")
-    FIGURES = ("status", "steps_to_tolerance", "final_gap", "final_cost")
+    PER_TRIAL = ("status", "steps_to_tolerance", "steps_to_goal", "evaluations", "is_unstable")
 
     @property
     def gaps(self) -> Floats:
@@ -115,26 +118,49 @@ class Outcomes:
         return self.metrics["cost"]
 
     @property
-    def curves(self) -> Floats:
-        """The metric that the trials are ranked by."""
-        return self.metrics[self.criterion.metric]
+    def scores(self) -> dict[str, Floats]:
+        """The metrics of the held-out rows."""
+        return {name: own for name, own in self.metrics.items() if name not in ("cost", "gap")}
 
     @property
-    def goal(self) -> float | None:
-        """The value of that metric under which a trial has converged, if there is one."""
-        return self.tolerance if self.criterion.has_tolerance else None
+    def curves(self) -> Floats:
+        """The metric that the trials are ranked by, signed so that lower is better."""
+        values = self.metrics[self.criterion.metric]
+        return -values if self.criterion.maximize else values
+
+    @property
+    def target(self) -> float | None:
+        """The level of `curves` at which a trial has arrived, if there is one."""
+        criterion = self.criterion
+        if criterion.goal is not None:
+            return criterion.sign * criterion.goal
+        return self.tolerance if criterion.is_gap else None
+
+    @property
+    def arrivals(self) -> Floats:
+        """The steps to the target; NaN for a trial that did not get there."""
+        return self.steps_to_tolerance if self.criterion.has_tolerance else self.steps_to_goal
 
     def figures(self) -> dict[str, np.ndarray]:
         """The columns of a table of trials."""
-        values = self.status, self.steps_to_tolerance, self.gaps[-1], self.costs[-1]
-        return dict(zip(self.FIGURES, values, strict=True))
+        figures = {
+            "status": self.status,
+            "steps_to_tolerance": self.steps_to_tolerance,
+            "final_gap": self.gaps[-1],
+            "final_cost": self.costs[-1],
+            **{name: values[-1] for name, values in self.scores.items()},
+        }
+        return figures | (
+            {} if self.criterion.goal is None else {"steps_to_goal": self.steps_to_goal}
+        )
 
     def sort_key(self) -> Floats:
-        """Lower first: whether it failed, the steps to tolerance, and the metric's last value."""
-        failure = (self.status == "diverged") + 2 * (self.status == "error")
-        # Far under the tolerance a gap is rounding, which would let the data's unit steer a search.
-        final = self.curves[-1] if self.goal is None else np.maximum(self.curves[-1], self.goal**2)
-        keys = np.array([failure, self.steps_to_tolerance, final], float)
+        """Lower first: whether it failed, the steps to the target, and the metric's last value."""
+        failure, final = (self.status == "diverged") + 2 * (self.status == "error"), self.curves[-1]
+        if self.criterion.is_gap:
+            # Far under the tolerance a gap is rounding, which would let units steer a search.
+            final = np.maximum(final, self.tolerance**2)
+        keys = np.array([failure, self.arrivals, final], float)
         return np.where(np.isfinite(keys), keys, np.inf)
 
     def best_first(self) -> Integers:
@@ -154,18 +180,6 @@ class Outcomes:
         }
         return replace(parts[0], metrics=metrics, **arrays)
 
-    @classmethod
-    def failed(
-        cls, count: int, steps: Integers, criterion: Criterion, tolerance: float, error: str
-    ) -> "Outcomes":
-        nothing = np.full((len(steps), count), np.nan)
-        status = np.full(count, "error", dtype=object)
-        metrics = {"cost": nothing, "gap": nothing}
-        is_unstable = np.zeros(count, bool)
-        return cls(
-            status, nothing[0], nothing[0], is_unstable, steps, metrics, criterion, tolerance, error
-        )
-
     def below(self, minimum: float | None) -> list[str]:
         """A note if the cost went clearly under what was given as its minimum."""
         is_under = (self.costs < (minimum or 0.0)) & (self.gaps > 10 * self.tolerance)
@@ -176,7 +190,7 @@ class Outcomes:
     def at_steps(self, steps: Integers) -> "Outcomes":
         """A lone run's, with only the curves that a block would have kept."""
         metrics = {name: values[steps] for name, values in self.metrics.items()}
-        return replace(self, steps=steps, metrics=metrics, params=None, path=None)
+        return replace(self, steps=steps, metrics=metrics, params=None, statistics=None, path=None)
 
     def take(self, chosen: Any) -> "Outcomes":
         metrics = {name: values[..., chosen] for name, values in self.metrics.items()}

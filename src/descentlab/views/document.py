@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DIGITS = {"final_gap": 2, "gap": 2, "gap_low": 2, "gap_high": 2, "rate_window": 3, "seconds": 2}
 DIGITS |= {"std_error": 4, "95% from": 5, "to": 5, "correlation": 3}
 USUAL_DIGITS = 6
-COUNTS = ("steps", "steps_to_tolerance", "gradient_evaluations")
+COUNTS = ("steps", "steps_to_tolerance", "steps_to_goal", "gradient_evaluations")
 HEADINGS = {
     "learning_rate": "rate",
     "steps_to_tolerance": "steps",
@@ -45,6 +45,8 @@ class Section:
     spare: Sequence[str] = ()
     #: Columns of settings, which are shown in full so that they can be typed in again.
     exact: Sequence[str] = ("learning_rate",)
+    #: Whether the table's headings are a user's own words, to be shown just as they are.
+    keeps_headings: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
     columns = [str(column) for column in table.columns]
 
     def shown(value: Any, column: str) -> str:
+        column = "" if section.keeps_headings else column
         is_exact = column in section.exact and isinstance(value, float) and np.isfinite(value)
         return exactly(value) if is_exact else text_of(value, column, section.digits)
 
@@ -90,7 +93,7 @@ def cells(section: Section) -> tuple[list[str], list[bool], list[list[str]]]:
         for row in table.itertuples(index=False)
     ]
     return (
-        list(map(heading, columns)),
+        columns if section.keeps_headings else list(map(heading, columns)),
         [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes],
         rows,
     )

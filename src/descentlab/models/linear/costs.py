@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
+import jax.numpy as jnp
 import numpy as np
 
 from descentlab.maths import linear
@@ -15,10 +16,11 @@ from descentlab.models.linear.blocked import (
     in_blocks,
     mean_loss,
 )
+from descentlab.models.linear.design import factor_of
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.solvers.newton import EPSILON
 from descentlab.models.linear.solvers.program import ConvexProgram
-from descentlab.problems.problem import Data, Proximal, Task
+from descentlab.problems.problem import Data, HeldOut, Proximal, Task
 from descentlab.support.types import Array, Floats, Integers, Scalar
 
 #: A lowest cost this many times the unit of the gap would cost the gap its last digits.
@@ -73,7 +75,7 @@ class Costs:
     def excess(self, theta: Array, data: LinearData) -> Array:
         """J − J*, with the digits that subtracting two costs would lose. For the squared loss it
         is ‖Xθ − Xθ*‖²/2m and the like for each penalty: terms that are never negative."""
-        rows, fixed = data
+        rows, fixed = data.rows, data.fixed
         optimum, fitted = fixed.optimum, fixed.fitted
         assert optimum is not None and fitted is not None
         if isinstance(rows, RowBlocks):
@@ -120,6 +122,24 @@ def _rows_of(program: ConvexProgram, optimum: Floats | None) -> tuple[RowForm, I
     return (X, y), order
 
 
+def _held_out(problem: Regression) -> HeldOut | None:
+    test, metrics = problem.origin.test, problem.metrics
+    if not (test and test.count):
+        return None
+
+    def scores(theta: Array, data: Data) -> Array:
+        (X, y), delta = data.rows, data.fixed.delta
+        return jnp.array(
+            [metric(X @ theta, y, delta).sum() / len(y) for metric in metrics.values()]
+        )
+
+    if problem.settings.loss_fn.is_quadratic:
+        return HeldOut(
+            problem.scaling.reduced(factor_of(test, problem.encoding)), tuple(metrics), scores
+        )
+    return HeldOut(problem.held_out_rows, tuple(metrics), scores)
+
+
 def task_of(problem: Regression) -> Task:
     settings, program, optimum = problem.settings, problem.program, problem.optimum
     costs = Costs(settings.loss, bool(settings.ridge), bool(settings.lasso))
@@ -163,7 +183,9 @@ def task_of(problem: Regression) -> Task:
         minimum=minimum,
         baseline=baseline if baseline and baseline > 100 * max(rounding, uncertainty) else None,
         rounding=rounding,
+        rounding_power=2 if settings.loss_fn.is_quadratic else 1,
         uncertainty=uncertainty,
+        held_out=_held_out(problem),
         work=work_of(settings.loss_fn, *X.shape),
         proximal=Proximal(costs.smooth, costs.prox) if settings.lasso else None,
     )

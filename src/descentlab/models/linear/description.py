@@ -13,7 +13,7 @@ from descentlab.data.reading.tokens import spelled, tidy
 from descentlab.data.selection import select
 from descentlab.data.statistics import FENCE, column_types, statistics
 from descentlab.data.table import Table
-from descentlab.models.linear.building import classifies, on_rows
+from descentlab.models.linear.building import loss_in, on_rows
 from descentlab.models.linear.regression import Regression
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.types import Floats, Integers
@@ -136,9 +136,10 @@ def description_of(request: TableRequest) -> Description:
     (table, target, options), names = open_table(request, LANDSCAPES), request.features
     for name in (*as_texts(target), *(names or ())):
         table.index(name)
-    problem, notes, is_binary = None, list(table.notes), classifies(options)
+    problem, notes, most_classes = None, list(table.notes), loss_in(options).most_classes
+    options.pop("hidden", None)  # the table is the same whatever is built on it
     try:
-        dataset = select(table, target, names, is_binary=is_binary)
+        dataset = select(table, target, names, most_classes)
     except ValueError as error:
         notes.append(str(error))
     else:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,11 @@ from descentlab.models.linear.assumptions import Check, check_assumptions, why_u
 from descentlab.models.linear.fit_report import SOLVED
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.penalty_path import penalty_path
+from descentlab.models.linear.predictor import Predictor
 from descentlab.models.linear.records import to_private, to_record
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.residual_sums import Shown
-from descentlab.models.linear.scores import score_names, scores, standard_errors
+from descentlab.models.linear.scores import scores, standard_errors
 from descentlab.models.linear.solvers.program import Certificate
 from descentlab.models.saving import save
 from descentlab.support.checks import suggests_keywords
@@ -28,10 +29,6 @@ from descentlab.support.files import PathLike
 from descentlab.support.types import Floats, Marks, TableLike
 from descentlab.support.words import script
 from descentlab.views.document import Document, Plot, Section
-from descentlab.views.result import Result
-
-if TYPE_CHECKING:
-    from descentlab.models.linear.predictions import Predictions
 
 
 def _path_figure(problem: Regression, penalty: str) -> Any:
@@ -39,7 +36,7 @@ def _path_figure(problem: Regression, penalty: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
+class Fit(Predictor):
     problem: Regression
     _model: Model
     #: "exact"; "approximate" if the solver could not certify it; "edited" if its file was; or the
@@ -85,17 +82,6 @@ class Fit(Result):
         if rows is None or not rows.count:
             return None
         return {"rows": rows.count, **scores(self.problem, self._model, rows)}
-
-    if not TYPE_CHECKING:  # it would hide slips from the type checker
-
-        def __getattr__(self, name: str) -> float:
-            """Each score of any loss, such as `r2` or `deviance`; NaN where it does not apply."""
-            if name not in score_names():
-                raise AttributeError(f"'Fit' object has no attribute {name!r}")
-            return self.scores.get(name, np.nan)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *score_names()]
 
     @property
     def certificate(self) -> Certificate | None:
@@ -145,70 +131,12 @@ class Fit(Result):
         problem, notes = self.problem, list(self.problem.notes)
         if not problem.encoding.intercept and "r2" in self.scores:
             notes.append("With no intercept, R² is uncentred: it compares with predicting zero.")
-        if certificate := self.certificate:
-            size = f"its {certificate.kind}, at {certificate.value:.2g} of the terms that cancel"
-            notes.append(
-                f"The optimum is certified by {size}."
-                if certificate.is_small
-                else f"This may not be the optimum: float64 cannot lower {size}. Look for a wild "
-                "value, with describe."
-            )
-        if self.status == "edited":
-            notes.append("The model's file was edited, and it predicts as the file now says.")
+        notes += fit_report.status_notes(self.status, self.certificate)
         if not problem.settings.is_least_squares:
             notes.append("Standard errors and checks are given only for plain least squares.")
         elif problem.origin.rows and (reason := why_unchecked(problem, problem.best)):
             notes.append(reason)
         return notes
-
-    @suggests_keywords
-    def predict(
-        self,
-        new: TableLike | ArrayLike,
-        *,
-        missing: Marks = (),
-        decimal: str | None = None,
-        sheet: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-    ) -> Floats:
-        """A prediction for each row of an array, a DataFrame or a file; NaN where there is none.
-
-        For the logistic loss it is the probability of the positive class, the last in sorted order;
-        for Poisson's, the mean count.
-        A table's columns are matched by name. `predictions` also says why one is missing.
-        """
-        if isinstance(new, pd.Series) and pd.api.types.is_string_dtype(new.index):
-            # One row by name, unless its labels are those of a lone column's rows.
-            names = {name for name, _ in self.problem.encoding.variables}
-            new = new.to_frame().T.infer_objects() if names & set(new.index) else new
-        if self._is_table(new):
-            found = self.predictions(
-                new, missing, decimal=decimal, sheet=sheet, header=header, encoding=encoding
-            )
-            return found.table["prediction"].to_numpy(copy=True)
-        return self.problem.predict(self._model, rows_of(new, self.problem.encoding.variables))
-
-    @suggests_keywords
-    def predictions(
-        self,
-        new: TableLike,
-        missing: Marks = (),
-        *,
-        decimal: str | None = None,
-        sheet: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-    ) -> "Predictions":
-        """The predictions for a DataFrame or a file, with the reason for each that is missing."""
-        from descentlab.data.matching import table_for
-        from descentlab.models.linear.predictions import Predictions
-
-        variables, formats = self.problem.encoding.variables, self.problem.origin.formats
-        options = replace(
-            read_options(missing, (), decimal, sheet, header, encoding), keeps_rows=True
-        )
-        return Predictions(self.problem, self._model, table_for(new, variables, formats, options))
 
     @suggests_keywords
     def update(
@@ -266,12 +194,8 @@ class Fit(Result):
         is_fresh = self.problem.origin.rows is not None
         save(path, record, to_private(self.problem), self._revisions, is_fresh)
 
-    def _is_table(self, new: Any) -> bool:
-        if isinstance(new, pd.DataFrame):
-            # A frame made straight from an array has no names to match.
-            names = [name for name, _ in self.problem.encoding.variables]
-            return not isinstance(new.columns, pd.RangeIndex) or names[:1] != ["x1"]
-        return isinstance(new, str) or hasattr(new, "__fspath__")
+    def _predicted(self, columns: Floats) -> Floats:
+        return self.problem.predict(self._model, columns)
 
     def summary(self) -> Document:
         document = self._without_notes()

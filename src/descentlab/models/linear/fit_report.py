@@ -1,15 +1,19 @@
 """The sections that show a fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from descentlab.models.linear.assumptions import Check
+from descentlab.models.linear.design import Design
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.residual_sums import INFLUENTIAL, Shown
+from descentlab.models.linear.solvers.program import Certificate
+from descentlab.support.types import Floats
 from descentlab.support.words import counted
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import canvas, fits, residuals
@@ -18,6 +22,8 @@ from descentlab.views.figures.canvas import Figure
 SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_loss": "log-loss"}
 #: The statuses of a fit that a solver made.
 SOLVED = ("exact", "approximate")
+
+Predict: TypeAlias = Callable[[Floats], Floats]
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
@@ -35,9 +41,6 @@ def summary(
     test: dict[str, float] | None,
     checks: dict[str, Check],
 ) -> Document:
-    rows = [{"": "training", "rows": problem.n_rows, **scores}]
-    rows += [{"": "held out", **test}] if test else []
-    names = SCORE_NAMES | ({} if problem.encoding.intercept else {"r2": "uncentred R²"})
     terms = table.rename(columns={"low": "95% from", "high": "to"})
     is_trained = "exact" in table
     whose = "The standard errors and intervals are those of the exact fit, not of this run."
@@ -45,20 +48,46 @@ def summary(
         Section("Coefficients", [whose] if is_trained and "low" in table else [], terms, digits=10),
         Section(
             "Scores of this run" if is_trained else "Scores",
-            table=pd.DataFrame(rows).rename(columns=names),
+            table=scores_table(problem, scores, test),
         ),
         Section(
             "Checks of the exact fit" if is_trained else "Checks",
             [f"{'✓' if check.ok else '!'} {check.sentence}" for check in checks.values()],
         ),
     ]
+    return Document(f"Fit on {problem.name}", headline(problem, status, cost), sections)
+
+
+def headline(design: Design, status: str, cost: float) -> str:
     kind = status if status in (*SOLVED, "edited") else "trained"
     at = f", at a cost of {cost:.12g}" if np.isfinite(cost) else ""
-    headline = (
-        f"The {kind} fit of '{problem.target.name}' to {counted(problem.n_rows, 'row')}{at} "
-        f"({problem.settings.loss} loss)."
+    return (
+        f"The {kind} fit of '{design.target.name}' to {counted(design.n_rows, 'row')}{at} "
+        f"({design.settings.loss} loss)."
     )
-    return Document(f"Fit on {problem.name}", headline, sections)
+
+
+def scores_table(
+    design: Design, scores: dict[str, float], test: dict[str, float] | None
+) -> pd.DataFrame:
+    rows = [{"": "training", "rows": design.n_rows, **scores}]
+    rows += [{"": "held out", **test}] if test else []
+    names = SCORE_NAMES | ({} if design.encoding.intercept else {"r2": "uncentred R²"})
+    return pd.DataFrame(rows).rename(columns=names)
+
+
+def status_notes(status: str, certificate: Certificate | None) -> list[str]:
+    if status == "edited":
+        return ["The model's file was edited, and it predicts as the file now says."]
+    if not certificate:
+        return []
+    size = f"its {certificate.kind}, at {certificate.value:.2g} of the terms that cancel"
+    if certificate.is_small:
+        return [f"The optimum is certified by {size}."]
+    return [
+        f"This may not be the optimum: float64 cannot lower {size}. Look for a wild value, with "
+        "describe."
+    ]
 
 
 def details(
@@ -111,20 +140,26 @@ def _of_the_exact_fit(draw: Callable[[], Figure]) -> Figure:
 
 def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Figure:
     at = partial(problem.predict, model)
-    values, y = problem.sample()
-    variables, (target, classes) = problem.encoding.variables, problem.target
+    lines = {} if is_exact else {"this run": at}
+    if is_exact and problem.optimum is None:
+        lines["approximate fit"] = at
+    elif problem.optimum is not None:
+        lines["exact fit"] = partial(problem.predict, problem.best)
+    return model_drawing(problem, at, lines)
+
+
+def model_drawing(design: Design, at: Predict, lines: Mapping[str, Predict]) -> Figure:
+    """Of the model `at`; or with one numeric column, of `lines` over the rows."""
+    values, y = design.sample()
+    variables, (target, classes) = design.encoding.variables, design.target
     if len(variables) != 1 or variables[0].levels:
         if classes:
             return fits.probabilities(classes, y, at(values))
         return fits.actual_against_predicted(target, y, at(values))
     grid = np.linspace(values.min(), values.max(), 300)[:, None]
-    lines = {} if is_exact else {"this run": at(grid)}
-    if is_exact and problem.optimum is None:
-        lines["approximate fit"] = at(grid)
-    elif problem.optimum is not None:
-        lines["exact fit"] = problem.predict(problem.best, grid)
     names = variables[0].name, f"probability of {classes[1]}" if classes else target
-    return fits.line_over_data(names, values[:, 0], y, grid[:, 0], lines)
+    drawn = {label: line(grid) for label, line in lines.items()}
+    return fits.line_over_data(names, values[:, 0], y, grid[:, 0], drawn)
 
 
 def optimum_plots(problem: Regression) -> dict[str, Plot]:

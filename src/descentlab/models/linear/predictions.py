@@ -1,7 +1,7 @@
 """A model's predictions for the rows of a table."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from descentlab.data.matching import matched
 from descentlab.data.table import Table
-from descentlab.models.linear.model import Model
-from descentlab.models.linear.regression import Regression
+from descentlab.models.linear.design import Design
+from descentlab.support.types import Floats
 from descentlab.support.words import counted
 from descentlab.views.exports import csv_header, csv_lines, plain
 
@@ -22,30 +22,48 @@ MAX_REASONS = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    _problem: Regression
-    _model: Model
+    _problem: Design
+    _predicted: Callable[[Floats], Floats]
     _source: Table
 
     def __getstate__(self) -> dict[str, Any]:
         # The source may be a file, so what is read from it goes in its place.
-        return {"table": self.table, "notes": self.notes, "_lines": list(self.csv())}
+        known = {name: getattr(self, name) for name in ("_found", "table", "notes")}
+        return known | {"_lines": list(self.csv())}
+
+    @cached_property
+    def _found(self) -> tuple[Floats, np.ndarray]:
+        """The predictions, and why each that is missing is."""
+        values, reasons = [], []
+        for block in matched(self._source, self._problem.encoding.variables):
+            own = self._predicted(block.values)
+            is_finite = np.isfinite(own).all(axis=tuple(range(1, own.ndim)))
+            block.reasons[(block.reasons == "") & ~is_finite] = "the values are too large"
+            own[block.reasons != ""] = np.nan
+            values.append(own)
+            reasons.append(block.reasons)
+        return np.concatenate(values), np.concatenate(reasons)
+
+    @property
+    def values(self) -> Floats:
+        """As `predict` gives them."""
+        return self._found[0]
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each one given, in order. Where `prediction` is missing, `note` says why."""
-        parts = []
-        for block in matched(self._source, self._problem.encoding.variables):
-            scores = self._problem.predict(self._model, block.values)
-            is_known = block.reasons == ""
-            block.reasons[is_known & ~np.isfinite(scores)] = "the values are too large"
-            scores[block.reasons != ""] = np.nan
-            columns = {"prediction": scores}
-            if classes := self._problem.target.levels:
-                columns["class"] = np.where(
-                    np.isnan(scores), "", np.where(scores > 0.5, classes[1], classes[0])
-                )
-            parts.append(pd.DataFrame(columns | {"note": block.reasons}))
-        return pd.concat(parts, ignore_index=True)
+        """A row for each one given, in order. Where `prediction` is missing, `note` says why.
+
+        Under softmax it is the likeliest class, and each class has a column of probabilities.
+        """
+        (values, reasons), classes = self._found, self._problem.target.levels
+        columns: dict[str, Any] = {"prediction": values}
+        if classes:
+            codes = values > 0.5 if values.ndim == 1 else values.argmax(axis=1)
+            names = np.where(reasons == "", np.array(classes)[codes.astype(int)], "")
+            columns["class" if values.ndim == 1 else "prediction"] = names
+        if classes and values.ndim > 1:
+            columns |= {f"P({name})": own for name, own in zip(classes, values.T, strict=True)}
+        return pd.DataFrame(columns | {"note": reasons})
 
     @cached_property
     def notes(self) -> list[str]:

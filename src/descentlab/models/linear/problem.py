@@ -1,6 +1,5 @@
 """A regression as a problem: what it offers to the loop, to theory and to reports."""
 
-import hashlib
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -8,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from descentlab.data.arrays import floats
-from descentlab.models.linear.provenance import IN_MEMORY, Provenance
-from descentlab.models.linear.regression import MAX_ROWS_DRAWN, Regression, factor_of
+from descentlab.models.linear.design import MAX_ROWS_DRAWN, factor_of
+from descentlab.models.linear.provenance import Provenance
+from descentlab.models.linear.regression import Regression
 from descentlab.problems.problem import Problem, Quadratic, Scales, TableView, Task
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
@@ -63,41 +63,17 @@ class LinearProblem(Regression, Problem[Floats]):
         )
 
     def write_cost(self, script: "Script") -> None:
-        settings, loss = self.settings, self.settings.loss_fn
-        ones = "a column of ones, then " if self.encoding.intercept else ""
-        scaled = "standardised features" if settings.scale == "standard" else "features as they are"
-        script.add(f"# data is (X, y). X has {ones}the {scaled}.", self._data_line(script))
-        formula = loss.formula or "loss(s, y, delta)"
-        if not loss.formula:
-            script.add(script.definition("loss", loss.value))
-        weights = "params[1:]" if self.encoding.intercept else "params"
-        ridge = f" + {settings.ridge!r} / 2 * jnp.sum({weights} ** 2)" if settings.ridge else ""
-        script.add(
-            f"def {'smooth' if settings.lasso else 'cost'}(params, data):",
-            f"    # {loss.summary}",
-            "    X, y = data",
-            "    s = X @ params",
-            f"    delta = {settings.huber_delta!r}" if "delta" in formula else "",
-            f"    return jnp.mean({formula}){ridge}",
+        self.write_data(script)
+        self.write_loss(
+            script, "X @ params", "[params[1:]]" if self.encoding.intercept else "[params]"
         )
-        if settings.lasso:
+        if self.settings.lasso:
             free = ".at[0].set(0)" if self.encoding.intercept else ""
-            script.add(f"lasso = jnp.full({self.start.size}, {settings.lasso!r}){free}")
-            script.add(
-                "def cost(params, data):",
-                "    return smooth(params, data) + jnp.sum(lasso * params * jnp.sign(params))",
-            )
             script.add(
                 "def prox(params, rate):",
-                "    return params - jnp.clip(params, -rate * lasso, rate * lasso)",
+                f"    limit = rate * jnp.full({self.start.size}, {self.settings.lasso!r}){free}",
+                "    return params - jnp.clip(params, -limit, limit)",
             )
-
-    def _data_line(self, script: "Script") -> str:
-        function, arguments, _ = self.origin.call or ("", (), {})
-        if function != "load" or arguments == (IN_MEMORY,):
-            return script.definition("data", self.rows)
-        script.imports.add("import descentlab as dl")
-        return f"data = {self.source}.rows"
 
     def quadratic(self, start: Floats) -> Quadratic | None:
         if not (self.settings.is_quadratic and self.rank):
@@ -105,24 +81,10 @@ class LinearProblem(Regression, Problem[Floats]):
         flat = 0 if self.settings.ridge else len(start) - self.rank
         return Quadratic(self.spectrum_from(start), self.trained(self.best), self.best.cost, flat)
 
-    def standardised(self) -> Self | None:
-        return None if self.settings.scale == "standard" else self.with_settings(scale="standard")
-
     def resampled(self, seed: int) -> Self:
         drawn = np.random.default_rng(seed).integers(self.n_rows, size=self.n_rows)
         rows = self.dataset.subset(np.bincount(drawn, minlength=self.n_rows))
         return replace(self, origin=Provenance(self.name), factor=factor_of(rows, self.encoding))
-
-    @property
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(repr((self.target, self.encoding, self.settings)).encode())
-        if self.origin.rows is None:
-            digest.update(np.vstack([self.factor.mean, self.factor.centred]).tobytes())
-        for rows in filter(None, (self.origin.rows and self.dataset, self.origin.test)):
-            digest.update(str(rows.count).encode())
-            for values, y in rows.blocks():
-                digest.update(np.column_stack([values, y]).tobytes())
-        return digest.hexdigest()
 
     def checked_start(self, start: Any) -> Floats:
         theta = floats("start", start)

@@ -1,67 +1,30 @@
 """A linear model on a table."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from descentlab.data.dataset import Dataset
-from descentlab.data.encoding import Encoding, Variable
 from descentlab.maths.losses import IDENTITY
+from descentlab.models.linear.design import Design, factor_of
 from descentlab.models.linear.model import Model, round_centre
 from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of, wild_rows
-from descentlab.models.linear.provenance import Provenance, separation_note, structure_notes
-from descentlab.models.linear.settings import Scaling, Settings
-from descentlab.models.linear.solvers.factor import Factor, factorise, mean_squared_error
+from descentlab.models.linear.provenance import separation_note, structure_notes
+from descentlab.models.linear.solvers.factor import mean_squared_error
 from descentlab.models.linear.solvers.least_squares import Solution, least_squares
 from descentlab.models.linear.solvers.program import ConvexProgram
 from descentlab.models.linear.solvers.refinement import refined
 from descentlab.problems.problem import Spectrum
 from descentlab.support.options import option
-from descentlab.support.pickling import field_values
-from descentlab.support.types import Floats, Integers
-from descentlab.support.words import call, counted
-
-MAX_ROWS_DRAWN = 5000
-
-
-#: Beyond these sizes, the squares of a target's errors leave float64.
-SMALLEST_TARGET, LARGEST_TARGET = 1e-130, 1e150
-
-
-def factor_of(dataset: Dataset, encoding: Encoding) -> Factor:
-    if encoding.has_sparse and dataset.count > encoding.width + 2:
-        from descentlab.models.linear.solvers.indicators import factorise_with_indicators
-
-        def blocks() -> Iterator[tuple[Integers, Floats, Floats]]:
-            for values, y in dataset.pieces(encoding.rows_at_once):
-                yield encoding.sparse_ones(values), encoding.expand(values, True), y
-
-        factor = factorise_with_indicators(blocks, encoding.is_sparse, dataset.count)
-    else:
-        factor = factorise(lambda: dataset.encoded(encoding), dataset.count)
-    if not (np.isfinite(factor.magnitude).all() and factor.magnitude[-1] < LARGEST_TARGET):
-        raise dataset.not_finite(encoding)
-    if 0 < factor.magnitude[-1] < SMALLEST_TARGET:
-        raise ValueError(
-            f"The values of '{dataset.target.name}', about {factor.magnitude[-1]:.0e}, are too "
-            "small to square in float64. Use smaller units."
-        )
-    return factor
+from descentlab.support.types import Floats
+from descentlab.support.words import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Regression:
+class Regression(Design):
     """The table, the cost and its optimum. `LinearProblem` offers it to the training loop."""
-
-    origin: Provenance
-    target: Variable
-    encoding: Encoding
-    settings: Settings
-    factor: Factor
 
     def __repr__(self) -> str:
         return (
@@ -69,20 +32,6 @@ class Regression:
             f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}, "
             f"{self.settings.loss} loss>"
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return field_values(self)
-
-    @property
-    def name(self) -> str:
-        return self.origin.name
-
-    @property
-    def source(self) -> str:
-        if self.origin.call is None:
-            return "...  # the rows of a saved model"
-        function, arguments, keywords = self.origin.call
-        return call(function, *arguments, **keywords)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -94,10 +43,6 @@ class Regression:
         if self.settings.loss_fn.escape and self.origin.rows and self._why_unbounded:
             structure.append(self._why_unbounded)
         return (*self.origin.notes, *self.encoding.notes(), *structure)
-
-    @property
-    def n_rows(self) -> int:
-        return self.factor.count
 
     @property
     def rank(self) -> int:
@@ -115,57 +60,9 @@ class Regression:
     def start(self) -> Floats:
         return np.zeros(self.encoding.intercept + self.encoding.width)
 
-    @property
-    def dataset(self) -> Dataset:
-        if self.origin.rows is None:
-            raise ValueError(
-                "A saved or updated model no longer has its rows. Load the data again."
-            )
-        if self.origin.rows.is_borrowed:
-            self._check_unchanged(self.origin.rows)
-        return self.origin.rows
-
-    def _check_unchanged(self, rows: Dataset) -> None:
-        """The rows must still have the factor's sums, and its products with the target."""
-        factor, mean = self.factor, self.factor.mean[-1]
-        sums = sum(
-            np.column_stack([(sides := np.array([np.ones(len(y)), y - mean])) @ X, sides @ y])
-            for X, y in rows.encoded(self.encoding)
-        )
-        expected = [factor.mean, factor.centred[:, -1] @ factor.centred / factor.count]
-        sizes = np.outer([1, factor.magnitude[-1]], factor.magnitude)
-        if not (np.abs(sums / factor.count - np.array(expected)) <= 1e-10 * sizes).all():
-            raise ValueError("X or y has changed since this problem was made. Make it again.")
-
-    def features_of_one_row(self) -> list[str]:
-        """The levels, as column=level, that only one row has."""
-        counts, names = iter(self.factor.mean * self.n_rows), []
-        for (name, levels), terms in zip(self.encoding.variables, self.encoding.terms, strict=True):
-            own = {term: next(counts) for term in terms}
-            own.setdefault(0, self.n_rows - sum(own.values()))
-            names += [f"{name}={levels[t]}" for t, n in own.items() if levels and abs(n - 1) < 0.5]
-        return names
-
-    def sample(self, most: int = MAX_ROWS_DRAWN) -> tuple[Floats, Floats]:
-        """Up to about `most` training rows for drawing, as (columns in their own units, target)."""
-        return self.dataset.sample(most)
-
-    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
-        """(features in their own units, target), a block of rows at a time."""
-        return self.dataset.encoded(self.encoding)
-
-    @cached_property
-    def scaling(self) -> Scaling:
-        return Scaling.of(self.factor, self.settings.scale, self.encoding.intercept)
-
     @cached_property
     def reduced(self) -> tuple[Floats, Floats]:
         return self.scaling.reduced(self.factor)
-
-    @cached_property
-    def rows(self) -> tuple[Floats, Floats]:
-        features, y = self.dataset.in_memory(self.encoding)
-        return self.scaling.columns(features), y
 
     @cached_property
     def solution(self) -> Solution:
@@ -265,10 +162,6 @@ class Regression:
         theta = self.start
         theta[: self.encoding.intercept] = best_constant(self.fitted_rows(), self.settings)
         return theta
-
-    def with_settings(self, **changes: Any) -> Self:
-        """The same rows with another scale or penalty."""
-        return replace(self, settings=replace(self.settings, **changes))
 
     def trained(self, model: Model) -> Floats:
         """A model's parameters, as trained."""

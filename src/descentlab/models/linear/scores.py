@@ -4,8 +4,9 @@ import numpy as np
 
 from descentlab.data.dataset import Dataset
 from descentlab.maths.losses import IDENTITY, LOSSES, RowFunction
+from descentlab.models.linear.design import factor_of
 from descentlab.models.linear.model import Model
-from descentlab.models.linear.regression import Regression, factor_of
+from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.solvers.factor import Factor, column_norms, mean_squared_error
 from descentlab.models.linear.solvers.least_squares import Solution
 from descentlab.support.types import Floats

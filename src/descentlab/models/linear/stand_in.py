@@ -75,6 +75,7 @@ def stand_in_for(task: Task, program: ConvexProgram) -> Task | None:
             fixed=fixed._replace(fitted=None if fixed.fitted is None else at[0][None]),
         ),
         minimum=(task.minimum or 0.0) + float(value - whole.near.value),
+        held_out=None,
         work=work_of(loss, count, size),
     )
 

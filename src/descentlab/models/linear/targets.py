@@ -6,9 +6,11 @@ import numpy as np
 
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Variable
+from descentlab.maths.losses import MAX_CLASSES
 from descentlab.models.linear.optimum import optimum_of, typical
 from descentlab.models.linear.regression import AnyRegression
 from descentlab.models.linear.settings import Settings
+from descentlab.support.options import option
 from descentlab.support.words import listed, quoted
 
 #: At this many standard deviations, Huber's fit is 95% efficient on normal noise.
@@ -20,12 +22,14 @@ SETTLED = 1e-4
 MAX_ROUNDS = 60
 #: δ is at least this share of what the target's own spread would give.
 NARROWEST = 1e-9
+#: Up to this many classes are taken for classes however few the rows are.
+FEW_CLASSES = 5
 
 
 def with_checked_target(dataset: Dataset, settings: Settings) -> Dataset:
     loss = settings.loss_fn
     if loss.classifies:
-        return _as_two_classes(dataset, settings.loss)
+        return _as_classes(dataset, settings)
     if loss.domain:
         y = np.concatenate([y for _, y in dataset.blocks()])
         if (is_outside := ~loss.domain.holds(y) & ~np.isnan(y)).any():
@@ -38,23 +42,35 @@ def with_checked_target(dataset: Dataset, settings: Settings) -> Dataset:
     return replace(dataset, notes=(*dataset.notes, loss.note)) if loss.note else dataset
 
 
-def _as_two_classes(dataset: Dataset, loss: str) -> Dataset:
-    """The same rows with a target of 0 or 1. The positive class is the last in sorted order."""
-    name, levels = dataset.target
+def _as_classes(dataset: Dataset, settings: Settings) -> Dataset:
+    """The same rows with their classes numbered in sorted order. Of two, the last is positive."""
+    (name, levels), loss = dataset.target, settings.loss_fn
     values = np.unique(np.concatenate([np.unique(y) for _, y in dataset.blocks()]))
     if not np.isfinite(values).all():
         raise ValueError(f"The target '{name}' has NaN or infinity. Remove or fill those rows.")
-    classes = levels or tuple(f"{value:.15g}" for value in values[:1000])
-    if len(values) != 2:
+    classes = levels or tuple(f"{value:.15g}" for value in values[: MAX_CLASSES + 1])
+    found = f"'{name}' has {len(values):,}: {listed(map(quoted, classes), most=6)}"
+    if not loss.has_score_per_class and len(values) != 2:
         raise ValueError(
-            f"The {loss} loss needs a target with two values, but '{name}' has {len(values):,}: "
-            f"{listed(map(quoted, classes), most=6)}. Group them into two, or use another loss."
+            f"The {settings.loss} loss needs a target with two values, but {found}. Group them "
+            f"into two, or use another loss, such as {option('loss', 'softmax')}."
+        )
+    # Measurements would make a class of nearly every row.
+    if not 2 <= len(values) <= min(MAX_CLASSES, max(dataset.count // 2, FEW_CLASSES)):
+        raise ValueError(
+            f"The {settings.loss} loss needs from 2 to {MAX_CLASSES:,} classes, with two rows each "
+            f"on average, but in {dataset.count:,} rows {found}. Choose another target or loss."
+        )
+    note = f"The model gives the probability that '{name}' is '{classes[1]}'."
+    if loss.has_score_per_class:
+        note = (
+            f"The model gives the probability of each of the {len(classes):,} classes of '{name}'."
         )
     return replace(
         dataset,
         target=Variable(name, classes),
-        blocks=lambda: ((X, 1.0 * (y == values[1])) for X, y in dataset.blocks()),
-        notes=(*dataset.notes, f"The model gives the probability that '{name}' is '{classes[1]}'."),
+        blocks=lambda: ((X, 1.0 * values.searchsorted(y)) for X, y in dataset.blocks()),
+        notes=(*dataset.notes, note),
     )
 
 

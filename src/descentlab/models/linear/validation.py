@@ -8,10 +8,11 @@ from itertools import product
 import numpy as np
 
 from descentlab.data.encoding import Encoding
+from descentlab.models.linear.design import MAX_ROWS_DRAWN, factor_of
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.penalty_path import penalties
 from descentlab.models.linear.provenance import Provenance, Validation
-from descentlab.models.linear.regression import MAX_ROWS_DRAWN, AnyRegression, Regression, factor_of
+from descentlab.models.linear.regression import AnyRegression, Regression
 from descentlab.models.linear.scores import prediction_error
 from descentlab.models.linear.solvers.factor import Factor
 from descentlab.models.linear.solvers.least_squares import ridge_path

@@ -49,7 +49,7 @@ def race_gif(
         heights = [np.maximum(gaps, tolerance / 100) for gaps in heights]
         right.axhline(tolerance, color="#444", linewidth=1, linestyle=":")
     lines = [path._replace(x=steps, y=y) for path, y in zip(paths, heights, strict=True)]
-    ends = frame_curves(right, lines, tolerance is not None, {})
+    ends = frame_curves(right, lines, "cost" if tolerance is None else "gap", {})
     # The film ends soon after the last contestant arrives.
     arrivals = [np.flatnonzero(~(y <= (tolerance or -np.inf))).max(initial=0) for y in heights]
     end = min(int(1.15 * max(arrivals)) + 2, len(steps) - 1)

@@ -9,6 +9,7 @@ import numpy as np
 from descentlab.support.types import Array, Floats
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import COLOURS, DASHES, Axes, Figure
+from descentlab.views.figures.labels import literal
 
 GAP_LABEL = "gap to the optimum"
 LOWEST_GAP = 1e-32
@@ -49,12 +50,12 @@ def styles(curves: Sequence[Curve]) -> list[dict[str, Any] | None]:
 
 
 def progress(
-    curves: Sequence[Curve], is_gap: bool, levels: Mapping[str, float], log_steps: bool = False
+    curves: Sequence[Curve], measure: str, levels: Mapping[str, float], log_steps: bool = False
 ) -> Figure:
-    """Gap, or cost, against step. `levels` are named horizontal lines, such as the tolerance."""
-    name = GAP_LABEL if is_gap else "cost"
-    figure, axes = canvas.single(f"{name.split()[0].title()} against step", "step", name)
-    low, high = frame_curves(axes, curves, is_gap, levels)
+    """The gap, the cost or a score, against the step. `levels` are named horizontal lines."""
+    title = f"{measure[:1].upper()}{measure[1:]} against step"
+    figure, axes = canvas.single(title, "step", GAP_LABEL if measure == "gap" else measure)
+    low, high = frame_curves(axes, curves, measure, levels)
     handles, drawn = (
         [],
         [(c, style) for c, style in zip(curves, styles(curves), strict=True) if style],
@@ -107,7 +108,7 @@ def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance
     figure, axes = canvas.single("The run over its prediction", "step", GAP_LABEL)
     has_diverged = not measured[-1] <= measured[0]
     run = Curve("", "", "", steps, measured, has_diverged=has_diverged)
-    ends = frame_curves(axes, [run], True, {"tolerance": tolerance})
+    ends = frame_curves(axes, [run], "gap", {"tolerance": tolerance})
     wide: dict[str, Any] = {
         "color": COLOURS[4],
         "linewidth": 6,
@@ -124,12 +125,15 @@ def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance
 
 
 def frame_curves(
-    axes: Axes, curves: Sequence[Curve], is_gap: bool, levels: Mapping[str, float]
+    axes: Axes, curves: Sequence[Curve], measure: str, levels: Mapping[str, float]
 ) -> tuple[float, float]:
     """Fit the axis to the runs that did not diverge, so that the others leave the frame."""
     steady = [curve.y for curve in curves if not curve.has_diverged]
     values = np.concatenate([*(steady or [curve.y for curve in curves]), list(levels.values())])
     values = values[np.isfinite(values)]
+    is_gap = measure == "gap"
+    if measure not in ("gap", "cost") and len(values):
+        return _frame_scores(axes, curves, values, list(levels.values()))
     starts = [curve.y[0] for curve in curves if np.isfinite(curve.y[0])] or [1.0]
     low, start = values.min(initial=min(starts)), max(starts)
     if is_gap or low > 0:
@@ -146,6 +150,47 @@ def frame_curves(
     span = (start - low) or 1.0
     axes.set_ylim(low - span / 20, start + span / 2)
     return low, start + 10 * span
+
+
+def _frame_scores(
+    axes: Axes, curves: Sequence[Curve], values: Floats, levels: list[float]
+) -> tuple[float, float]:
+    """Scores are close at the end and far off at the start, so the end gets most of the frame."""
+    late = [own.y[own.x >= own.x[-1] / 20] for own in curves if not own.has_diverged and len(own.x)]
+    shown = np.concatenate([*late, levels]) if late else values
+    shown = shown[np.isfinite(shown)] if np.isfinite(shown).any() else values
+    room = 0.6 * np.ptp(shown)
+    low, high = max(shown.min() - room, values.min()), min(shown.max() + room, values.max())
+    if high > 20 * low > 0:
+        axes.set(yscale="log", ylim=(low / 1.2, high * 1.2))
+        canvas.powers_of_ten(axes.yaxis)
+        return low / 1e3, high * 1e3
+    span = (high - low) or abs(high) or 1.0
+    axes.set_ylim(low - span / 20, high + span / 20)
+    return low - 10 * span, high + 10 * span
+
+
+def side_by_side(panels: Mapping[str, Sequence[Curve]], costs: int) -> Figure:
+    """The same runs in each panel. The first `costs` panels share their scale."""
+    across = min(len(panels), 3)
+    figure, grid = canvas.panels(len(panels), across, 3.4 * -(-len(panels) // across) + 0.4)
+    together = [curve for own in list(panels.values())[:costs] for curve in own]
+    for place, (axes, (name, curves)) in enumerate(zip(grid, panels.items(), strict=True)):
+        canvas.dress(axes, x="step").set_title(
+            literal(name, 24), loc="left", fontsize=10, fontweight="bold"
+        )
+        ends = frame_curves(axes, together if place < costs else curves, "score", {})
+        handles = [
+            line
+            for curve, style in zip(curves, styles(curves), strict=True)
+            if style
+            for line in draw_curve(axes, curve, ends, linewidth=1.3, **style)
+        ]
+        axes.tick_params(labelsize=8)
+        axes.locator_params("x", nbins=3)
+    if len(handles) > 1:
+        canvas.legend(figure, handles)
+    return figure
 
 
 def drawable(y: Floats, low: float, high: float) -> Floats:

@@ -44,14 +44,14 @@ def _legend_lines(curves: Sequence[Curve | RateCurve]) -> int:
 
 
 def by_optimizer(
-    curves: Sequence[Curve], is_gap: bool, levels: Mapping[str, float], log_steps: bool
+    curves: Sequence[Curve], measure: str, levels: Mapping[str, float], log_steps: bool
 ) -> Figure:
     """On common scales. The first curve is the winner's, which is behind every other panel."""
     families, styles = families_of(curves), _styles(curves)
     figure, panels = canvas.tiles(len(families), _legend_lines(curves) + 1)
     for axes, family, title in zip(panels, families, literals(families, 28), strict=True):
         ends, own = (
-            frame_curves(axes, curves, is_gap, levels),
+            frame_curves(axes, curves, measure, levels),
             [c for c in curves if c.family == family],
         )
         under, handles = coinciding(axes, own), []
@@ -73,7 +73,7 @@ def by_optimizer(
             axes.set_xscale("symlog", linthresh=1, linscale=0.3)
         axes.set_xlim(0, float(own[0].x[-1]) * (1.4 if log_steps else 1.06))
         _few_ticks(axes)
-        canvas.dress_tile(axes, title, "step", "gap" if is_gap else "cost", handles)
+        canvas.dress_tile(axes, title, "step", literal(measure, 24), handles)
     return figure
 
 
@@ -86,7 +86,7 @@ def sensitivity(curves: Sequence[RateCurve]) -> Figure:
         measure, handles = own[0].measure, []
         values = np.concatenate([curve.results for curve in own if curve.measure == measure])
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.ones(1)
-        is_log = measure != "final cost" or values.min() > 0
+        is_log = measure in ("steps", "final gap") or values.min() > 0
         floor = 0.5 if measure == "steps" else LOWEST_GAP if is_log else -np.inf
         low, high = max(values.min(), floor), max(values.max(), floor)
         top = high * max(high / low, 10) ** 0.12 if is_log else high + 0.12 * (high - low or 1)

@@ -37,7 +37,7 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
             last_scores = scores
         grads = np.asarray(loss.grad(scores, y, program.delta))
         grad = grads @ X / len(y) + program.ridge * theta
-        target = _quadratic_minimum(hessian, grad, lasso, theta)
+        target = quadratic_minimum(hessian, grad, lasso, theta)
         step = target - theta
         promised = max(-(grad @ step + lasso @ (np.abs(target) - np.abs(theta))), 0.0)
         # Rounding a score moves the cost by its gradient times as much.
@@ -109,7 +109,7 @@ def _hessian(program: ConvexProgram, scores: Floats, damping: float) -> Floats:
     return hessian
 
 
-def _quadratic_minimum(hessian: Floats, grad: Floats, lasso: Floats, centre: Floats) -> Floats:
+def quadratic_minimum(hessian: Floats, grad: Floats, lasso: Floats, centre: Floats) -> Floats:
     """Minimise grad·d + dᵀHd/2 + Σ lasso·|θ| over θ = centre + d, by an active set.
 
     With the signs of the nonzero parameters fixed, this is a linear system. Parameters join when

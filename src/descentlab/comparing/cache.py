@@ -1,0 +1,105 @@
+"""Finished contestants, kept in a folder, each under its fingerprint.
+
+An entry is a checksum, and then a NumPy archive of arrays and JSON. Nothing in it is code.
+"""
+
+import hashlib
+import io
+import json
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from descentlab.comparing.contest import Contest, Record
+from descentlab.comparing.fingerprints import config_fingerprint, contest_fingerprint
+from descentlab.comparing.scoring import Scored
+from descentlab.support.files import PathLike, cannot_write, write_atomically
+from descentlab.support.options import option
+
+#: In the JSON, an array is {ARRAY: [its name in the archive, whether it holds text]}.
+ARRAY = "\x00array"
+
+
+class ContestCache:
+    def __init__(self, folder: PathLike | None, contests: list[Contest]) -> None:
+        """With no folder, nothing is kept."""
+        self._paths: dict[Contest, Path] = {}
+        #: The optimisers that cannot be kept.
+        self.unkept: list[str] = []
+        if folder is None:
+            return
+        root = _made(folder)
+        configs = dict.fromkeys(contest.config for contest in contests)
+        of_configs = {config: config_fingerprint(config) for config in configs}
+        for contest in contests:
+            if name := contest_fingerprint(contest, of_configs[contest.config]):
+                self._paths[contest] = root / f"{name}.contestant"
+            elif not contest.contestant.optimizer.error:
+                self.unkept.append(contest.contestant.optimizer.name)
+
+    def get(self, contest: Contest) -> Scored | None:
+        # Whatever is wrong with an entry, the remedy is to run the contestant again.
+        with suppress(Exception):
+            stored = (path := self._paths[contest]).read_bytes()
+            if stored[:32] == _checksum(path, stored[32:]):
+                return contest.result_of(_decoded(stored[32:]))
+        return None
+
+    def put(self, contest: Contest, result: Scored) -> None:
+        """An error is not kept, since it may be the machine's."""
+        if result.run.error or not (path := self._paths.get(contest)):
+            return
+        content = _encoded(contest.record_of(result))
+        try:
+            write_atomically(path, _checksum(path, content) + content)
+        except OSError as error:  # the race itself is still good
+            logging.getLogger("descentlab").warning(f"{result.label} was not cached. {error}")
+
+
+def _made(folder: Any) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise ValueError(f"{option('cache')} must be the path of a folder, not {folder!r}.")
+    root = Path(folder).expanduser()
+    if root.exists() and not root.is_dir():
+        raise ValueError(f"{option('cache')} must be a folder, and {root} is a file.")
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(root, error) from error
+    return root
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    """With its name, so that an entry copied over another is not taken for it."""
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+def _encoded(record: Record) -> bytes:
+    arrays: dict[str, Any] = {}
+
+    def reference(value: np.ndarray | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        name, is_text = str(len(arrays)), value.dtype == object
+        arrays[name] = value.astype(str) if is_text else value
+        return {ARRAY: [name, bool(is_text)]}
+
+    text = json.dumps(record, default=reference).encode()
+    np.savez(content := io.BytesIO(), record=np.frombuffer(text, np.uint8), **arrays)
+    return content.getvalue()
+
+
+def _decoded(content: bytes) -> Record:
+    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+
+        def resolved(own: dict[str, Any]) -> Any:
+            if ARRAY not in own:
+                return own
+            name, is_text = own[ARRAY]
+            return archive[name].astype(object) if is_text else archive[name]
+
+        return json.loads(archive["record"].tobytes(), object_hook=resolved)

@@ -1,0 +1,92 @@
+"""A name for a contest that changes with anything that bears on its result."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import jax
+import numpy as np
+
+from descentlab.comparing.contest import Contest
+from descentlab.optimizers.optimizer import Optimizer
+from descentlab.optimizers.ranges import MAX_LEVELS, Range
+from descentlab.optimizers.rules import Oracle, remembering
+from descentlab.optimizers.schedules import Schedule
+from descentlab.support.jaxprs import digest_of, identity_of
+from descentlab.support.types import PyTree
+from descentlab.training.config import RunConfig
+from descentlab.training.disk_cache import environment
+from descentlab.training.pairing import traced_for
+
+#: A user's optimiser is traced for each combination of its integer settings, up to this many.
+MAX_TRACES = 64
+#: JAX's settings that change what is computed.
+SETTINGS = ("jax_default_prng_impl", "jax_threefry_partitionable", "jax_default_matmul_precision")
+
+
+def config_fingerprint(config: RunConfig) -> str:
+    facts = config.steps, config.tolerance, config.batch_size, config.seed, config.precision
+    settings = [getattr(jax.config, name) for name in SETTINGS]
+    known = environment(), settings, config.problem.fingerprint, facts, config.criterion
+    return digest_of(known, (config.given_start, config.given_statistics))
+
+
+def contest_fingerprint(contest: Contest, of_config: str) -> str | None:
+    """None where no trace can show all that the optimiser might do."""
+    config, (optimizer, schedule) = contest.config, contest.contestant
+    try:
+        rule = (
+            _users_rule(optimizer, config) if optimizer.is_users else _our_rule(optimizer, config)
+        )
+    except Exception:  # the contest itself will report it
+        return None
+    shown = {name: value for name, value in optimizer.fixed.items() if _is_plain(value)}
+    spans = {n: replace(span, unit=None) for n, span in optimizer.tunable(contest.is_all).items()}
+    own = optimizer.name, spans, optimizer.rates, shown
+    facts = of_config, contest.trials, contest.seeds, rule, own, schedule.name, schedule.asked
+    return rule and digest_of(facts, _shapes(schedule, config.steps))
+
+
+def _is_plain(value: Any) -> bool:
+    return all(isinstance(leaf, bool | int | float | str) for leaf in jax.tree.leaves(value))
+
+
+def _across(span: Range) -> list[Any]:
+    return np.unique(span.rounded(span.value(np.linspace(0, 1, MAX_LEVELS)))).tolist()
+
+
+def _users_rule(optimizer: Optimizer, config: RunConfig) -> Any:
+    """An integer shapes the trace, so an edit may show at only one of its values."""
+    counts = {name: _across(span) for name, span in optimizer.asked.items() if span.is_integer}
+    variants = [dict(zip(counts, own, strict=True)) for own in product(*counts.values())]
+    if len(variants) > MAX_TRACES:
+        return None
+    traces = [traced_for(optimizer, config, optimizer.defaults | own) for own in variants]
+    if any(own.at_values or own.error for own in traces):
+        return None
+    floats = {name: v for name, v in optimizer.defaults.items() if isinstance(v, float)}
+    return [own.identity for own in traces], floats
+
+
+def _our_rule(optimizer: Optimizer, config: RunConfig) -> Any:
+    """Its name says all, unless it was given something like a mask."""
+    if all(map(_is_plain, optimizer.fixed.values())):
+        return optimizer.base, optimizer.presets
+    spec = config.spec
+
+    def step(params: PyTree, data: Any) -> PyTree:
+        def cost(point: PyTree) -> Any:
+            return spec.task.cost(point, data)
+
+        oracle = Oracle(cost, remembering(cost), spec.lower_bound, 0, params, data)
+        rule = optimizer.rule(jax.numpy.ones(()), oracle, **optimizer.defaults)
+        return rule.step(params, rule.init(params))
+
+    with jax.enable_x64(config.is_double):
+        return optimizer.base, identity_of(jax.make_jaxpr(step)(spec.start, spec.data))
+
+
+def _shapes(schedule: Schedule, steps: int) -> list[Any]:
+    """As it stands, and across the range of each setting that is tuned."""
+    variants = [{name: value} for name, span in schedule.asked.items() for value in _across(span)]
+    return [schedule.at(own).multipliers(steps) for own in [{}, *variants]]

@@ -1,0 +1,139 @@
+"""Judging a search whose runs are random and dear, by running few of them to the end.
+
+Every trial gets a short first look. What that and its settings foretell is learned from the trials
+that have finished, since the quickest starter is seldom the best at the end: it overfits, or ends
+in noise. The most promising of each round finish, on one seed; the best of those get more seeds.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from descentlab.comparing.judge import TrialLog, first_tuning_seed
+from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, last_levels
+from descentlab.comparing.search import Search, Settings
+from descentlab.optimizers.ranges import Range
+from descentlab.support.types import Floats, Integers
+
+#: The first look is this share of the steps, and no fewer than so many.
+LOOK_SHARE, SHORTEST_LOOK = 1 / 16, 16
+#: How many of a round's trials run to the end.
+FINISHED = 8
+#: For each stage of the final: how many are left in it, and what their rates are multiplied by,
+#: each on a new seed.
+FINAL = ((8, (1 + NUDGE, 1 - NUDGE)), (4, (1 + NUDGE / 2, 1 - NUDGE / 2, 1.0, 1.0)))
+FINAL_SEEDS = sum(len(factors) for _, factors in FINAL)
+#: Results are alike within these decades of rate, this share of another setting's range, and this
+#: share of the trials in the order of their first looks.
+RATE_SCALE, SETTING_SCALE, LOOK_SCALE = 0.7, 0.5, 0.5
+#: In those units, how far from the rest half of the trials that finish, and of the finalists, are.
+APART, FINAL_APART = 0.15, 0.4
+#: The share of the results' variance that is put down to luck, and the weight of being unsure.
+LUCK, OPTIMISM = 0.1, 0.5
+
+
+class HalvingJudge:
+    """A search's `Evaluate`. Its keys are (failure, score, forecast)."""
+
+    def __init__(self, replicator: Replicator, ranges: Mapping[str, Range]) -> None:
+        self._replicator, self._ranges, self._config = replicator, ranges, replicator.config
+        self._seed = first_tuning_seed(self._config)
+        self._points = np.zeros((0, 1 + len(ranges)))
+        #: For each trial: its level after the first look; and (failure, score), NaN if unfinished.
+        self._looks: Floats = np.zeros(0)
+        self._results: Floats = np.zeros((2, 0))
+        self.log = TrialLog(self._config)
+
+    def __call__(self, rates: Floats, settings: Settings) -> Floats:
+        steps, replicates = self._config.steps, [Replicate(1.0, self._seed)]
+        self.log.begin_round(len(rates))
+        places = [
+            [span.position(value) / SETTING_SCALE for value in settings[name]]
+            for name, span in self._ranges.items()
+        ]
+        points = np.column_stack([np.log10(rates) / RATE_SCALE, *places])
+        look = min(max(int(LOOK_SHARE * steps), SHORTEST_LOOK), steps)
+        looks = last_levels(self._replicator.run(rates, settings, replicates, look), is_noisy=True)
+        trials = len(self._looks) + np.arange(len(rates))
+        self._points, self._looks = np.vstack([self._points, points]), np.append(self._looks, looks)
+        self._results = np.hstack([self._results, np.full((2, len(rates)), np.nan)])
+
+        chosen = self._promising(trials) - trials[0]
+        own = {name: values[chosen] for name, values in settings.items()}
+        outcomes = self._replicator.run(rates[chosen], own, replicates)
+        self.log.add(chosen, outcomes, is_whole=True)
+        finished = self._results[:, trials[chosen]] = self._replicator.keys(outcomes, 1)[:2]
+
+        # The others come behind all of these that did not fail.
+        keys = np.zeros((3, len(rates)))
+        keys[0], keys[2] = 2 * np.isinf(looks), self._forecast(trials)[0]
+        keys[1] = finished[1, finished[0] == 0].max(initial=-np.inf)
+        if finished[0].all():
+            keys[0], keys[1] = finished[0].max(), np.inf
+        keys[2] += 1
+        keys[:2, chosen], keys[2, chosen] = finished, 0
+        return keys
+
+    def winner(self, search: Search) -> int:
+        """The best over more seeds, of those that look best once luck is smoothed away."""
+        left = np.flatnonzero(~np.isnan(self._results[0]))
+        failure, score = self._results[:, left]
+        order = np.lexsort([self._forecast(left)[0] + _ranks(score) / 2, failure])
+        # One seed may favour a whole valley, so others get their chance on more.
+        order = order[self._varied(left[order], FINAL[0][0], FINAL_APART)]
+        left, failure, total, seed = left[order], failure[order], score[order], self._seed + 100
+        for count, factors in FINAL:
+            left, failure, total = left[:count], failure[:count], total[:count]
+            if len(left) < 2 or failure[0] == 3:
+                break
+            replicates = [Replicate(factor, seed := seed + 1) for factor in factors]
+            outcomes = self._replicator.run(*search.tried(left), replicates)
+            failed, _, mean = self._replicator.keys(outcomes, len(replicates))
+            failure, total = np.maximum(failure, failed), total + len(replicates) * mean
+            order = np.lexsort([total, failure])
+            left, failure, total = left[order], failure[order], total[order]
+        return int(left[0])
+
+    def _promising(self, trials: Integers) -> Integers:
+        looks = self._looks[trials]
+        if len(trials) <= FINISHED:
+            return trials
+        if np.isnan(self._results[0]).all():
+            # The first round scans the rate, and the best is seldom above the best at first look.
+            places = looks.argmin() + np.array([2, 0, -1, -2, -3, -4, -6, -8])
+            return trials[np.unique(places.clip(0, len(trials) - 1))]
+        mean, doubt = self._forecast(trials)
+        order = trials[np.lexsort([mean - OPTIMISM * doubt, np.isinf(looks)])]
+        return order[self._varied(order, FINISHED, APART)]
+
+    def _varied(self, order: Integers, count: int, apart: float) -> list[int]:
+        """Places in `order`: the first few, and then the first that are apart from all before."""
+        points, places = self._points[order], list(range(min(count // 2, len(order))))
+        while len(places) < min(count, len(order)):
+            distances = np.linalg.norm(points[:, None] - points[places], axis=2).min(axis=1)
+            distances[places] = -1
+            places.append(int(np.minimum(distances, apart).argmax()))
+        return places
+
+    def _forecast(self, trials: Integers) -> tuple[Floats, Floats]:
+        """The mean and the deviation of a Gaussian process, for the rank of each one's result."""
+        features = np.column_stack([self._points, _ranks(self._looks) / LOOK_SCALE])
+        is_known = ~np.isnan(self._results[0])
+        failure, score = self._results[:, is_known]
+        ranks, known = _ranks(np.where(failure > 0, np.inf, score)), features[is_known]
+
+        def likeness(one: Floats, other: Floats) -> Any:
+            return np.exp(-((one[:, None] - other) ** 2).sum(axis=2) / 2)
+
+        between = likeness(known, features[trials])
+        weights = np.linalg.solve(likeness(known, known) + LUCK * np.eye(len(known)), between)
+        # Far from all that has finished, a trial is taken to be among the worse.
+        prior, spread = 0.75, 0.3
+        doubt = spread * np.sqrt(np.maximum(1 - (weights * between).sum(axis=0), 0))
+        return prior + (ranks - prior) @ weights, doubt
+
+
+def _ranks(values: Floats) -> Floats:
+    """The share of the values that are lower than each."""
+    return np.searchsorted(np.sort(values), values) / len(values)

@@ -1,0 +1,85 @@
+"""Contests on a user's executor. It does the scheduling, and any retrying."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from dataclasses import replace
+from typing import Any
+
+from descentlab.comparing.contest import Contest, Record
+from descentlab.comparing.scoring import Scored, timed
+from descentlab.support.parallel import WAKE_SECONDS
+from descentlab.support.progress import ignore
+from descentlab.support.user_code import describe_error
+
+_IMPORTED_BY = os.getpid()
+_AFRESH = f"from {__name__} import _serve; _serve()"
+
+
+def checked_executor(executor: Any) -> Executor | None:
+    if not (executor is None or isinstance(executor, Executor)):
+        hint = " For Dask, pass client.get_executor()." if hasattr(executor, "get_executor") else ""
+        raise ValueError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}.{hint}"
+        )
+    return executor
+
+
+def finished_on(executor: Executor, contests: list[Contest]) -> Iterator[tuple[Contest, Scored]]:
+    """Each as it finishes. If one fails, the rest still do, and its error comes last."""
+    # As bytes, since an executor's own pickler may refuse a lambda, or search a problem for tasks.
+    configs = {config: _pickled(config) for config in {contest.config for contest in contests}}
+    parts = {own: (configs[own.config], _pickled(replace(own, config=None))) for own in contests}  # type: ignore[arg-type]
+    waiting = {executor.submit(_run, *parts[contest]): contest for contest in contests}
+    failed = []
+    try:
+        while waiting:
+            for future in wait(waiting, WAKE_SECONDS, FIRST_COMPLETED).done:
+                contest = waiting.pop(future)
+                if future.cancelled() or future.exception():
+                    failed.append(future)
+                else:
+                    yield contest, contest.result_of(future.result())
+    finally:
+        for future in waiting:
+            future.cancel()
+    for future in failed:
+        future.result()
+
+
+def _pickled(value: Any) -> bytes:
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(value)
+    except Exception as error:
+        raise ValueError(
+            f"A contestant or its problem cannot be sent to the executor: {describe_error(error)}"
+        ) from error
+
+
+def _run(config: bytes, rest: bytes) -> Record:
+    if os.getpid() != _IMPORTED_BY:
+        # A forked process has JAX's locks but not its threads, and would wait for ever.
+        paths = {"PYTHONPATH": os.pathsep.join(own or os.curdir for own in sys.path)}
+        done = subprocess.run(
+            [sys.executable, "-c", _AFRESH],
+            input=pickle.dumps((config, rest)),
+            stdout=subprocess.PIPE,
+            env=os.environ | paths,
+            check=True,
+        )
+        return pickle.loads(done.stdout)
+    contest = replace(pickle.loads(rest), config=pickle.loads(config))
+    contest.config.prepare()
+    return contest.record_of(timed(contest.run(ignore)))
+
+
+def _serve() -> None:
+    """`_run`, from standard input to standard output. What a user's code prints is kept out."""
+    with os.fdopen(os.dup(1), "wb") as results:
+        os.dup2(2, 1)
+        pickle.dump(_run(*pickle.load(sys.stdin.buffer)), results)

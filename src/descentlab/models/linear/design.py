@@ -1,0 +1,214 @@
+"""A table made ready for a model: its rows, their encoding and scaling, and the choice of cost."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from descentlab.data.dataset import Dataset
+from descentlab.data.encoding import Encoding, Variable
+from descentlab.maths.losses import RowFunction
+from descentlab.models.linear.provenance import IN_MEMORY, Provenance
+from descentlab.models.linear.settings import Scaling, Settings
+from descentlab.models.linear.solvers.factor import Factor, factorise
+from descentlab.problems.problem import VALIDATION_COST
+from descentlab.support.pickling import field_values
+from descentlab.support.types import Floats, Integers
+from descentlab.support.words import call
+
+if TYPE_CHECKING:
+    from descentlab.support.scripts import Script
+
+MAX_ROWS_DRAWN = 5000
+
+
+#: Beyond these sizes, the squares of a target's errors leave float64.
+SMALLEST_TARGET, LARGEST_TARGET = 1e-130, 1e150
+
+
+def factor_of(dataset: Dataset, encoding: Encoding) -> Factor:
+    if encoding.has_sparse and dataset.count > encoding.width + 2:
+        from descentlab.models.linear.solvers.indicators import factorise_with_indicators
+
+        def blocks() -> Iterator[tuple[Integers, Floats, Floats]]:
+            for values, y in dataset.pieces(encoding.rows_at_once):
+                yield encoding.sparse_ones(values), encoding.expand(values, True), y
+
+        factor = factorise_with_indicators(blocks, encoding.is_sparse, dataset.count)
+    else:
+        factor = factorise(lambda: dataset.encoded(encoding), dataset.count)
+    if not (np.isfinite(factor.magnitude).all() and factor.magnitude[-1] < LARGEST_TARGET):
+        raise dataset.not_finite(encoding)
+    if 0 < factor.magnitude[-1] < SMALLEST_TARGET:
+        raise ValueError(
+            f"The values of '{dataset.target.name}', about {factor.magnitude[-1]:.0e}, are too "
+            "small to square in float64. Use smaller units."
+        )
+    return factor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    origin: Provenance
+    target: Variable
+    encoding: Encoding
+    settings: Settings
+    factor: Factor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return field_values(self)
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    @property
+    def source(self) -> str:
+        if self.origin.call is None:
+            return "...  # the rows of a saved model"
+        function, arguments, keywords = self.origin.call
+        return call(function, *arguments, **keywords)
+
+    @property
+    def n_rows(self) -> int:
+        return self.factor.count
+
+    @property
+    def dataset(self) -> Dataset:
+        if self.origin.rows is None:
+            raise ValueError(
+                "A saved or updated model no longer has its rows. Load the data again."
+            )
+        if self.origin.rows.is_borrowed:
+            self._check_unchanged(self.origin.rows)
+        return self.origin.rows
+
+    def _check_unchanged(self, rows: Dataset) -> None:
+        """The rows must still have the factor's sums, and its products with the target."""
+        factor, mean = self.factor, self.factor.mean[-1]
+        sums = sum(
+            np.column_stack([(sides := np.array([np.ones(len(y)), y - mean])) @ X, sides @ y])
+            for X, y in rows.encoded(self.encoding)
+        )
+        expected = [factor.mean, factor.centred[:, -1] @ factor.centred / factor.count]
+        sizes = np.outer([1, factor.magnitude[-1]], factor.magnitude)
+        if not (np.abs(sums / factor.count - np.array(expected)) <= 1e-10 * sizes).all():
+            raise ValueError("X or y has changed since this problem was made. Make it again.")
+
+    def features_of_one_row(self) -> list[str]:
+        """The levels, as column=level, that only one row has."""
+        counts, names = iter(self.factor.mean * self.n_rows), []
+        for (name, levels), terms in zip(self.encoding.variables, self.encoding.terms, strict=True):
+            own = {term: next(counts) for term in terms}
+            own.setdefault(0, self.n_rows - sum(own.values()))
+            names += [f"{name}={levels[t]}" for t, n in own.items() if levels and abs(n - 1) < 0.5]
+        return names
+
+    def sample(self, most: int = MAX_ROWS_DRAWN) -> tuple[Floats, Floats]:
+        """Up to about `most` training rows for drawing, as (columns in their own units, target)."""
+        return self.dataset.sample(most)
+
+    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        """(features in their own units, target), a block of rows at a time."""
+        return self.dataset.encoded(self.encoding)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.factor, self.settings.scale, self.encoding.intercept)
+
+    @cached_property
+    def rows(self) -> tuple[Floats, Floats]:
+        features, y = self.dataset.in_memory(self.encoding)
+        return self.scaling.columns(features), y
+
+    def with_settings(self, **changes: Any) -> Self:
+        """The same rows with another scale or penalty."""
+        return replace(self, settings=replace(self.settings, **changes))
+
+    @property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(repr((self.target, self.encoding, self.settings)).encode())
+        if self.origin.rows is None:
+            digest.update(np.vstack([self.factor.mean, self.factor.centred]).tobytes())
+        for rows in filter(None, (self.origin.rows and self.dataset, self.origin.test)):
+            digest.update(str(rows.count).encode())
+            for values, y in rows.blocks():
+                digest.update(np.column_stack([values, y]).tobytes())
+        return digest.hexdigest()
+
+    def standardised(self) -> Self | None:
+        return None if self.settings.scale == "standard" else self.with_settings(scale="standard")
+
+    @cached_property
+    def held_out_rows(self) -> tuple[Floats, Floats] | None:
+        """As `rows` are: scaled as the training rows decided."""
+        if not (self.origin.test and self.origin.test.count):
+            return None
+        features, y = self.origin.test.in_memory(self.encoding)
+        if not (np.isfinite(features).all() and np.isfinite(y).all()):
+            raise self.origin.test.not_finite(self.encoding)
+        return self.scaling.columns(features), y
+
+    def write_data(self, script: "Script") -> None:
+        """Define `data` and, if rows are held out, `validation`."""
+        ones = "a column of ones, then " if self.encoding.intercept else ""
+        scaled = (
+            "standardised features" if self.settings.scale == "standard" else "features as they are"
+        )
+        names = {"data": "rows"} | ({"validation": "held_out_rows"} if self.held_out_rows else {})
+        function, arguments, _ = self.origin.call or ("", (), {})
+        if function != "load" or arguments == (IN_MEMORY,):
+            lines = [script.definition(name, getattr(self, own)) for name, own in names.items()]
+        else:
+            script.imports.add("import descentlab as dl")
+            lines = [
+                f"problem = {self.source}",
+                *(f"{name} = problem.{own}" for name, own in names.items()),
+            ]
+        script.add(f"# data is (X, y). X has {ones}the {scaled}.", *lines)
+
+    def write_loss(self, script: "Script", scores: str, weights: str) -> None:
+        """Define `cost`, or with a lasso `smooth`; and `scores`, if rows are held out.
+
+        `scores` is the expression for the model's, and `weights` a list of its penalised arrays.
+        """
+        settings, loss = self.settings, self.settings.loss_fn
+        formula = loss.formula or "loss(s, y, delta)"
+        if not loss.formula:
+            script.add(script.definition("loss", loss.value))
+        opening = [
+            "    X, y = data",
+            f"    s = {scores}",
+            f"    delta = {settings.huber_delta!r}" if "delta" in formula else "",
+        ]
+        ridge = f" + {settings.ridge!r} / 2 * sum(jnp.sum(w**2) for w in {weights})"
+        script.add(
+            f"def {'smooth' if settings.lasso else 'cost'}(params, data):",
+            f"    # {loss.summary}",
+            *opening,
+            f"    return jnp.mean({formula}){ridge if settings.ridge else ''}",
+        )
+        if settings.lasso:
+            script.add(
+                "def cost(params, data):",
+                f"    size = sum(jnp.sum(w * jnp.sign(w)) for w in {weights})",
+                f"    return smooth(params, data) + {settings.lasso!r} * size",
+            )
+        if self.held_out_rows:
+            chosen = "s.argmax(axis=1)" if loss.has_score_per_class else "(s > 0)"
+            accuracy = f', "accuracy": jnp.mean({chosen} == y)' if loss.classifies else ""
+            script.add(
+                "def scores(params, data):",
+                *opening,
+                f'    return {{"{VALIDATION_COST}": jnp.mean({formula}){accuracy}}}',
+            )
+
+    @property
+    def metrics(self) -> dict[str, RowFunction]:
+        """What is read on the held-out rows during training, each as a mean over them."""
+        loss = self.settings.loss_fn
+        own = {name: score for name, score in loss.mean_scores.items() if score is not loss.value}
+        return {VALIDATION_COST: loss.value, **own}

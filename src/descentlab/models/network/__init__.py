@@ -1,0 +1,1 @@
+"""Models made of layers: networks, and softmax regression, which has just one."""

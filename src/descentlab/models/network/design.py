@@ -1,0 +1,105 @@
+"""A network on a table: its layers' sizes, its scaling and, if it has one, its optimum."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from descentlab.maths.losses import IDENTITY
+from descentlab.maths.network import Layers
+from descentlab.models.linear.design import Design
+from descentlab.models.linear.model import round_centre
+from descentlab.models.linear.optimum import typical
+from descentlab.models.network.model import Network
+from descentlab.models.network.softmax import MAX_PARAMETERS, SoftmaxOptimum, softmax_optimum
+from descentlab.problems.problem import check_model_size
+from descentlab.support.options import option
+from descentlab.support.words import counted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NetworkDesign(Design):
+    """With no hidden layer it is softmax regression. `NetworkProblem` offers it to the loop."""
+
+    #: The width of each hidden layer.
+    hidden: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        check_model_size(self.n_parameters)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.kind.capitalize()} on {self.name!r}: {self.target.name!r} from "
+            f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}, "
+            f"{self.settings.loss} loss>"
+        )
+
+    @property
+    def kind(self) -> str:
+        return f"network {'–'.join(map(str, self.sizes))}" if self.hidden else "linear model"
+
+    @property
+    def sizes(self) -> list[int]:
+        """The features, each hidden layer, and the scores."""
+        classes = self.target.levels if self.settings.loss_fn.has_score_per_class else None
+        return [self.encoding.width, *self.hidden, len(classes) if classes else 1]
+
+    @property
+    def n_parameters(self) -> int:
+        return sum((one + self.encoding.intercept) * other for one, other in pairwise(self.sizes))
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        own = self._why_unsolved if self.origin.rows and not self.hidden else ""
+        return (*self.origin.notes, *self.encoding.notes(), *filter(None, [own]))
+
+    @cached_property
+    def target_scale(self) -> tuple[float, float]:
+        """(level, spread): a score is level + spread × the network's output, so that a network
+        begins near the best constant, and its rates do not depend on the target's unit."""
+        loss, (_, y) = self.settings.loss_fn, self.rows
+        if loss.has_score_per_class or self.settings.scale == "none":
+            return 0.0, 1.0
+        spread = typical(y)[1] if loss.is_robust else float(y.std())
+        return loss.best_constant(y.mean(), y), (spread or 1.0) if loss.link is IDENTITY else 1.0
+
+    @cached_property
+    def _solution(self) -> SoftmaxOptimum | None:
+        is_offered = not self.hidden and self.n_parameters <= MAX_PARAMETERS
+        return softmax_optimum(self) if is_offered else None
+
+    @property
+    def _why_unsolved(self) -> str:
+        fix = f"Train it: name an {option('optimizer')}, such as adam."
+        if self.hidden:
+            return f"A network has no exact answer: its cost has many minima. {fix}"
+        if self._solution is None:
+            return (
+                f"An exact softmax fit is offered for up to {MAX_PARAMETERS:,} parameters, and "
+                f"this has {self.n_parameters:,}. {fix}"
+            )
+        if not self._solution.is_separable:
+            return ""
+        return (
+            "The classes are separable, wholly or in part: larger weights always cost less, so "
+            f"there is no finite optimum. Add a penalty: {option('ridge', 0.001)}"
+        )
+
+    @property
+    def certified(self) -> SoftmaxOptimum | None:
+        found = self._solution if self.origin.rows else None
+        return found if found and not found.is_separable and found.certificate.is_small else None
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def model(self, params: Layers, cost: float) -> Network:
+        """With the scaling of the features and of the target moved into its layers."""
+        layers = [{name: np.array(own, float) for name, own in layer.items()} for layer in params]
+        first, last, (level, spread) = layers[0], layers[-1], self.target_scale
+        first["w"] *= self.scaling.gain[:, None]
+        centre = round_centre(self.factor) * self.encoding.intercept
+        if self.encoding.intercept:
+            first["b"] += (centre - self.scaling.centre) @ first["w"]
+            last["b"] = level + spread * last["b"]
+        last["w"] *= spread
+        return Network(centre, list(map(dict, layers)), cost)

@@ -1,0 +1,94 @@
+"""A cost and its metrics as people write them, called in the loop's terms."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from descentlab.problems.containers import Container
+from descentlab.problems.problem import VALIDATION_COST, Data
+from descentlab.support.types import Array, PyTree
+
+
+@dataclass(frozen=True, eq=False)
+class Functions:
+    cost: Callable[..., Any]
+    #: One that is named for the validation cost takes the place of `cost` on the held-out rows.
+    metrics: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    container: Container = field(default_factory=Container)
+    #: Whether the cost refuses `key=None`, and so gets one fixed key when its noise should be off.
+    needs_key: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple({VALIDATION_COST: None, **self.metrics})
+
+    def trained(self, params: PyTree, data: Data) -> tuple[Any, PyTree]:
+        """The cost of a step, and the statistics that it leaves."""
+        model = self.container.joined(params, data.statistics)
+        key = None
+        if takes_key(self.cost):
+            key = (
+                _fixed_key()
+                if data.key is None
+                else jax.random.wrap_key_data(jnp.asarray(data.key))
+            )
+        value, state = self._call(self.cost, model, data.rows, key)
+        return value, self.container.carried(model, state)
+
+    def evaluated(self, params: PyTree, data: Data, name: str = "") -> Any:
+        """The cost, or a metric, with dropout off and the statistics as they stand."""
+        function = self.metrics.get(name, self.cost)
+        model = self.container.joined(params, data.statistics, is_training=False)
+        needs_key = self.needs_key if function is self.cost else _needs(function, "key")
+        return self._call(function, model, data.rows, _fixed_key() if needs_key else None)[0]
+
+    def scores(self, params: PyTree, data: Data) -> Array:
+        return jnp.array([self.evaluated(params, data, name) for name in self.names], float)
+
+    def _call(self, function: Any, model: Any, rows: PyTree, key: Any) -> tuple[Any, Any]:
+        """`key` and `state` go by their names, wherever they stand."""
+        named = {"key": key} if takes_key(function) else {}
+        if self.container.returns_state and _takes(function, "state"):
+            model, named["state"] = model
+        arguments, waiting = [model], [] if rows is None else [rows]
+        for name, own in _parameters(function).items():
+            if own.kind is not own.KEYWORD_ONLY and name in named:
+                arguments.append(named.pop(name))
+            elif waiting:
+                arguments.append(waiting.pop())
+            else:
+                break
+        result = function(*arguments, *waiting, **named)
+        is_pair = self.container.returns_state and isinstance(result, tuple) and len(result) == 2
+        return result if is_pair else (result, None)
+
+
+def takes_key(function: Callable[..., Any]) -> bool:
+    return _takes(function, "key")
+
+
+def _fixed_key() -> Array:
+    return jax.random.key(0)
+
+
+def _parameters(function: Any) -> dict[str, inspect.Parameter]:
+    """Those after the first."""
+    try:
+        return dict(list(inspect.signature(function).parameters.items())[1:])
+    except ValueError:  # a function written in C need not have a signature
+        return {}
+
+
+def _takes(function: Any, name: str) -> bool:
+    """One that has been given a value of its own, as by `partial`, keeps that."""
+    own = _parameters(function).get(name)
+    return own is not None and (own.default is None or _needs(function, name))
+
+
+def _needs(function: Any, name: str) -> bool:
+    own = _parameters(function).get(name)
+    return own is not None and own.default is own.empty

@@ -1,0 +1,44 @@
+"""Figures of a classifier: which classes it confuses, and how sure it is."""
+
+import numpy as np
+import pandas as pd
+
+from descentlab.support.types import Floats, Integers
+from descentlab.views.figures import canvas
+from descentlab.views.figures.canvas import BLUE, DASHES, ORANGE, Figure
+from descentlab.views.figures.labels import literals
+
+#: Counts are written in the cells of up to this many classes, and up to this many are named.
+MAX_COUNTED, MAX_NAMED = 15, 30
+
+
+def confusion(counts: pd.DataFrame) -> Figure:
+    figure, axes = canvas.single("Confusion matrix", "predicted", "actual", height=5.6)
+    shares = counts.to_numpy() / np.maximum(counts.to_numpy().sum(axis=1, keepdims=True), 1)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    places = np.arange(0, len(counts), -(-len(counts) // MAX_NAMED))
+    names = literals(list(counts.index[places]), 18)
+    is_long = sum(map(len, names)) > 45
+    axes.set_xticks(places, names, fontsize=9, rotation=90 * is_long)
+    axes.set_yticks(places, names, fontsize=9)
+    axes.grid(False)
+    for (row, column), count in np.ndenumerate(counts.to_numpy()):
+        if count and len(counts) <= MAX_COUNTED:
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, fontsize=8)
+    figure.colorbar(image, ax=axes, label="share of the actual class", shrink=0.8)
+    return figure
+
+
+def confidence(chances: Floats, actual: Integers) -> Figure:
+    figure, axes = canvas.single(
+        "How sure it is", "probability of the predicted class", "rows", 3.4
+    )
+    is_right, highest, handles = chances.argmax(axis=1) == actual, chances.max(axis=1), []
+    for name, rows, colour, dashes in zip(
+        ("right", "wrong"), (is_right, ~is_right), (BLUE, ORANGE), DASHES, strict=False
+    ):
+        counts, edges = np.histogram(highest[rows], 20, (0, 1))
+        handles.append(axes.stairs(counts, edges, color=colour, lw=2, ls=dashes, label=name))
+    canvas.legend(figure, handles, "prediction")
+    return figure

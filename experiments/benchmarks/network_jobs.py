@@ -111,7 +111,8 @@ def by_optuna(seed):
         forgets = [
             trial.suggest_float(n, low, 1, log=True) for n, low in [("b1", 1e-3), ("b2", 1e-7)]
         ]
-        value = by_optax([[rate, 1 - forgets[0], 1 - forgets[1] / 2]], 1000 + seed)[0]
+        setting = [[rate, 1 - forgets[0], 1 - forgets[1] / 2]]
+        value = np.mean([by_optax(setting, 1000 + SEEDS * seed + own) for own in range(SEEDS)])
         return np.nan_to_num(value, nan=1e9)
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)

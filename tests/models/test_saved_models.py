@@ -132,9 +132,9 @@ def test_update_replaces_the_model_unless_told_where_to_save(model, command):
 def test_a_model_of_every_format_version_still_opens(version):
     fit = dl.load_model(SAVED / f"version-{version}.json")
     assert_allclose(fit.predict(pd.DataFrame({"x": [10, -99], "g": ["b", "a"]})), [31, np.nan])
-    assert fit.update(pd.DataFrame({"x": [5], "g": ["c"], "y": [31]})).coefficients[
-        "g=c"
-    ] == pytest.approx(20)
+    if version < 3:  # that one holds a network, which cannot be updated
+        more = fit.update(pd.DataFrame({"x": [5], "g": ["c"], "y": [31]}))
+        assert more.coefficients["g=c"] == pytest.approx(20)
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ from descentlab.optimizers.ranges import Range
 from descentlab.support.types import Floats, Integers
 
 #: The first look is this share of the steps, and no fewer than so many.
-LOOK_SHARE, SHORTEST_LOOK = 1 / 16, 16
-#: How many of a round's trials run to the end.
-FINISHED = 8
+LOOK_SHARE, SHORTEST_LOOK = 1 / 25, 16
+#: How many trials a round has, and how many of them run to the end.
+ROUND, FINISHED = 43, 8
 #: For each stage of the final: how many are left in it, and what their rates are multiplied by,
 #: each on a new seed.
 FINAL = ((8, (1 + NUDGE, 1 - NUDGE)), (4, (1 + NUDGE / 2, 1 - NUDGE / 2, 1.0, 1.0)))
@@ -27,7 +27,7 @@ FINAL_SEEDS = sum(len(factors) for _, factors in FINAL)
 #: Results are alike within these decades of rate, this share of another setting's range, and this
 #: share of the trials in the order of their first looks.
 RATE_SCALE, SETTING_SCALE, LOOK_SCALE = 0.7, 0.5, 0.5
-#: In those units, how far from the rest half of the trials that finish, and of the finalists, are.
+#: In those units, how far apart most of the trials that finish are, and most of the finalists.
 APART, FINAL_APART = 0.15, 0.4
 #: The share of the results' variance that is put down to luck, and the weight of being unsure.
 LUCK, OPTIMISM = 0.1, 0.5
@@ -75,14 +75,21 @@ class HalvingJudge:
         keys[:2, chosen], keys[2, chosen] = finished, 0
         return keys
 
-    def winner(self, search: Search) -> int:
+    def winner(self, search: Search, trials: int) -> int:
         """The best over more seeds, of those that look best once luck is smoothed away."""
+        search.explore(self, trials, ROUND)
         left = np.flatnonzero(~np.isnan(self._results[0]))
         failure, score = self._results[:, left]
         order = np.lexsort([self._forecast(left)[0] + _ranks(score) / 2, failure])
         # One seed may favour a whole valley, so others get their chance on more.
         order = order[self._varied(left[order], FINAL[0][0], FINAL_APART)]
-        left, failure, total, seed = left[order], failure[order], score[order], self._seed + 100
+        # Nor does it count again: it is what they were chosen for.
+        left, failure, total, seed = (
+            left[order],
+            failure[order],
+            np.zeros(len(order)),
+            self._seed + 100,
+        )
         for count, factors in FINAL:
             left, failure, total = left[:count], failure[:count], total[:count]
             if len(left) < 2 or failure[0] == 3:
@@ -101,15 +108,17 @@ class HalvingJudge:
             return trials
         if np.isnan(self._results[0]).all():
             # The first round scans the rate, and the best is seldom above the best at first look.
-            places = looks.argmin() + np.array([2, 0, -1, -2, -3, -4, -6, -8])
-            return trials[np.unique(places.clip(0, len(trials) - 1))]
+            rates = self._points[trials, 0] * RATE_SCALE
+            wanted = rates[looks.argmin()] + np.array([0.35, 0, -0.2, -0.45, -0.7, -1, -1.3, -1.7])
+            nearest = np.abs(rates - wanted[:, None]).argmin(axis=1)
+            return trials[np.unique(nearest) if np.ptp(rates) else looks.argsort()[:FINISHED]]
         mean, doubt = self._forecast(trials)
         order = trials[np.lexsort([mean - OPTIMISM * doubt, np.isinf(looks)])]
         return order[self._varied(order, FINISHED, APART)]
 
     def _varied(self, order: Integers, count: int, apart: float) -> list[int]:
         """Places in `order`: the first few, and then the first that are apart from all before."""
-        points, places = self._points[order], list(range(min(count // 2, len(order))))
+        points, places = self._points[order], list(range(min(count // 2 - 1, len(order))))
         while len(places) < min(count, len(order)):
             distances = np.linalg.norm(points[:, None] - points[places], axis=2).min(axis=1)
             distances[places] = -1

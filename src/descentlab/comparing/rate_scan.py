@@ -9,8 +9,8 @@ from descentlab.comparing.replicates import (
     Replicate,
     Replicator,
     is_dear_and_random,
+    is_very_dear,
     last_levels,
-    seconds_per_step,
 )
 from descentlab.comparing.tuning import stand_in_of
 from descentlab.support.types import Floats, Mask
@@ -22,8 +22,6 @@ SCAN_RATES = (32, 8)
 SCAN_DECADES, MAX_PASSES = 2.5, 5
 #: It stops when each edge is within this factor; or the second, where runs are dear.
 PRECISION, DEAR_PRECISION = 1.08, 1.2
-#: A scan whose runs take longer than about this is guided by the stand-in.
-DEAR_SECONDS = 0.2
 #: Where runs are random and cheap, a scan takes the median of this many.
 SCAN_SEEDS = 3
 #: An untrained model's held-out score may be within twice the best, so a rate must also lose no
@@ -50,7 +48,7 @@ def rate_scan(replicator: Replicator, run: Outcomes, rate: float) -> RateScan:
     """`run` is the contestant's own, at `rate`."""
     config, steps = replicator.config, run.sort_key()[1, 0]
     stand_in, guide = stand_in_of(config), None
-    if stand_in and seconds_per_step(config) * min(steps, config.steps) > DEAR_SECONDS:
+    if stand_in and is_very_dear(config, steps):
         guide = _scan(replace(replicator, config=stand_in, expected_steps=None), rate, run)
     if np.isinf(steps):
         replicator = replace(replicator, config=replace(config, detail="end"))

@@ -30,8 +30,10 @@ COMPILE_SECONDS = 0.5
 #: A run is at the optimum to rounding after about this many times its steps to the tolerance.
 SETTLING = 1.8
 #: Random runs that take longer than about this are dear: few trials are run to the end, in narrow
-#: blocks, whose states stay in the processor's cache.
-DEAR_RUN_SECONDS, NARROWER = 5e-3, 8
+#: blocks, whose states stay in the processor's cache. The second is for a gap, which tells finer
+#: differences.
+DEAR_RUN_SECONDS, NARROWER = (1e-3, 5e-3), 8
+VERY_DEAR_SECONDS = 0.2
 
 
 class Replicate(NamedTuple):
@@ -53,9 +55,15 @@ def seconds_per_step(config: RunConfig) -> float:
     return 1e-7 + work * 7e-10
 
 
+def is_very_dear(config: RunConfig, steps: float) -> bool:
+    """Whether a run to `steps`, or to the end, takes so long that each one counts."""
+    return seconds_per_step(config) * min(steps, config.steps) > VERY_DEAR_SECONDS
+
+
 def is_dear_and_random(config: RunConfig) -> bool:
     """Nor is it likely to arrive at a tolerance, which would cut the other trials short."""
-    is_dear = seconds_per_step(replace(config, detail="end")) * config.steps > DEAR_RUN_SECONDS
+    limit = DEAR_RUN_SECONDS[config.criterion.is_gap]
+    is_dear = seconds_per_step(replace(config, detail="end")) * config.steps > limit
     return is_dear and config.is_random and (config.is_noisy or not config.criterion.has_tolerance)
 
 

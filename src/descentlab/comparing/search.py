@@ -73,9 +73,9 @@ class Search:
         rows = np.column_stack([rates, *settings.values()])
         return self.order[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
 
-    def explore(self, evaluate: Evaluate, trials: int) -> None:
-        """Spend exactly `trials` trials, or one if there is nothing to choose."""
-        sizes, (low, high) = _rounds(trials, at_least=4), self._log_rates
+    def explore(self, evaluate: Evaluate, trials: int, size: int = ROUND) -> None:
+        """Spend exactly `trials` trials, or one if there is nothing to choose, `size` a round."""
+        sizes, (low, high) = _rounds(trials, 4, size), self._log_rates
         if self._is_rate_fixed:
             others = self._spread(sizes.pop() - 1 if self._ranges else 0, low, high)
             self._run(evaluate, np.vstack([self._at_defaults(np.array([low])), others]))
@@ -103,17 +103,24 @@ class Search:
         for window in windows * rounds if self._ranges else []:
             if len(sizes) > 1:
                 self._run(evaluate, self._spread(sizes.pop(), *window))
-        self.refine(evaluate, sum(sizes), progress=0, rounds=len(sizes))
+        self.refine(evaluate, sum(sizes), progress=0, rounds=len(sizes), size=size)
 
-    def refine(self, evaluate: Evaluate, trials: int, progress: float = 1, rounds: int = 1) -> None:
+    def refine(
+        self,
+        evaluate: Evaluate,
+        trials: int,
+        progress: float = 1,
+        rounds: int = 1,
+        size: int = ROUND,
+    ) -> None:
         """Steps shrink from round to round, from those of `progress`, between 0 and 1."""
-        sizes = _rounds(trials, at_least=rounds) if self._ranges or not self._is_rate_fixed else []
-        for size, now in zip(sizes, np.linspace(progress, 1, len(sizes)), strict=True):
-            self._run(evaluate, self._refined(size, now))
+        sizes = _rounds(trials, rounds, size) if self._ranges or not self._is_rate_fixed else []
+        for count, now in zip(sizes, np.linspace(progress, 1, len(sizes)), strict=True):
+            self._run(evaluate, self._refined(count, now))
 
     def carry_over(self, evaluate: Evaluate, trials: int) -> None:
         """Go on with a similar problem: from the best settings, at their own rates and others."""
-        leaders, count = self.leaders(), min((trials + 1) // 2, ROUND)
+        leaders, count = self.leaders(), min(max((trials + 1) // 2, min(trials, 4)), ROUND)
         # The quickest there may be too bold here, so slower ones come along.
         chosen = spread_over(leaders[: len(leaders) // 2 + 1], -(-count // 2))
         points = self._points[np.resize(np.repeat(chosen, 2), count)]
@@ -212,6 +219,6 @@ def spread_over(trials: Sequence[int] | Integers, count: int) -> list[int]:
     return [int(trials[place]) for place in places]
 
 
-def _rounds(trials: int, at_least: int = 1) -> list[int]:
-    parts = np.array_split(np.arange(trials), max(-(-trials // ROUND), at_least))
+def _rounds(trials: int, at_least: int, size: int) -> list[int]:
+    parts = np.array_split(np.arange(trials), max(-(-trials // size), at_least))
     return [len(part) for part in parts if len(part)]

@@ -1,5 +1,6 @@
 """A suite's result: who wins where, and performance profiles (Dolan and Moré)."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -157,11 +158,16 @@ class Suite(Result):
             "one is their geometric mean, with an unsolved problem counted as twice the worst."
         )
         count = sum(len(race.cached) for race in self.races.values())
-        return [
-            method,
-            *([f"{count} of the {len(self.table)} rows came from the cache."] if count else []),
-            *dict.fromkeys(n for race in self.races.values() for n in race.comparison.notes),
+        cached = [f"{count} of the {len(self.table)} rows came from the cache."] if count else []
+        where = defaultdict(list)
+        for label, race in self.races.items():
+            for note in race.comparison.notes:
+                where[note].append(label)
+        own = [
+            note if len(labels) == len(self.races) else f"On {listed(labels, most=4)}: {note}"
+            for note, labels in where.items()
         ]
+        return [method, *cached, *own]
 
     def summary(self) -> Document:
         sections = [

@@ -14,6 +14,7 @@ from descentlab.comparing.replicates import (
     Replicate,
     Replicator,
     is_dear_and_random,
+    is_very_dear,
     scores_of,
     seconds_per_step,
 )
@@ -32,8 +33,10 @@ from descentlab.training.runner import run_one, runs_at_once
 from descentlab.training.trials import Outcomes, Trials
 
 #: What the finalists' rates are multiplied by; the last five are no further than a slip in typing.
-FINAL_FACTORS = (1.1, 0.9, 1.08, 1.05, 0.95, 1.02, 0.98, 1.0)
+FINAL_FACTORS: tuple[float, ...] = (1.1, 0.9, 1.08, 1.05, 0.95, 1.02, 0.98, 1.0)
 SLIPS = 5
+#: Where runs are very dear; the search has tried the leader's rate 10% higher and lower.
+FEWEST_FACTORS = (1.05, 0.95, 1.0)
 #: Finalists come from ever further down the search's order, so that a safe one is among them.
 MAX_FINALISTS = 24
 #: On a light problem, this many are run at once.
@@ -44,6 +47,8 @@ FRAGILE_FACTOR, FRAGILE_STEPS = 1.4, 4
 LETDOWN = 1.15
 #: After a stand-in, the real rows get up to this share of the trials, and this many runs' steps.
 REAL_SHARE, REAL_RUNS = 1 / 4, 8
+#: Where each of those is very dear, a method that carries over well gets just this many.
+FEWEST_REAL = 4
 #: A method that carries over badly gets twice that, or as many steps as take about this long.
 REAL_SECONDS = 4
 
@@ -68,7 +73,7 @@ class Tuned:
 def planned_seconds(config: RunConfig, trials: int) -> float:
     """A guess at tuning and scoring one contestant, if nothing stops early."""
     runs = 3 * trials + 100 if config.is_random else trials + 60
-    runs = trials // 3 + 70 if is_dear_and_random(config) else runs
+    runs = trials // 4 + 70 if is_dear_and_random(config) else runs
     pace = seconds_per_step(replace(config, detail="end"))
     if stand_in := stand_in_of(config):
         pace = seconds_per_step(stand_in) + pace * 2 * REAL_RUNS / runs
@@ -101,8 +106,8 @@ def tune(
 
     outcomes = None
     if is_dear_and_random(config):
-        search.explore(judge := HalvingJudge(replicator, ranges), trials)
-        logs, best = [judge.log], judge.winner(search)
+        judge = HalvingJudge(replicator, ranges)
+        logs, best = [judge.log], judge.winner(search, trials)
     else:
         logs, replicator = _explore(search, replicator, trials)
         best, outcomes = _winner(config, replicator, search)
@@ -178,6 +183,8 @@ def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: 
     search.explore(first, trials - most)
     share_of_a_run = min(2 * GRACE * first.best_steps / config.steps, 1) + 1e-3
     count = min(max(int(runs / share_of_a_run), REAL_RUNS), most)
+    if is_very_dear(config, first.best_steps) and not is_fickle:
+        count = min(count, FEWEST_REAL)
     search.refine(first, most - count)
     second = Judge(replace(real, expected_steps=first.best_steps), first.best_steps)
     search.carry_over(second, count)
@@ -213,10 +220,11 @@ def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[f
     They come best first, and only as many are run as it takes to be sure of the next.
     """
     config, leaders = replicator.config, search.leaders()
-    seed = first_tuning_seed(config) + 100
+    seed, factors = first_tuning_seed(config) + 100, FINAL_FACTORS
+    if replicator.expected_steps and is_very_dear(config, replicator.expected_steps):
+        factors = FEWEST_FACTORS
     replicates = [
-        Replicate(factor, seed + index * config.is_random)
-        for index, factor in enumerate(FINAL_FACTORS)
+        Replicate(factor, seed + index * config.is_random) for index, factor in enumerate(factors)
     ]
     waiting = np.array(spread_over(leaders, MAX_FINALISTS))
     size = len(waiting) if config.is_random else LIGHT_FINALISTS if replicator.is_light else 1
@@ -241,13 +249,13 @@ def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[f
             *search.tried(chosen), replicates, int(cutoff) if is_cut else None
         )
         failure, score, mean = replicator.keys(outcomes, len(replicates))
-        keys = zip(failure, _fragility(config, outcomes), score, mean, strict=True)
+        keys = zip(failure, _fragility(config, outcomes, len(factors)), score, mean, strict=True)
         found = sorted([*found, *zip(keys, chosen.tolist(), strict=True)])
 
 
-def _fragility(config: RunConfig, outcomes: Outcomes) -> Floats:
+def _fragility(config: RunConfig, outcomes: Outcomes, replicates: int) -> Floats:
     """0 if a setting arrives on every slip in about its own steps, 1 if only in more, 2 if not."""
-    scores = scores_of(outcomes).reshape(len(FINAL_FACTORS), -1)
+    scores = scores_of(outcomes).reshape(replicates, -1)
     if config.is_random or outcomes.target is None:
         return np.zeros(scores.shape[1])
     slipped, own = scores[-SLIPS:].max(axis=0), scores[-1]

@@ -111,7 +111,7 @@ def logistic(seed: int) -> pd.DataFrame:
 
 def spirals(seed: int) -> pd.DataFrame:
     """Three arms that wind around each other; a softmax network by default."""
-    rng, arms = np.random.default_rng(seed), np.arange(180) % 3
+    rng, arms = np.random.default_rng(seed), np.arange(600) % 3
     radii = rng.uniform(0.1, 1, len(arms))
     angles = 2 * np.pi * arms / 3 + 5 * radii + rng.normal(0, 0.35, len(arms))
     return _table(radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]), arms)
@@ -145,6 +145,6 @@ SAMPLES = {
     "outliers": Sample(outliers, {"loss": "huber"}),
     "sparse": Sample(sparse, {"lasso": 0.1}),
     "logistic": Sample(logistic, {"loss": "logistic"}),
-    "spirals": Sample(spirals, {"loss": "softmax", "hidden": [12, 12]}),
+    "spirals": Sample(spirals, {"loss": "softmax", "hidden": [12, 12], "test_size": 0.75}),
     "zipf": Sample(zipf, {"loss": "softmax", "ridge": 0.001}),
 }

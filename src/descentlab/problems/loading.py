@@ -69,12 +69,6 @@ def from_function(
         if not is_vector:
             raise
         found = trace(functions, start := np.array(start))
-    is_exact = not (found.is_random or found.rows_at_once)
-    if is_exact and minimum is not None and found.value < minimum - 1e-12 * abs(minimum):
-        raise ValueError(
-            f"The cost at the start, {found.value:.10g}, is already below minimum={minimum:.10g}. "
-            "Correct the minimum, or leave it out."
-        )
     name = getattr(cost, "__name__", "cost").replace("<lambda>", "cost")
     lowest = None if minimum is None else float(minimum)
     given = {"data": data, "validation": validation, "metrics": metrics}
@@ -95,8 +89,9 @@ def from_function(
         size=found.size,
         rows_at_once=found.rows_at_once,
     )
-    _ = definition.snapshot
-    return Objective(definition)
+    problem: Objective = Objective(definition)
+    problem.check_start()
+    return problem
 
 
 def _is_drawing(start: Any) -> bool:

@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
 
 from descentlab.problems.containers import container_of, name_of
 from descentlab.problems.functions import Functions, takes_key
@@ -23,16 +22,13 @@ from descentlab.problems.problem import (
     Task,
     flattened,
 )
+from descentlab.problems.survey import scales_at
 from descentlab.problems.tracing import Snapshot, head_of, snapshot_of
 from descentlab.support.jaxprs import digest_of, quickly_compiled
 from descentlab.support.pickling import HoldsFunctions, field_values
 from descentlab.support.scripts import Script
 from descentlab.support.types import Array, Floats, Params, PyTree
-
-POWER_ITERATIONS = 20
-#: The line search tries steps of these lengths, in units of the start's own size.
-LENGTHS = np.geomspace(1e-10, 1e10, 41)
-
+from descentlab.support.user_code import describe_error
 
 #: The scales of a cost with more multiplications than this are read from some of its rows.
 MAX_SURVEYED = 1e7
@@ -171,12 +167,10 @@ class Objective(Problem[Params]):
 
     def checked_start(self, start: Any) -> Params:
         start = self._split(start)[0]
-        structure: Any
-        own, structure = jax.tree.flatten(self.definition.start)
+        structure: Any = jax.tree.structure(self.definition.start)
         is_vector = isinstance(start, list | tuple) and all(map(np.isscalar, start))
         if (is_vector or getattr(start, "ndim", 0) == 1) and len(start) == self._n_parameters:
-            pieces = np.split(np.asarray(start), np.cumsum([leaf.size for leaf in own])[:-1])
-            start = structure.unflatten(map(np.reshape, pieces, map(np.shape, own)))
+            start = self._unflattened(np.asarray(start))
         with suppress(ValueError, TypeError):
             leaves = [np.asarray(leaf, float) for leaf in structure.flatten_up_to(start)]
             start = structure.unflatten(leaves)
@@ -209,7 +203,16 @@ class Objective(Problem[Params]):
     def _of_vector(self, vector: jax.Array, data: Data) -> Array:
         # With its statistics as they begin, a model that has some is of no use outside training.
         cost = self.task.cost if self.task.carried else self.task.noiseless or self.task.cost
-        return cost(ravel_pytree(self.definition.start)[1](vector), data)
+        return cost(self._unflattened(vector), data)
+
+    def _unflattened(self, vector: Any) -> Any:
+        leaves, structure = jax.tree.flatten(self.definition.start)
+        ends = np.cumsum([leaf.size for leaf in leaves])
+        pieces = (
+            vector[end - own.size : end].reshape(own.shape)
+            for own, end in zip(leaves, ends, strict=True)
+        )
+        return jax.tree.unflatten(structure, pieces)
 
     @cached_property
     def _sample(self) -> Data:
@@ -220,37 +223,39 @@ class Objective(Problem[Params]):
         return head_of(self.task.data, count if is_mean and count < n_rows else None)
 
     @cached_property
-    def _surveyed(self) -> Callable[..., tuple[Array, Array, Array]]:
-        """(point, a random vector, data) → (largest curvature, gradient, costs downhill)"""
+    def _value_and_gradient(self) -> Callable[..., tuple[Array, Array]]:
+        return quickly_compiled(jax.value_and_grad(self._of_vector))
 
-        def survey(point: Array, vector: Array, data: Data) -> tuple[Array, Array, Array]:
-            grad, bend = jax.linearize(lambda at: jax.grad(self._of_vector)(at, data), point)
-            vector = jax.lax.fori_loop(
-                0, POWER_ITERATIONS, lambda _, v: bend(v / jnp.linalg.norm(v)), vector
-            )
-            downhill = -grad / jnp.abs(grad).max() * jnp.maximum(jnp.abs(point).max(), 1)
-            costs = jax.lax.map(
-                lambda length: self._of_vector(point + length * downhill, data), LENGTHS
-            )
-            return jnp.linalg.norm(vector), grad, costs
-
-        return quickly_compiled(survey)
+    def _evaluated(self, point: Floats) -> tuple[float, Floats]:
+        with jax.enable_x64(True):
+            value, grad = self._value_and_gradient(point, self._sample)
+        return float(value), np.asarray(grad)
 
     def scales(self, start: Params) -> Scales:
-        point = flattened(jax.tree.leaves(start))
-        vector, size = np.random.default_rng(0).normal(size=len(point)), max(np.abs(point).max(), 1)
-        with jax.enable_x64(True):
-            curvature, grad, costs = map(np.asarray, self._surveyed(point, vector, self._sample))
-        # The first dip along the gradient, if there is one.
-        rises = np.flatnonzero(~(costs[1:] <= costs[:-1] + 1e-13 * np.abs(costs[:-1])))
-        reach = size * (LENGTHS[rises[0]] if len(rises) and rises[0] else 1)
-        by_search = np.nan_to_num(np.abs(grad).max() / reach) or 1.0
-        distance = reach if self.optimum is None else np.abs(flattened(self.optimum) - point).max()
-        # Curvature that is next to none says nothing about how far a step can go.
-        return Scales(
-            float(curvature if 1e-3 * by_search < curvature < np.inf else by_search),
-            float(distance or reach),
-        )
+        optimum = None if self.optimum is None else flattened(self.optimum)
+        return scales_at(self._evaluated, flattened(jax.tree.leaves(start)), optimum)
+
+    def check_start(self) -> None:
+        """So that a user's mistake is reported before any training."""
+        own = self.definition
+        try:
+            value, grad = self._evaluated(flattened(own.start))
+        except Exception as error:
+            raise ValueError(
+                f"JAX cannot differentiate the cost: {describe_error(error)}"
+            ) from error
+        if not (np.isfinite(value) and np.isfinite(grad).all()):
+            what = "The cost's gradient" if np.isfinite(value) else f"The cost, {value},"
+            raise ValueError(
+                f"{what} is not finite at the start. Start elsewhere, or guard any log, square "
+                "root or division that meets zero there."
+            )
+        is_exact = not (own.rows_at_once or (own.is_random and own.statistics))
+        if is_exact and own.minimum is not None and value < own.minimum - 1e-12 * abs(own.minimum):
+            raise ValueError(
+                f"The cost at the start, {value:.10g}, is already below "
+                f"minimum={own.minimum:.10g}. Correct the minimum, or leave it out."
+            )
 
     def write_cost(self, script: Script) -> None:
         own, functions = self.definition, self.definition.functions

@@ -51,7 +51,6 @@ class Snapshot(NamedTuple):
 
 class Traced(NamedTuple):
     functions: Functions
-    value: float
     #: As in a `Task`.
     work: float
     size: float
@@ -88,11 +87,10 @@ def trace_cost(
     if rows_at_once and not _is_mean(functions, start, data):
         rows_at_once = None
     check_model_size(n_parameters, 0 if rows_at_once else size)
-    value = _checked_value(functions, start, head_of(data, rows_at_once))
     if validation is not None:
         _check_scores(functions, start, data._replace(rows=validation), n_parameters)
     work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
-    return Traced(functions, value, work, size, rows_at_once, is_random, tuple(notes))
+    return Traced(functions, work, size, rows_at_once, is_random, tuple(notes))
 
 
 def snapshot_of(functions: Functions, start: PyTree, data: Data, validation: PyTree) -> Snapshot:
@@ -152,20 +150,6 @@ def _check_scalar(what: str, output: Any, kinds: str) -> None:
             f"{what} must return one scalar, a real number, but it returns {got}. Reduce it "
             "with .sum() or .mean(), and return nothing else."
         )
-
-
-def _checked_value(functions: Functions, start: PyTree, data: Data) -> float:
-    try:
-        (value, _), grads = _run(jax.value_and_grad(functions.trained, has_aux=True), start, data)
-    except Exception as error:
-        raise ValueError(f"JAX cannot differentiate the cost: {describe_error(error)}") from error
-    if not (np.isfinite(value) and all(np.isfinite(g).all() for g in jax.tree.leaves(grads))):
-        what = "The cost's gradient" if np.isfinite(value) else f"The cost, {value},"
-        raise ValueError(
-            f"{what} is not finite at the start. Start elsewhere, or guard any log, square root or "
-            "division that meets zero there."
-        )
-    return float(value)
 
 
 def _check_scores(functions: Functions, start: PyTree, data: Data, n_parameters: int) -> None:

@@ -24,12 +24,16 @@ FORMULAS = {
     "huber": lambda s, y: special.huber(0.4, s - y),
     "logistic": lambda s, y: np.logaddexp(0, s) - y * s,
     "poisson": lambda s, y: special.kl_div(y, np.exp(s)),
+    "softmax": lambda s, y: -special.log_softmax(s, axis=1)[range(len(y)), y.astype(int)],
 }
+ONE_SCORE = [name for name, loss in LOSSES.items() if not loss.has_score_per_class]
 
 
 def data_for(loss, rows=60, columns=3, seed=0):
     X, y = uncentred(rows, columns, seed)
     noise = np.random.default_rng(seed).standard_t(2, rows)
+    if LOSSES[loss].has_score_per_class:
+        return X, 1.0 * np.digitize((y - y.mean()) / y.std() + noise, [-0.7, 0.7])
     if LOSSES[loss].domain:
         return X, 1.0 * np.random.default_rng(seed).poisson(np.exp(1 + (y - y.mean()) / y.std()))
     return X, 1.0 * (y + y.std() * noise > y.mean()) if loss == "logistic" else y + noise
@@ -39,7 +43,7 @@ def problem_for(loss, X, y, **options):
     return dl.regression(X, y, loss=loss, huber_delta=0.4 if loss == "huber" else None, **options)
 
 
-@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("name", ONE_SCORE)
 @pytest.mark.parametrize("size", [0, 1, 500])
 def test_values_and_hand_gradients(name, size, float64):
     X, y = data_for(name)
@@ -87,7 +91,7 @@ def by_scipy(loss, X, y, ridge, lasso):
 
 @pytest.mark.parametrize("scale", ["standard", "none"])
 @pytest.mark.parametrize(("ridge", "lasso"), [(0, 0), (0.1, 0), (0, 0.05), (0.1, 0.05)])
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", ONE_SCORE)
 def test_the_optimum_agrees_with_scipy_and_training_measures_from_it(loss, ridge, lasso, scale):
     features, y = data_for(loss, rows=25)
     X = standardised(features) if scale == "standard" else with_ones(features)
@@ -281,6 +285,7 @@ PEERS = {
     ),
     "logistic": lambda X, y: sm.GLM(y, X, sm.families.Binomial()).fit(tol=1e-13),
     "poisson": lambda X, y: sm.GLM(y, X, sm.families.Poisson()).fit(tol=1e-13),
+    "softmax": lambda X, y: sm.MNLogit(y, X).fit(tol=1e-13, disp=False),
 }
 
 
@@ -294,7 +299,7 @@ def test_every_loss_fits_predicts_scores_saves_trains_and_races(loss, command):
     assert fit.status == "exact"
     assert_allclose(fit.predict(new), expected, rtol=1e-6)
 
-    entry, scores = LOSSES[loss], with_ones(X) @ np.append(fit.intercept, fit.coefficients)
+    entry, scores = LOSSES[loss], X @ fit.coefficients.to_numpy() + np.array(fit.intercept)
     assert {*entry.mean_scores, *entry.total_scores} <= fit.to_dict().keys()
     assert fit.cost == pytest.approx(FORMULAS[loss](scores, y).mean())
     if not entry.classifies:
@@ -304,7 +309,8 @@ def test_every_loss_fits_predicts_scores_saves_trains_and_races(loss, command):
     assert_allclose(dl.load_model("model.json").predict(new), expected, rtol=1e-6)
     pd.DataFrame(new, columns=["x1", "x2", "x3"]).to_csv("new.csv", index=False)
     printed = pd.read_csv(io.StringIO(command("predict", "model.json", "new.csv").out))
-    assert_allclose(printed["prediction"], expected, rtol=1e-6)
+    shown = printed.filter(like="P(") if entry.has_score_per_class else printed["prediction"]
+    assert_allclose(shown, expected, rtol=1e-6)
 
     race = dl.compare(problem, ["gd", "momentum"], "cosine", 400, tolerance=1e-5, trials=32)
     best = race.leaderboard.iloc[0]

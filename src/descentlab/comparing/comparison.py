@@ -135,7 +135,8 @@ def _notes(results: list[Scored]) -> list[str]:
     for result in filter(attrgetter("ran_as"), results):
         twins[result.optimizer, result.ran_as].append(result.schedule)
     same = [
-        f"{name} ran as {twin} under {listed(sorted(schedules))}: as tuned here, it takes the same steps."
+        f"{name} ran as {twin} under {listed(sorted(schedules))}: as tuned here, it takes the same "
+        "steps."
         for (name, twin), schedules in twins.items()
     ]
     return [*dict.fromkeys(note for result in results for note in result.notes), *same]

@@ -13,7 +13,7 @@ CONFIDENCE = 0.95
 
 
 class Speedup(NamedTuple):
-    """Adam's steps over the contestant's. It is 0 where the contestant never gets as far."""
+    """Adam's steps over the contestant's. It is 0 where only Adam gets to the target."""
 
     median: float
     low: float
@@ -32,7 +32,7 @@ def baseline_of(results: list[Scored]) -> Scored | None:
 def speedup(result: Scored, adam: Scored) -> Speedup | None:
     """Seed by seed; or where nothing is random, nudge by nudge.
 
-    As far is the target if Adam gets there, and else the level that it ends at.
+    As far is the target if Adam gets there, and else the worse of the levels that the two end at.
     """
     is_random = adam.config.is_random
     pair = adam.seeds, result.seeds
@@ -43,7 +43,8 @@ def speedup(result: Scored, adam: Scored) -> Speedup | None:
     if adam.has_arrived:
         theirs, own = (runs.sort_key()[1] for runs in pair)
     else:
-        theirs, own = (_steps_to(pair[0].curves[-1], runs) for runs in pair)
+        levels = np.maximum(*(runs.curves[-1] for runs in pair))
+        theirs, own = (_steps_to(levels, runs) for runs in pair)
     # Where Adam itself never gets there, or begins there, there is nothing to compare with.
     is_told = np.isfinite(theirs) & (theirs > 0) & (own > 0)
     ratios = np.sort(theirs[is_told] / own[is_told])

@@ -70,7 +70,7 @@ def _speedups(comparison: Comparison) -> Iterator[str]:
     rivals = [own for own in comparison.results if own.optimizer != adam.optimizer]
     yours = [own for own in rivals if own.tuned.contestant.optimizer.is_users]
     shown = {own.optimizer: own for own in reversed([*rivals[:1], *yours])}
-    mark = f"the {criterion.words} that it ends with"
+    mark = f"the worse final {criterion.words} of the two"
     if adam.has_arrived:
         mark = "the tolerance" if criterion.has_tolerance else "the goal"
     for result in [own for own in rivals if shown.get(own.optimizer) is own][:MAX_LEADERS]:

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from descentlab.comparing.judge import TrialLog, first_tuning_seed
-from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, last_levels
+from descentlab.comparing.replicates import (
+    DEAR_RUN_SECONDS,
+    NUDGE,
+    Replicate,
+    Replicator,
+    last_levels,
+    seconds_per_step,
+)
 from descentlab.comparing.search import Search, Settings
 from descentlab.optimizers.ranges import Range
 from descentlab.support.types import Floats, Integers
@@ -23,6 +30,8 @@ ROUND, FINISHED = 43, 8
 #: For each stage of the final: how many are left in it, and what their rates are multiplied by,
 #: each on a new seed.
 FINAL = ((8, (1 + NUDGE, 1 - NUDGE)), (4, (1 + NUDGE / 2, 1 - NUDGE / 2, 1.0, 1.0)))
+#: Where runs are not quite dear, this many times as many finish, and are in the final.
+CHEAP_EFFORT = 3
 FINAL_SEEDS = sum(len(factors) for _, factors in FINAL)
 #: Results are alike within these decades of rate, this share of another setting's range, and this
 #: share of the trials in the order of their first looks.
@@ -43,6 +52,8 @@ class HalvingJudge:
         #: For each trial: its level after the first look; and (failure, score), NaN if unfinished.
         self._looks: Floats = np.zeros(0)
         self._results: Floats = np.zeros((2, 0))
+        is_cheap = seconds_per_step(self._config) * self._config.steps < DEAR_RUN_SECONDS
+        self._effort = CHEAP_EFFORT if is_cheap else 1
         self.log = TrialLog(self._config)
 
     def __call__(self, rates: Floats, settings: Settings) -> Floats:
@@ -82,7 +93,7 @@ class HalvingJudge:
         failure, score = self._results[:, left]
         order = np.lexsort([self._forecast(left)[0] + _ranks(score) / 2, failure])
         # One seed may favour a whole valley, so others get their chance on more.
-        order = order[self._varied(left[order], FINAL[0][0], FINAL_APART)]
+        order = order[self._varied(left[order], self._effort * FINAL[0][0], FINAL_APART)]
         # Nor does it count again: it is what they were chosen for.
         left, failure, total, seed = (
             left[order],
@@ -91,7 +102,8 @@ class HalvingJudge:
             self._seed + 100,
         )
         for count, factors in FINAL:
-            left, failure, total = left[:count], failure[:count], total[:count]
+            kept = slice(self._effort * count)
+            left, failure, total = left[kept], failure[kept], total[kept]
             if len(left) < 2 or failure[0] == 3:
                 break
             replicates = [Replicate(factor, seed := seed + 1) for factor in factors]
@@ -103,18 +115,18 @@ class HalvingJudge:
         return int(left[0])
 
     def _promising(self, trials: Integers) -> Integers:
-        looks = self._looks[trials]
-        if len(trials) <= FINISHED:
+        looks, count = self._looks[trials], self._effort * FINISHED
+        if len(trials) <= count:
             return trials
         if np.isnan(self._results[0]).all():
             # The first round scans the rate, and the best is seldom above the best at first look.
             rates = self._points[trials, 0] * RATE_SCALE
-            wanted = rates[looks.argmin()] + np.array([0.35, 0, -0.2, -0.45, -0.7, -1, -1.3, -1.7])
+            wanted = rates[looks.argmin()] + np.linspace(0.3, -1.7, count)
             nearest = np.abs(rates - wanted[:, None]).argmin(axis=1)
-            return trials[np.unique(nearest) if np.ptp(rates) else looks.argsort()[:FINISHED]]
+            return trials[np.unique(nearest) if np.ptp(rates) else looks.argsort()[:count]]
         mean, doubt = self._forecast(trials)
         order = trials[np.lexsort([mean - OPTIMISM * doubt, np.isinf(looks)])]
-        return order[self._varied(order, FINISHED, APART)]
+        return order[self._varied(order, count, APART)]
 
     def _varied(self, order: Integers, count: int, apart: float) -> list[int]:
         """Places in `order`: the first few, and then the first that are apart from all before."""

@@ -88,8 +88,8 @@ class Race(Result):
 
     @cached_property
     def speedups(self) -> pd.DataFrame | None:
-        """Adam's steps over each contestant's, to the target or else to the worse of the levels that
-        the two end at: the median over the seeds, and its 95% interval. None if Adam did not race."""
+        """Adam's steps over each contestant's, to the target or else to the worse of their two
+        last levels: the median over the seeds, and its 95% interval. None if Adam did not race."""
         results = self.comparison.results
         if not (adam := baseline_of(results)):
             return None

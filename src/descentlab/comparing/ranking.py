@@ -101,9 +101,7 @@ def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next
         same = SAME_SCORE if criterion.is_held_out else SAME_COST
         if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
             return lead > (np.log(LEAST_WIN) if is_relative else same)
-        return (
-            lead > np.log(WIDEST_TIE if is_relative else TIE) and (by_seed > 0).mean() >= MOST_SEEDS
-        )
+        return lead > np.log(WIDEST_TIE) and (by_seed > 0).mean() >= MOST_SEEDS
     if better.has_arrived and worse.keys[1] <= better.keys[1] + 1:
         return False
     adaptive = sum(own.tuned.contestant.optimizer.unit != "curvature" for own in (better, worse))

@@ -29,10 +29,11 @@ MAX_ONE_BY_ONE = 12
 COMPILE_SECONDS = 0.5
 #: A run is at the optimum to rounding after about this many times its steps to the tolerance.
 SETTLING = 1.8
-#: Random runs that take longer than about this are dear: few trials are run to the end, in narrow
-#: blocks, whose states stay in the processor's cache. The second is for a gap, which tells finer
-#: differences.
-DEAR_RUN_SECONDS, NARROWER = (1e-3, 5e-3), 8
+#: Random runs that take longer than about this are dear, so few trials are run to the end. With no
+#: gap to tell fine differences by, that begins at the second.
+DEAR_RUN_SECONDS, DEAR_WITHOUT_GAP = 5e-3, 1e-3
+#: Those run in blocks this many times narrower, whose states stay in the processor's cache.
+NARROWER = 8
 VERY_DEAR_SECONDS = 0.2
 
 
@@ -62,7 +63,7 @@ def is_very_dear(config: RunConfig, steps: float) -> bool:
 
 def is_dear_and_random(config: RunConfig) -> bool:
     """Nor is it likely to arrive at a tolerance, which would cut the other trials short."""
-    limit = DEAR_RUN_SECONDS[config.criterion.is_gap]
+    limit = DEAR_RUN_SECONDS if config.criterion.is_gap else DEAR_WITHOUT_GAP
     is_dear = seconds_per_step(replace(config, detail="end")) * config.steps > limit
     return is_dear and config.is_random and (config.is_noisy or not config.criterion.has_tolerance)
 

@@ -113,3 +113,15 @@ def test_a_mean_over_too_many_rows_is_measured_in_pieces(monkeypatch):
     assert_allclose(pieces.history["cost"], whole.history["cost"])
     summed = dl.objective(lambda w, rows: cost(w, rows) * len(rows[1]), np.zeros(3), data=TRAINING)
     assert summed.task.rows_at_once is None
+
+
+def test_an_edit_that_makes_a_cost_random_takes_effect():
+    size = [0]
+
+    def noisy(w, key=None):
+        is_on = size[0] and key is not None
+        return w**2 / 2 + (w * jax.random.normal(key) if is_on else 0)
+
+    problem = dl.objective(noisy, 3.0)
+    size[0] = 1
+    assert dl.train(problem, "gd", 1.0, 9).path["θ"].nunique() == 10

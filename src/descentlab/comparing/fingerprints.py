@@ -5,11 +5,9 @@ from itertools import product
 from typing import Any
 
 import jax
-import numpy as np
 
 from descentlab.comparing.contest import Contest
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.optimizers.ranges import MAX_LEVELS, Range
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
 from descentlab.support.jaxprs import digest_of, identity_of
@@ -51,13 +49,9 @@ def _is_plain(value: Any) -> bool:
     return all(isinstance(leaf, bool | int | float | str) for leaf in jax.tree.leaves(value))
 
 
-def _across(span: Range) -> list[Any]:
-    return np.unique(span.rounded(span.value(np.linspace(0, 1, MAX_LEVELS)))).tolist()
-
-
 def _users_rule(optimizer: Optimizer, config: RunConfig) -> Any:
     """An integer shapes the trace, so an edit may show at only one of its values."""
-    counts = {name: _across(span) for name, span in optimizer.asked.items() if span.is_integer}
+    counts = {name: span.across() for name, span in optimizer.asked.items() if span.is_integer}
     variants = [dict(zip(counts, own, strict=True)) for own in product(*counts.values())]
     if len(variants) > MAX_TRACES:
         return None
@@ -88,5 +82,5 @@ def _our_rule(optimizer: Optimizer, config: RunConfig) -> Any:
 
 def _shapes(schedule: Schedule, steps: int) -> list[Any]:
     """As it stands, and across the range of each setting that is tuned."""
-    variants = [{name: value} for name, span in schedule.asked.items() for value in _across(span)]
+    variants = [{name: value} for name, span in schedule.asked.items() for value in span.across()]
     return [schedule.at(own).multipliers(steps) for own in [{}, *variants]]

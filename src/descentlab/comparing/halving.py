@@ -32,12 +32,13 @@ ROUND, FINISHED = 43, 8
 FINAL = ((8, (1 + NUDGE, 1 - NUDGE)), (4, (1 + NUDGE / 2, 1 - NUDGE / 2, 1.0, 1.0)))
 #: Where runs are not quite dear, this many times as many finish, and are in the final.
 CHEAP_EFFORT = 3
+MAX_FINALS = 3
 FINAL_SEEDS = sum(len(factors) for _, factors in FINAL)
 #: Results are alike within these decades of rate, this share of another setting's range, and this
 #: share of the trials in the order of their first looks.
 RATE_SCALE, SETTING_SCALE, LOOK_SCALE = 0.7, 0.5, 0.5
-#: In those units, how far apart most of the trials that finish are, and most of the finalists.
-APART, FINAL_APART = 0.15, 0.4
+#: In those units, how far from the rest the last trial to finish is, and the last finalist.
+APART, FINAL_APART = 0.25, 0.7
 #: The share of the results' variance that is put down to luck, and the weight of being unsure.
 LUCK, OPTIMISM = 0.1, 0.5
 
@@ -89,30 +90,31 @@ class HalvingJudge:
     def winner(self, search: Search, trials: int) -> int:
         """The best over more seeds, of those that look best once luck is smoothed away."""
         search.explore(self, trials, ROUND)
-        left = np.flatnonzero(~np.isnan(self._results[0]))
-        failure, score = self._results[:, left]
-        order = np.lexsort([self._forecast(left)[0] + _ranks(score) / 2, failure])
-        # One seed may favour a whole valley, so others get their chance on more.
-        order = order[self._varied(left[order], self._effort * FINAL[0][0], FINAL_APART)]
-        # Nor does it count again: it is what they were chosen for.
-        left, failure, total, seed = (
-            left[order],
-            failure[order],
-            np.zeros(len(order)),
-            self._seed + 100,
-        )
+        finished = np.flatnonzero(~np.isnan(self._results[0]))
+        failure, score = self._results[:, finished]
+        waiting = finished[np.lexsort([self._forecast(finished)[0] + _ranks(score) / 2, failure])]
+        winners: list[tuple[float, float, int]] = []
+        # If every finalist fails on some seed, others get their turn.
+        while len(waiting) and len(winners) < MAX_FINALS and all(0 < own[0] < 3 for own in winners):
+            # One seed may favour a whole valley, or a rate at which other seeds diverge.
+            places = self._varied(waiting, self._effort * FINAL[0][0], FINAL_APART)
+            winners.append(self._final(search, waiting[places]))
+            waiting = np.delete(waiting, places)
+        return min(winners)[2]
+
+    def _final(self, search: Search, left: Integers) -> tuple[float, float, int]:
+        """The winner's (failure, total, trial). The seed that chose them has no say."""
+        failure, total, seed = self._results[0, left], np.zeros(len(left)), self._seed + 100
         for count, factors in FINAL:
             kept = slice(self._effort * count)
             left, failure, total = left[kept], failure[kept], total[kept]
-            if len(left) < 2 or failure[0] == 3:
-                break
             replicates = [Replicate(factor, seed := seed + 1) for factor in factors]
             outcomes = self._replicator.run(*search.tried(left), replicates)
             failed, _, mean = self._replicator.keys(outcomes, len(replicates))
             failure, total = np.maximum(failure, failed), total + len(replicates) * mean
             order = np.lexsort([total, failure])
             left, failure, total = left[order], failure[order], total[order]
-        return int(left[0])
+        return failure[0], total[0], int(left[0])
 
     def _promising(self, trials: Integers) -> Integers:
         looks, count = self._looks[trials], self._effort * FINISHED
@@ -129,12 +131,13 @@ class HalvingJudge:
         return order[self._varied(order, count, APART)]
 
     def _varied(self, order: Integers, count: int, apart: float) -> list[int]:
-        """Places in `order`: the first few, and then the first that are apart from all before."""
-        points, places = self._points[order], list(range(min(count // 2 - 1, len(order))))
+        """Places in `order`: each is the first that is far enough from those before it, and
+        enough grows to `apart`."""
+        points, places = self._points[order], [0]
         while len(places) < min(count, len(order)):
             distances = np.linalg.norm(points[:, None] - points[places], axis=2).min(axis=1)
             distances[places] = -1
-            places.append(int(np.minimum(distances, apart).argmax()))
+            places.append(int(np.minimum(distances, apart * len(places) / count).argmax()))
         return places
 
     def _forecast(self, trials: Integers) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from descentlab.comparing.grid import Grid
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.optimizers.ranges import Range, rounded_rates
+from descentlab.optimizers.ranges import rounded_rates
 from descentlab.optimizers.schedules import Schedule
 from descentlab.optimizers.settings import (
     OFF_ZERO,
@@ -74,7 +74,9 @@ def run_grid(
             name: [checked_value(entry, name, value) for value in values]
             for name, values in own.items()
         }
-        return checked | {name: _across(span) for name, span in entry.asked.items()}
+        return checked | {
+            name: span.across(VALUES_OF_A_RANGE) for name, span in entry.asked.items()
+        }
 
     def count(entry: Any) -> int:
         return int(np.prod([len(values) for values in values_of(entry).values()], dtype=float))
@@ -170,11 +172,6 @@ def _is_crossed(name: str, value: Any, optimizers: list[Optimizer]) -> bool:
     if name == OFF_ZERO:
         raise ValueError(f"{name} is part of the start, so a sweep takes just one.")
     return all(map(is_list, value)) or not holds_several(name, optimizers)
-
-
-def _across(span: Range) -> list[Any]:
-    values = span.rounded(span.value(np.linspace(0, 1, VALUES_OF_A_RANGE)))
-    return np.unique(values).tolist()
 
 
 def _combinations(lists: dict[str, list[Any]]) -> list[dict[str, Any]]:

@@ -78,6 +78,10 @@ class Range:
             return levels[np.abs(values[:, None] - levels).argmin(axis=1)]
         return np.clip([rounded(value) for value in values], self.low, self.limit or self.high)
 
+    def across(self, count: int = MAX_LEVELS) -> list[Any]:
+        """Up to so many values, from one end to the other."""
+        return np.unique(self.rounded(self.value(np.linspace(0, 1, count)))).tolist()
+
     def position(self, value: float) -> float:
         low, high = self._warp(self.low), self._warp(self.high)
         return float((self._warp(value) - low) / (high - low))

@@ -21,9 +21,9 @@ from descentlab.problems.inputs import (
     float64_parameters,
 )
 from descentlab.problems.landscapes import LANDSCAPES
-from descentlab.problems.objective import Definition, Objective, example_key
-from descentlab.problems.problem import Data, Problem, check_model_size
-from descentlab.problems.tracing import CostError, trace_cost
+from descentlab.problems.objective import Definition, Objective
+from descentlab.problems.problem import Problem, check_model_size
+from descentlab.problems.tracing import CostError
 from descentlab.support.checks import check_int, is_number
 from descentlab.support.options import option
 from descentlab.support.user_code import describe_error, load_object
@@ -55,12 +55,24 @@ def from_function(
     functions = Functions(cost, checked_metrics(metrics, validation), container)
     start, statistics = container.split(start)
     start, statistics = float64_parameters(start), float64_data(statistics)
-    example = Data(data, None, example_key(), statistics)
-    trace = partial(
-        trace_cost, data=example, validation=validation, has_minimum=minimum is not None
+    name = getattr(cost, "__name__", "cost").replace("<lambda>", "cost")
+    lowest = None if minimum is None else float(minimum)
+    given = {"data": data, "validation": validation, "metrics": metrics}
+    names = {key: Code(key) for key, value in given.items() if value is not None}
+    source = call("objective", name, "start", **names, minimum=lowest)
+    own = Definition(
+        name,
+        functions,
+        start,
+        data,
+        source,
+        minimum=lowest,
+        draw=draw,
+        statistics=statistics,
+        validation=validation,
     )
     try:
-        found = trace(functions, start)
+        own = own.traced()
     except CostError:
         # A list of numbers is a pytree of scalars, but is often meant as a vector.
         is_vector = isinstance(start, list | tuple) and all(
@@ -68,28 +80,8 @@ def from_function(
         )
         if not is_vector:
             raise
-        found = trace(functions, start := np.array(start))
-    name = getattr(cost, "__name__", "cost").replace("<lambda>", "cost")
-    lowest = None if minimum is None else float(minimum)
-    given = {"data": data, "validation": validation, "metrics": metrics}
-    names = {key: Code(key) for key, value in given.items() if value is not None}
-    definition = Definition(
-        name,
-        found.functions,
-        start,
-        data,
-        call("objective", name, "start", **names, minimum=lowest),
-        minimum=lowest,
-        notes=found.notes,
-        draw=draw,
-        statistics=statistics,
-        validation=validation,
-        is_random=found.is_random,
-        work=found.work,
-        size=found.size,
-        rows_at_once=found.rows_at_once,
-    )
-    problem: Objective = Objective(definition)
+        own = replace(own, start=np.array(start)).traced()
+    problem: Objective = Objective(own)
     problem.check_start()
     return problem
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -23,15 +23,13 @@ from descentlab.problems.problem import (
     flattened,
 )
 from descentlab.problems.survey import scales_at
-from descentlab.problems.tracing import Snapshot, head_of, snapshot_of
+from descentlab.problems.tracing import MAX_SURVEYED, Snapshot, head_of, snapshot_of, trace_cost
 from descentlab.support.jaxprs import digest_of, quickly_compiled
 from descentlab.support.pickling import HoldsFunctions, field_values
 from descentlab.support.scripts import Script
 from descentlab.support.types import Array, Floats, Params, PyTree
 from descentlab.support.user_code import describe_error
 
-#: The scales of a cost with more multiplications than this are read from some of its rows.
-MAX_SURVEYED = 1e7
 #: Random starts are kept for use again up to this many numbers.
 MAX_KEPT = 2**24
 
@@ -57,6 +55,15 @@ class Definition(HoldsFunctions):
     work: float = 1.0
     size: float | None = None
     rows_at_once: int | None = None
+    #: Whether the cost is known to be a mean over the rows, so that some of them stand for all.
+    is_mean: bool = False
+
+    def traced(self) -> "Definition":
+        """With what tracing a user's functions shows of them. A fault in them is raised."""
+        data = Data(self.data, None, example_key(), self.statistics)
+        functions = replace(self.functions, needs_key=False)
+        found = trace_cost(functions, self.start, data, self.validation, self.minimum is not None)
+        return replace(self, **found._asdict())
 
     @property
     def loop_data(self) -> Data:
@@ -157,13 +164,14 @@ class Objective(Problem[Params]):
     @property
     def fingerprint(self) -> str:
         own = self.current().definition
-        arrays = own.start, own.statistics, self._drawn_at(1), own.data, own.validation
+        another = own.draw and self._split(own.draw(1))
+        arrays = own.start, own.statistics, another, own.data, own.validation
         return digest_of((own.snapshot.identity, own.minimum, own.functions.names), arrays)
 
     def current(self) -> "Objective":
         fresh = replace(self.definition)
         is_same = fresh.snapshot.identity == self.definition.snapshot.identity
-        return self if is_same else Objective(fresh)
+        return self if is_same else Objective(fresh.traced())
 
     def checked_start(self, start: Any) -> Params:
         start = self._split(start)[0]
@@ -218,28 +226,31 @@ class Objective(Problem[Params]):
     def _sample(self) -> Data:
         """Enough of the rows to read the cost's scales from."""
         own, n_rows = self.definition, self.n_rows
-        is_mean = own.rows_at_once or own.identity
         count = min(max(int(n_rows * MAX_SURVEYED / own.work), 256), own.rows_at_once or n_rows)
-        return head_of(self.task.data, count if is_mean and count < n_rows else None)
+        return head_of(self.task.data, count if own.is_mean and count < n_rows else None)
 
     @cached_property
     def _value_and_gradient(self) -> Callable[..., tuple[Array, Array]]:
         return quickly_compiled(jax.value_and_grad(self._of_vector))
 
-    def _evaluated(self, point: Floats) -> tuple[float, Floats]:
+    def _evaluated(self, data: Data, point: Floats) -> tuple[float, Floats]:
         with jax.enable_x64(True):
-            value, grad = self._value_and_gradient(point, self._sample)
+            value, grad = self._value_and_gradient(point, data)
         return float(value), np.asarray(grad)
 
     def scales(self, start: Params) -> Scales:
         optimum = None if self.optimum is None else flattened(self.optimum)
-        return scales_at(self._evaluated, flattened(jax.tree.leaves(start)), optimum)
+        return scales_at(
+            partial(self._evaluated, self._sample), flattened(jax.tree.leaves(start)), optimum
+        )
 
     def check_start(self) -> None:
         """So that a user's mistake is reported before any training."""
         own = self.definition
         try:
-            value, grad = self._evaluated(flattened(own.start))
+            value, grad = self._evaluated(
+                head_of(self.task.data, own.rows_at_once), flattened(own.start)
+            )
         except Exception as error:
             raise ValueError(
                 f"JAX cannot differentiate the cost: {describe_error(error)}"

@@ -34,6 +34,8 @@ NOISE_NOTE = (
 LIVE_ARRAYS = 4
 #: A cost that holds more numbers than this is measured on some of its rows at a time, if it can be.
 LARGE_SIZE = 2**27
+#: The scales of a mean with more multiplications than this are read from some of its rows.
+MAX_SURVEYED = 1e7
 
 
 class CostError(ValueError):
@@ -50,11 +52,13 @@ class Snapshot(NamedTuple):
 
 
 class Traced(NamedTuple):
+    """As in a `Definition`."""
+
     functions: Functions
-    #: As in a `Task`.
     work: float
     size: float
     rows_at_once: int | None
+    is_mean: bool
     is_random: bool
     notes: tuple[str, ...]
 
@@ -84,13 +88,14 @@ def trace_cost(
 
     size, n_parameters = size_of(program), sum(leaf.size for leaf in jax.tree.leaves(start))
     rows_at_once = rows_that_fit(size, count_rows(data.rows))
-    if rows_at_once and not _is_mean(functions, start, data):
-        rows_at_once = None
+    work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
+    is_large = count_rows(data.rows) > 0 and bool(rows_at_once or work > 5 * MAX_SURVEYED)
+    is_mean = is_large and _is_mean(functions, start, data)
+    rows_at_once = rows_at_once if is_mean else None
     check_model_size(n_parameters, 0 if rows_at_once else size)
     if validation is not None:
         _check_scores(functions, start, data._replace(rows=validation), n_parameters)
-    work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
-    return Traced(functions, work, size, rows_at_once, is_random, tuple(notes))
+    return Traced(functions, work, size, rows_at_once, is_mean, is_random, tuple(notes))
 
 
 def snapshot_of(functions: Functions, start: PyTree, data: Data, validation: PyTree) -> Snapshot:

@@ -15,6 +15,8 @@ MAX_PATH_PARAMETERS = 1024
 MAX_PATH_STEPS = 5000
 #: A run that ever gets this many times as far from the optimum as it began is unstable.
 MAX_CLIMB = 1000
+#: A validation cost may rise by overfitting, but not to this many times its start.
+MAX_RISE = 30
 #: Under this, a gap is the rounding of the parameters themselves.
 ROUNDING_GAP = {"float64": 1e-29, "float32": 3e-12}
 #: The status of a trial that was not run far enough, or measured fully enough, to have another.
@@ -161,8 +163,8 @@ class Recorder:
         status[was_under & is_rising] = "diverged"
         if self._skips_cost:
             start, *_, last = metrics[VALIDATION_COST]
-            status = np.where(np.isfinite(last), SCREENED, "diverged").astype(object)
-            has_climbed = last >= MAX_CLIMB * np.where(start, np.abs(start), np.inf)
+            is_sound = last < MAX_RISE * np.where(start, np.abs(start), np.inf)
+            status = np.where(is_sound, SCREENED, "diverged").astype(object)
         return Outcomes(
             status,
             np.where(converged, reached, np.nan),

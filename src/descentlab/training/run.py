@@ -12,6 +12,7 @@ import pandas as pd
 from descentlab.models.saving import check_saveable
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.schedules import Schedule
+from descentlab.problems.containers import name_of
 from descentlab.problems.problem import VALIDATION_COST, FittedModel, Problem, flattened
 from descentlab.support.checks import check_positive
 from descentlab.support.files import PathLike
@@ -234,7 +235,7 @@ class Run(Result, Generic[Params]):
         if self.config.n_parameters > MAX_LISTED and any(leaf.ndim > 1 for _, leaf in arrays):
             rows = [
                 (
-                    jax.tree_util.keystr(path, simple=True, separator=".") or "θ",
+                    name_of(path) or "θ",
                     " × ".join(map(str, leaf.shape)),
                     float(np.abs(leaf).max(initial=0)),
                 )

@@ -93,6 +93,7 @@ def objective_of(
             work=design.n_rows
             * (sum(one * other for one, other in pairwise(sizes)) + LOSS_WORK * sizes[-1]),
             size=size,
+            is_mean=True,
             rows_at_once=rows_that_fit(size, design.n_rows),
         )
     )

@@ -10,7 +10,7 @@ import pandas as pd
 
 import descentlab as dl
 
-SEEDS, SLIPS = range(4), (0.95, 0.98, 1.02, 1.05)
+SEEDS, SLIPS = range(4), (0.951, 0.981, 1.019, 1.049)  # not those of the tuner
 
 
 def problems(rng):

@@ -75,7 +75,9 @@ class HalvingJudge:
         own = {name: values[chosen] for name, values in settings.items()}
         outcomes = self._replicator.run(rates[chosen], own, replicates)
         self.log.add(chosen, outcomes, is_whole=True)
-        finished = self._results[:, trials[chosen]] = self._replicator.keys(outcomes, 1)[:2]
+        finished = self._results[:, trials[chosen]] = self._replicator.keys(outcomes, replicates)[
+            :2
+        ]
 
         # The others come behind all of these that did not fail.
         keys = np.zeros((3, len(rates)))
@@ -110,7 +112,7 @@ class HalvingJudge:
             left, failure, total = left[kept], failure[kept], total[kept]
             replicates = [Replicate(factor, seed := seed + 1) for factor in factors]
             outcomes = self._replicator.run(*search.tried(left), replicates)
-            failed, _, mean = self._replicator.keys(outcomes, len(replicates))
+            failed, _, mean = self._replicator.keys(outcomes, replicates)
             failure, total = np.maximum(failure, failed), total + len(replicates) * mean
             order = np.lexsort([total, failure])
             left, failure, total = left[order], failure[order], total[order]

@@ -9,7 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, seconds_per_step
+from descentlab.comparing.replicates import (
+    NUDGE,
+    Replicate,
+    Replicator,
+    is_very_dear,
+    seconds_per_step,
+)
 from descentlab.comparing.search import Settings, spread_over
 from descentlab.support.types import Floats, Integers
 from descentlab.training.config import RunConfig
@@ -27,8 +33,9 @@ FIRST_LOOK = 1 / 8
 SHORT_SECONDS = 1e-3
 #: How many of a round's challengers are run to the end: all at once, or one after another.
 LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 5
-#: A lead of under this share of the steps is not worth a whole run yet.
-SLIGHT = 0.12
+#: A lead of under this share of the steps is not worth a whole run yet. The second is for a
+#: search of the rate alone, where few rounds find any lead, unless its runs are very dear.
+SLIGHT, SLIGHTEST = 0.12, 0.02
 #: A trial that is taken to fail late counts as this share slower than the best.
 DOUBT = 0.5
 
@@ -140,7 +147,7 @@ class Judge:
         own = {name: values[chosen] for name, values in settings.items()}
         outcomes = self._replicator.run(rates[chosen], own, replicates, until)
         self.log.add(chosen, outcomes, is_whole=until is None and replicates[-1].factor == 1)
-        return self._replicator.keys(outcomes, len(replicates))
+        return self._replicator.keys(outcomes, replicates)
 
     def _ahead(self, keys: Floats, trials: Iterable[int]) -> list[int]:
         return [own for own in trials if not keys[0, own] and tuple(keys[:, own]) < self._best]
@@ -152,10 +159,11 @@ class Judge:
         The highest rate is apart: its first overshoots can steady an adaptive method for good.
         """
         hoped, is_light = keys[1].copy(), self._replicator.is_light
+        slight = SLIGHT if self._round[1] or is_very_dear(self._config, np.inf) else SLIGHTEST
         waiting, doubted = self._ahead(keys, np.lexsort(keys[::-1])), list[int]()
         for attempt in range(1 if is_light else MAX_HEAVY_CHALLENGERS):
             if not waiting or (
-                self._has_goal and hoped[waiting[0]] > (1 - SLIGHT) * self.best_steps
+                self._has_goal and hoped[waiting[0]] > (1 - slight) * self.best_steps
             ):
                 break
             highest = max(waiting, key=self._round[0].__getitem__)

@@ -17,6 +17,9 @@ from descentlab.training.trials import Outcomes, Trials
 
 #: A replicate's rate is within this share of the setting's own.
 NUDGE = 0.1
+#: Steps rise steeply towards the edge of stability. A run nudged that way must arrive, but may take
+#: this many times as long, or a tuned rate would stay needlessly far from the edge.
+BOLD_ALLOWANCE = 1.2
 #: A run's last level is read over this share of its steps: the very last may be in a trough.
 LAST_SHARE = 0.05
 #: The score of a run that gets nowhere.
@@ -134,19 +137,22 @@ class Replicator:
             run_many(jobs, lambda n: self.advance(n * pace), 1 if one_by_one else widest)
         )
 
-    def keys(self, outcomes: Outcomes, replicates: int) -> Floats:
+    def keys(self, outcomes: Outcomes, replicates: Sequence[Replicate]) -> Floats:
         """(failure, score, mean score) for each setting; lower is better."""
         failure = np.select(
             [outcomes.status == "error", outcomes.status == "diverged", outcomes.is_unstable],
             [3, 2, 1],
-        ).reshape(replicates, -1)
-        scores = scores_of(outcomes, self.config.is_noisy).reshape(replicates, -1)
+        ).reshape(len(replicates), -1)
+        scores = scores_of(outcomes, self.config.is_noisy).reshape(len(replicates), -1)
         with np.errstate(over="ignore"):
             mean = (
                 np.exp(np.log(scores + 1).mean(axis=0)) - 1
                 if outcomes.criterion.counts_steps
                 else scores.mean(axis=0)
             )
+        is_bold = np.array([[own.factor > 1 + NUDGE / 2] for own in replicates])
+        is_forgiven = is_bold & np.isfinite(outcomes.arrivals).reshape(scores.shape)
+        scores = np.where(is_forgiven, scores / BOLD_ALLOWANCE, scores)
         # Among random runs the worst is mostly the seed's doing, so only failure goes by it.
         score = mean if self.config.is_random else scores.max(axis=0)
         return np.array([failure.max(axis=0), score, mean])

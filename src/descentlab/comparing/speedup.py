@@ -10,6 +10,8 @@ from descentlab.support.types import Floats
 from descentlab.training.trials import Outcomes
 
 CONFIDENCE = 0.95
+#: With no gap to go by, the last of a cost's fall, up to this share, is taken for rounding.
+SETTLED = 1e-9
 
 
 class Speedup(NamedTuple):
@@ -44,6 +46,7 @@ def speedup(result: Scored, adam: Scored) -> Speedup | None:
         theirs, own = (runs.sort_key()[1] for runs in pair)
     else:
         levels = np.maximum(*(runs.curves[-1] for runs in pair))
+        levels += SETTLED * np.abs(pair[0].curves[0] - levels) * (not adam.run.criterion.is_gap)
         theirs, own = (_steps_to(levels, runs) for runs in pair)
     # Where Adam itself never gets there, or begins there, there is nothing to compare with.
     is_told = np.isfinite(theirs) & (theirs > 0) & (own > 0)

@@ -1,24 +1,24 @@
 """Tuning one contestant, for a race or for a lone run that was given no rate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from descentlab.comparing.finalists import winner_of
 from descentlab.comparing.halving import HalvingJudge
-from descentlab.comparing.judge import GRACE, Judge, TrialLog, first_tuning_seed
+from descentlab.comparing.judge import GRACE, Judge, TrialLog
 from descentlab.comparing.replicates import (
     COMPILE_SECONDS,
     Replicate,
     Replicator,
     is_dear_and_random,
     is_very_dear,
-    scores_of,
     seconds_per_step,
 )
-from descentlab.comparing.search import Search, spread_over
+from descentlab.comparing.search import Search
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import rounded
 from descentlab.optimizers.settings import OFF_ZERO
@@ -26,31 +26,17 @@ from descentlab.optimizers.units import Units
 from descentlab.support.defaults import TRIALS
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import Advance, ignore
-from descentlab.support.types import Floats
 from descentlab.training.config import RunConfig
 from descentlab.training.pairing import Contestant, as_run
-from descentlab.training.runner import run_one, runs_at_once
+from descentlab.training.runner import runs_at_once
 from descentlab.training.trials import Outcomes, Trials
 
-#: What the finalists' rates are multiplied by; the last five are no further than a slip in typing.
-FINAL_FACTORS: tuple[float, ...] = (1.1, 0.9, 1.08, 1.05, 0.95, 1.02, 0.98, 1.0)
-SLIPS = 5
-#: Where runs are very dear; the search has tried the leader's rate 10% higher and lower.
-FEWEST_FACTORS = (1.05, 0.95, 1.0)
-#: Finalists come from ever further down the search's order, so that a safe one is among them.
-MAX_FINALISTS = 24
-#: On a light problem, this many are run at once.
-LIGHT_FINALISTS = 4
-#: A setting is fragile if a slip in its rate takes this many times the steps, and so many more.
-FRAGILE_FACTOR, FRAGILE_STEPS = 1.4, 4
-#: A finalist that does this much worse than the search found gives the next its turn.
-LETDOWN = 1.15
 #: After a stand-in, the real rows get up to this share of the trials, and this many runs' steps.
 REAL_SHARE, REAL_RUNS = 1 / 4, 8
-#: Where each of those is very dear, a method that carries over well gets just this many.
-FEWEST_REAL = 4
 #: A method that carries over badly gets twice that, or as many steps as take about this long.
 REAL_SECONDS = 4
+#: Where each run is very dear, one that carries over well gets just this many trials.
+FEWEST_REAL = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +96,7 @@ def tune(
         logs, best = [judge.log], judge.winner(search, trials)
     else:
         logs, replicator = _explore(search, replicator, trials)
-        best, outcomes = _winner(config, replicator, search)
+        best, outcomes = winner_of(config, replicator, search)
 
     rates, settings = search.tried()
     chosen = {name: values.item(best) for name, values in settings.items()}
@@ -189,75 +175,3 @@ def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: 
     second = Judge(replace(real, expected_steps=first.best_steps), first.best_steps)
     search.carry_over(second, count)
     return second
-
-
-def _winner(
-    config: RunConfig, replicator: Replicator, search: Search
-) -> tuple[int, Outcomes | None]:
-    """The best finalist and, where nothing is random, its run alone.
-
-    That rounds differently from a block, which can tip an adaptive optimiser into a late burst.
-    Then the next finalist gets its turn.
-    """
-    runs = []
-    for key, trial in _finalists(replicator, search):
-        if config.is_random:
-            return trial, None
-        rates, settings = search.tried([trial])
-        lone = replicator.trials(rates, {name: values.item() for name, values in settings.items()})
-        outcomes = run_one(config, replicator.contestant.optimizer, lone)
-        failure, score, _ = replicator.keys(outcomes, 1)[:, 0]
-        runs.append((failure, score, trial, outcomes))
-        is_as_found = outcomes.target is None or score <= LETDOWN * key[2] + 1
-        if outcomes.error or (failure <= key[0] and is_as_found):
-            return trial, outcomes
-    return min(runs, key=lambda run: run[:3])[2:]
-
-
-def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[float, ...], int]]:
-    """The search's leaders on more replicates: ((failure, fragility, score, mean), trial).
-
-    They come best first, and only as many are run as it takes to be sure of the next.
-    """
-    config, leaders = replicator.config, search.leaders()
-    seed, factors = first_tuning_seed(config) + 100, FINAL_FACTORS
-    if replicator.expected_steps and is_very_dear(config, replicator.expected_steps):
-        factors = FEWEST_FACTORS
-    replicates = [
-        Replicate(factor, seed + index * config.is_random) for index, factor in enumerate(factors)
-    ]
-    waiting = np.array(spread_over(leaders, MAX_FINALISTS))
-    size = len(waiting) if config.is_random else LIGHT_FINALISTS if replicator.is_light else 1
-    found: list[tuple[tuple[float, ...], int]] = []
-
-    def can_be_beaten(failure: float, fragility: float, score: float, _mean: float) -> bool:
-        next_failure, next_score = search.key(waiting[0])[:2]
-        is_letdown = config.criterion.counts_steps and score > LETDOWN * next_score + 1
-        has_arrived = next_score <= config.steps
-        return next_failure <= failure < 3 and bool(
-            failure or is_letdown or (fragility and has_arrived)
-        )
-
-    while found or len(waiting):
-        if found and not (len(waiting) and can_be_beaten(*found[0][0])):
-            yield found.pop(0)
-            continue
-        chosen, waiting = waiting[:size], waiting[size:]
-        cutoff = 2 * search.key(chosen[-1])[1] + 10
-        is_cut = replicator.can_skip_ends and cutoff < config.steps / 2
-        outcomes = replicator.run(
-            *search.tried(chosen), replicates, int(cutoff) if is_cut else None
-        )
-        failure, score, mean = replicator.keys(outcomes, len(replicates))
-        keys = zip(failure, _fragility(config, outcomes, len(factors)), score, mean, strict=True)
-        found = sorted([*found, *zip(keys, chosen.tolist(), strict=True)])
-
-
-def _fragility(config: RunConfig, outcomes: Outcomes, replicates: int) -> Floats:
-    """0 if a setting arrives on every slip in about its own steps, 1 if only in more, 2 if not."""
-    scores = scores_of(outcomes).reshape(replicates, -1)
-    if config.is_random or outcomes.target is None:
-        return np.zeros(scores.shape[1])
-    slipped, own = scores[-SLIPS:].max(axis=0), scores[-1]
-    is_fragile = slipped > np.where(own > FRAGILE_STEPS, FRAGILE_FACTOR * own, own + FRAGILE_STEPS)
-    return np.where(slipped > config.steps, 2, is_fragile)

@@ -7,7 +7,7 @@ import numpy as np
 
 from descentlab.comparing.comparison import Comparison
 from descentlab.comparing.scoring import Scored
-from descentlab.comparing.speedup import baseline_of, speedup
+from descentlab.comparing.speedup import SETTLED, baseline_of, speedup
 from descentlab.support.words import counted, exactly, listed, with_article
 
 MAX_LEADERS = 3
@@ -68,6 +68,9 @@ def _speedups(comparison: Comparison) -> Iterator[str]:
     if adam is None:
         return
     rivals = [own for own in comparison.results if own.optimizer != adam.optimizer]
+    if not comparison.seeds:
+        # Costs that have all settled tie, and then it is the quickest that is worth naming.
+        rivals.sort(key=lambda own: (own.rank, -(speedup(own, adam) or [0])[0]))
     yours = [own for own in rivals if own.tuned.contestant.optimizer.is_users]
     shown = {own.optimizer: own for own in reversed([*rivals[:1], *yours])}
     mark = f"the worse final {criterion.words} of the two"
@@ -150,7 +153,13 @@ def _lead(comparison: Comparison) -> str:
     others = [spell for spell in spells if spell.leader is not spells[-1].leader]
     lasting = [spell for spell in others if spell.last > spell.first] or others[:1]
     longest = sorted(lasting, key=lambda spell: (spell.first + 1) / (spell.last + 1))
+    longest = [
+        next(s for s in longest if s.leader is own)
+        for own in dict.fromkeys(s.leader for s in longest)
+    ]
     shown = sorted([*longest[: MAX_LEADERS - 1], spells[-1]], key=lambda spell: spell.first)
+    if len(shown) < 2:
+        return ""
     claims = [
         f"{spell.leader.label} leads "
         + (
@@ -164,15 +173,23 @@ def _lead(comparison: Comparison) -> str:
 
 
 def _spells(results: list[Scored]) -> list[_Spell]:
-    """Up to where the winner arrives: under the tolerance, a smaller gap is no lead."""
-    steps = results[0].seeds.steps
+    """Up to where the winner arrives, or the lowest cost settles: after that nothing is a lead."""
+    best, steps = results[0], results[0].seeds.steps
     curves = np.nan_to_num([result.curve() for result in results], nan=np.inf)
+    last, lowest = best.keys[1], curves.min(axis=0)
+    if not best.run.criterion.counts_steps:
+        is_settled = np.abs(lowest - lowest[-1]) <= SETTLED * abs(lowest[0] - lowest[-1])
+        last = steps[is_settled.argmax()]
+    # Where each is one run, a lead must last between the checkpoints too.
+    whole = np.array([result.run.curves[:, 0] for result in results])
+    is_behind = (whole > np.fmin.reduce(whole)) & (not best.config.is_random)
     spells: list[_Spell] = []
     leader = None
     for step, heights in zip(steps.tolist(), curves.T, strict=True):
-        if not 0 < step <= results[0].keys[1]:
+        if not 0 < step <= last:
             continue
-        if leader is not None and heights[leader] == heights.min():
+        is_ahead = leader is not None and heights[leader] == heights.min()
+        if is_ahead and not is_behind[leader, spells[-1].last : step].any():
             spells[-1] = spells[-1]._replace(last=step)
         else:
             leader = int(heights.argmin())

@@ -1,5 +1,7 @@
 """Only what has changed runs again, and nothing stale or damaged is ever used."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
@@ -68,6 +70,15 @@ def test_whatever_bears_on_a_result_is_in_its_fingerprint(change, ran, tmp_path)
     assert len(ran) == 2
 
 
+def test_so_is_every_draw_of_a_random_start(ran, tmp_path):
+    def start(shift):
+        return lambda key: 1.0 + shift * float(jax.random.key_data(key)[1] == 7)
+
+    for shift in (0, 1, 1):
+        dl.compare(dl.objective(jnp.square, start(shift)), "gd", **TERMS, cache=tmp_path)
+    assert len(ran) == 2
+
+
 def test_a_damaged_or_misplaced_entry_is_run_again(ran, tmp_path):
     def race():
         return dl.compare(problem(), ["gd", "momentum"], **TERMS, cache=tmp_path).leaderboard.drop(
@@ -109,6 +120,7 @@ def test_an_edit_to_a_mask_or_to_one_branch_is_seen(ran, tmp_path):
     entered = [
         dl.optimizer("adamw", weight_decay=0.1, mask=lambda params: held["mask"]),
         dl.optimizer(mine, stages=(1, 2)),
+        {"undecayed": dl.optimizer("adamw", mask=lambda params: True)},
         {"plain": lambda rate: optax.sgd(float(rate))},
     ]
     for change in ({}, {}, {"mask": False}, {"factor": 2.0}):

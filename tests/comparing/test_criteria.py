@@ -79,6 +79,21 @@ def test_a_goal_ranks_by_steps_and_the_speedup_is_of_paired_seeds(problem):
     )
 
 
+def test_a_goal_that_the_start_meets_and_a_goal_that_is_met_exactly(problem):
+    terms = TERMS | {"optimizers": "gd", "trials": 8}
+    verdict = dl.compare(problem, **terms, rank_by="hits", goal=0.8).verdict
+    assert "already meets the goal of at most 0.8" in verdict
+    assert "maximize=True" in verdict
+    best = dl.compare(problem, **terms, rank_by="accuracy").best
+    assert best.scores["accuracy"] > 0.6  # even eight trials find a rate that learns
+    nine = {"accuracy": lambda w, rows: jnp.mean(jnp.arange(200) < 180 * w.any())}
+    exact = dl.objective(cost, np.zeros(25), None, (X, Y), (X, Y), nine)
+    assert (
+        dl.compare(exact, **terms, rank_by="accuracy", goal=0.9).leaderboard["steps_to_goal"][0]
+        == 1
+    )
+
+
 def test_a_goal_that_nobody_reaches(problem):
     race = dl.compare(problem, **TERMS, rank_by="accuracy", goal=0.999)
     assert race.verdict.startswith("Nobody reached the goal of 0.999")

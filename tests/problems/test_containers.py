@@ -121,6 +121,29 @@ def test_a_flax_module_trains_as_in_its_own_loop():
     assert not run.params.dropout.deterministic
 
 
+def test_a_module_that_refuses_float64_runs_in_float32():
+    def cost(model, rows):
+        return jnp.mean((model(rows[0][..., None])[:, -1, 0] - rows[1]) ** 2)
+
+    model = nnx.RNN(nnx.GRUCell(1, 2, rngs=nnx.Rngs(0)))
+    with pytest.warns(UserWarning, match="runs in float32"):
+        problem = dl.objective(cost, model, data=TRAINING)
+    run = dl.train(problem, "adam", RATE, STEPS)
+    assert run.cost == pytest.approx(
+        float(nnx.jit(cost)(run.params, jax.tree.map(np.float32, TRAINING))), 1e-5
+    )
+    assert run.cost < run.history["cost"][0]
+
+
+def test_a_start_with_another_activation_is_refused():
+    relu, tanh = (
+        eqx.nn.MLP(3, "scalar", 2, 1, own, key=jax.random.key(0)) for own in (jax.nn.relu, jnp.tanh)
+    )
+    problem = dl.objective(lambda model, x: jax.vmap(model)(x).sum() ** 2, relu, data=X)
+    with pytest.raises(ValueError, match="in more than its arrays"):
+        dl.train(problem, "gd", 0.1, start=tanh)
+
+
 def test_running_statistics_must_be_returned():
     with jax.enable_x64(True):
         start = eqx.nn.make_with_state(EquinoxNet)(jax.random.key(0))
@@ -148,4 +171,5 @@ def test_a_module_races_goes_on_and_repeats_from_its_script(library, precision):
     assert more.history["validation_cost"][0] == pytest.approx(best.validation_cost, 1e-5)
     with jax.enable_x64(precision == "float64"):
         exec(race.script.replace("jax.config.update", "print"), scope := {})
+    assert "import descentlab" not in race.script
     assert scope["held_out"] == pytest.approx(best.scores, 1e-3)

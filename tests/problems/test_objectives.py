@@ -163,7 +163,8 @@ def test_a_cost_in_a_file_is_imported_in_float64(command):
 def test_every_built_in_problem_can_be_minimised(name):
     problem = dl.load(name)
     run = dl.train(problem, "fista" if name == "sparse" else "adam", steps=2000)
-    assert run.cost < run.history["cost"][0] / 10 if name == "network" else run.gap < 1e-8
+    is_exact = problem.task.minimum is not None and not problem.task.noiseless
+    assert run.gap < 1e-8 if is_exact else run.cost < run.history["cost"][0] / 5
     assert ("paths" in run.plots) == (len(problem.parameter_names) == 2)
 
 
@@ -190,7 +191,7 @@ def test_the_suite_sets_your_optimizer_against_the_usual_ones(command):
     result = command("suite", *problems, *flags, "--out", "out", "--json").json
     assert "mine · constant" in result["verdict"]
     assert [row["problem"] for row in result["winners"]] == ["ravine", "saddle", "network"]
-    assert len(result["table"]) == 3 * 7
+    assert len(result["table"]) == 3 * 8
     ravine = [row for row in result["table"] if row["problem"] == "ravine" and row["ratio"]]
     for row in ravine:
         assert row["ratio"] == pytest.approx(

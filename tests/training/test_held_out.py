@@ -125,3 +125,16 @@ def test_an_edit_that_makes_a_cost_random_takes_effect():
     problem = dl.objective(noisy, 3.0)
     size[0] = 1
     assert dl.train(problem, "gd", 1.0, 9).path["θ"].nunique() == 10
+
+
+def test_an_array_that_a_cost_closes_over_serves_both_precisions_and_its_owner():
+    own = X.copy()
+
+    def closing(w):
+        return jnp.mean((jnp.dot(own, w) - 1) ** 2)
+
+    problem = dl.objective(closing, np.zeros(3))
+    costs = [dl.train(problem, "gd", 0.1, 9, precision=p).cost for p in ("float64", "float32")]
+    assert costs[0] == pytest.approx(costs[1], 1e-5)
+    assert jax.jit(closing)(jnp.zeros(3)) == 1
+    assert jax.jit(jnp.sum)(own) == pytest.approx(X.sum(), abs=1e-4)

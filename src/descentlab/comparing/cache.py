@@ -33,8 +33,8 @@ class ContestCache:
         if folder is None:
             return
         root = _made(folder)
-        configs = dict.fromkeys(contest.config for contest in contests)
-        of_configs = {config: config_fingerprint(config) for config in configs}
+        seeds = {contest.config: contest.seeds for contest in contests}
+        of_configs = {config: config_fingerprint(config, own) for config, own in seeds.items()}
         for contest in contests:
             if name := contest_fingerprint(contest, of_configs[contest.config]):
                 self._paths[contest] = root / f"{name}.contestant"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from descentlab.comparing.judge import first_tuning_seed
+from descentlab.comparing.judge import SEARCH_SEEDS, first_tuning_seed
 from descentlab.comparing.replicates import Replicate, Replicator, is_very_dear, scores_of
 from descentlab.comparing.search import Search, spread_over
 from descentlab.support.types import Floats, Mask
@@ -59,7 +59,7 @@ def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[f
     They come best first, and only as many are run as it takes to be sure of the next.
     """
     config, leaders = replicator.config, search.leaders()
-    seed, factors = first_tuning_seed(config) + 100, FINAL_FACTORS
+    seed, factors = first_tuning_seed(config) + SEARCH_SEEDS, FINAL_FACTORS
     if replicator.expected_steps and is_very_dear(config, replicator.expected_steps):
         factors = FEWEST_FACTORS
     replicates = [

@@ -7,10 +7,11 @@ from typing import Any
 import jax
 
 from descentlab.comparing.contest import Contest
+from descentlab.comparing.judge import seeds_used
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
-from descentlab.support.jaxprs import digest_of, identity_of
+from descentlab.support.jaxprs import digest_of, identity_of, in_use
 from descentlab.support.types import PyTree
 from descentlab.training.config import RunConfig
 from descentlab.training.disk_cache import environment
@@ -22,11 +23,13 @@ MAX_TRACES = 64
 SETTINGS = ("jax_default_prng_impl", "jax_threefry_partitionable", "jax_default_matmul_precision")
 
 
-def config_fingerprint(config: RunConfig) -> str:
+def config_fingerprint(config: RunConfig, seeds: int) -> str:
     facts = config.steps, config.tolerance, config.batch_size, config.seed, config.precision
     settings = [getattr(jax.config, name) for name in SETTINGS]
     known = environment(), settings, config.problem.fingerprint, facts, config.criterion
-    return digest_of(known, (config.given_start, config.given_statistics))
+    runs = (replace(config, seed=seed) for seed in seeds_used(config, seeds))
+    drawn = runs if config.has_random_start else [config]
+    return digest_of((known, [digest_of("", (run.start, run.statistics)) for run in drawn]), ())
 
 
 def contest_fingerprint(contest: Contest, of_config: str) -> str | None:
@@ -76,7 +79,7 @@ def _our_rule(optimizer: Optimizer, config: RunConfig) -> Any:
         rule = optimizer.rule(jax.numpy.ones(()), oracle, **optimizer.defaults)
         return rule.step(params, rule.init(params))
 
-    with jax.enable_x64(config.is_double):
+    with in_use(config.precision):
         return optimizer.base, identity_of(jax.make_jaxpr(step)(spec.start, spec.data))
 
 

@@ -106,7 +106,7 @@ class HalvingJudge:
 
     def _final(self, search: Search, left: Integers) -> tuple[float, float, int]:
         """The winner's (failure, total, trial). The seed that chose them has no say."""
-        failure, total, seed = self._results[0, left], np.zeros(len(left)), self._seed + 100
+        failure, total, seed = self._results[0, left], np.zeros(len(left)), self._seed
         for count, factors in FINAL:
             kept = slice(self._effort * count)
             left, failure, total = left[kept], failure[kept], total[kept]

@@ -13,6 +13,7 @@ from descentlab.comparing.replicates import (
     Replicator,
 )
 from descentlab.comparing.tuning import Tuned, stand_in_of
+from descentlab.optimizers.settings import takes
 from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
@@ -189,7 +190,8 @@ def _ran_as(result: Scored) -> str | None:
         return None
     plainer = Trials(
         np.array([rate]),
-        OPTIMIZERS[name].defaults | settings,
+        OPTIMIZERS[name].defaults
+        | {k: v for k, v in settings.items() if takes(OPTIMIZERS[name], k)},
         trial.multipliers[:steps],
         trial.schedule,
     )

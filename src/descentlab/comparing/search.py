@@ -20,6 +20,8 @@ from descentlab.support.types import Floats, Integers
 
 ROUND = 32
 MAX_WIDENINGS = 3
+#: With few trials, the first scan still gets up to this many rates, at most so many decades apart.
+FEWEST_SCANNED, WIDEST_STEP = 12, 0.8
 #: Rates within this many decades of each other are the same once rounded.
 FINEST = 0.005
 #: Points are in one valley within this many decades of rate, and this share of each other range.
@@ -80,11 +82,18 @@ class Search:
             others = self._spread(sizes.pop() - 1 if self._ranges else 0, low, high)
             self._run(evaluate, np.vstack([self._at_defaults(np.array([low])), others]))
         else:
-            self._run(evaluate, self._at_defaults(np.linspace(low, high, sizes.pop())))
+            if (count := sizes.pop()) < (fewest := min(3 * trials // 4, FEWEST_SCANNED)):
+                count, sizes = fewest, _rounds(trials - fewest, 3, size)
+            # A few rates go where the best is likeliest, and no further apart than can find it.
+            unseen = 0 if self._is_rate_bounded else max(high - low - WIDEST_STEP * (count - 1), 0)
+            scanned, step = np.linspace(
+                low + 0.7 * unseen, high - 0.3 * unseen, count, retstep=True
+            )
+            self._run(evaluate, self._at_defaults(scanned))
             for _ in range(MAX_WIDENINGS):
                 if not (direction := self._edge()) or len(sizes) < 2:
                     break
-                beyond = np.linspace(0, direction * (high - low), sizes.pop() + 1)[1:]
+                beyond = direction * step * np.arange(1, sizes.pop() + 1)
                 self._run(evaluate, self._at_defaults(self._best[0] + beyond))
 
         # The best rate at the defaults and the best overall can lie in different valleys, so

@@ -8,6 +8,7 @@ import numpy as np
 from descentlab.comparing.comparison import Comparison
 from descentlab.comparing.scoring import Scored
 from descentlab.comparing.speedup import SETTLED, baseline_of, speedup
+from descentlab.support.options import option
 from descentlab.support.words import counted, exactly, listed, with_article
 
 MAX_LEADERS = 3
@@ -17,10 +18,23 @@ def verdict(comparison: Comparison) -> str:
     best, criterion = comparison.results[0], comparison.config.criterion
     budget = counted(comparison.config.steps, "step")
     if best.has_failed:
-        opening = (
-            "Nobody reached the tolerance" if criterion.has_tolerance else "Nobody has a result"
+        if criterion.has_tolerance:
+            return f"Nobody reached the tolerance in {budget}: every contestant diverged or raised."
+        return (
+            f"Nobody has a result after {budget}: every contestant diverged, raised, or ended with "
+            f"{with_article(criterion.words)} that is not finite."
         )
-        return f"{opening} in {budget}: every contestant diverged or raised."
+    if criterion.goal is not None and not best.keys[1]:
+        start, side = criterion.sign * best.curve()[0], "least" if criterion.maximize else "most"
+        verdict = (
+            f"The start, with {with_article(criterion.words)} of {start:.4g}, already meets the "
+            f"goal of at {side} {exactly(criterion.goal)}, so there is no race."
+        )
+        way, fix = (
+            "lower" if criterion.maximize else "higher",
+            option("maximize", not criterion.maximize),
+        )
+        return verdict + (f" If {way} is better, pass {fix}." if criterion.is_metric else "")
     sentences = [f"{_outcome(comparison, budget)}.", *_speedups(comparison), *_caveats(comparison)]
     return " ".join(filter(None, [*sentences, _lead(comparison), _noise(comparison)]))
 

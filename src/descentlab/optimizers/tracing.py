@@ -9,16 +9,22 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from descentlab.optimizers import rules
 from descentlab.optimizers.optimizer import Optimizer, RunSpec, Usage
 from descentlab.optimizers.rules import Oracle, Rule
-from descentlab.support.jaxprs import dependences, fingerprint, identity_of, is_key
+from descentlab.support.jaxprs import (
+    TracedFunction,
+    dependences,
+    fingerprint,
+    identity_of,
+    in_use,
+    is_key,
+)
 from descentlab.support.types import Array, PyTree
 from descentlab.support.user_code import describe_error
 
@@ -39,9 +45,6 @@ _IMPURE = (
     "its update keeps something in Python from one call to the next, or draws from NumPy, which a "
     "compiled loop cannot follow. Keep counts, averages and random keys in its state"
 )
-
-
-Made = TypeVar("Made")
 
 
 class _Inputs(NamedTuple):
@@ -106,7 +109,7 @@ def _traced_at(
         return built
 
     try:
-        with jax.enable_x64(spec.precision == "float64"):
+        with in_use(spec.precision):
             trace = _Trace.of(build, floats, spec)
     except (Exception, SystemExit) as error:
         return replace(optimizer, error=describe_error(error))
@@ -126,33 +129,12 @@ def _traced_at(
     )
 
 
-class _Function(NamedTuple, Generic[Made]):
-    """A traced function of pytrees."""
-
-    jaxpr: ClosedJaxpr
-    result: Made
-
-    @classmethod
-    def of(cls, function: Callable[..., Made], *arguments: object) -> "_Function":
-        def as_arrays(*given: PyTree) -> PyTree:
-            return jax.tree.map(jnp.asarray, function(*given))
-
-        return cls(*jax.make_jaxpr(as_arrays, return_shape=True)(*arguments))
-
-    @property
-    def structure(self) -> Any:
-        return jax.tree.structure(self.result)
-
-    def __call__(self, *arguments: object) -> Made:
-        return self.structure.unflatten(jaxpr_as_fun(self.jaxpr)(*jax.tree.leaves(arguments)))
-
-
 @dataclass(frozen=True)
 class _Trace:
     #: (rate, settings, params) → state
-    init: _Function[PyTree]
+    init: TracedFunction[PyTree]
     #: (rate, state, settings, params, (cost, gradient), data) → (params, state)
-    step: _Function[tuple[PyTree, PyTree]]
+    step: TracedFunction[tuple[PyTree, PyTree]]
     #: The shapes and types that the state settles to.
     state: PyTree
     #: The settings that are arguments of both.
@@ -185,10 +167,10 @@ class _Trace:
             return move()
 
         adapter: Any = rules.through_optax
-        init = _Function.of(begin, 1.0, settings, start)
+        init = TracedFunction.of(begin, 1.0, settings, start)
         if rules.states_within(init.result, optax.LookaheadState):
             adapter = rules.fast_and_slow
-            init = _Function.of(begin, 1.0, settings, start)
+            init = TracedFunction.of(begin, 1.0, settings, start)
         state, at = init.result, ((jax.ShapeDtypeStruct((), spec.precision), start), spec.data)
         for _ in range(MAX_SETTLING_STEPS):
             stepped = _with_extras(step, 1.0, state, settings, start, *at)
@@ -242,11 +224,11 @@ class _Trace:
         return ""
 
 
-def _with_extras(step: Callable[..., Any], *arguments: object) -> _Function:
+def _with_extras(step: Callable[..., Any], *arguments: object) -> TracedFunction:
     errors = []
     for extras in EXTRAS:
         try:
-            return _Function.of(partial(step, extras), *arguments)
+            return TracedFunction.of(partial(step, extras), *arguments)
         except jax.errors.UnexpectedTracerError as error:
             raise TypeError(_IMPURE) from error
         except (TypeError, ValueError) as error:

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from descentlab.support.jaxprs import is_key, key_as_numbers
+from descentlab.support.scripts import Script
 from descentlab.support.types import Array, PyTree
 
 Role: TypeAlias = Literal["parameter", "statistic", "fixed"]
@@ -50,12 +51,18 @@ class Container:
     def as_given(self, params: PyTree, statistics: PyTree) -> Any:
         return params
 
+    def write(self, script: Script) -> None:
+        """For a module, define `joined`, and `statistics_of(model, what the cost returned)`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Module(Container):
     """Its parameters, and its statistics, are each a dict of arrays by their paths."""
 
     is_module = True
+    #: The end of a script's `joined`, and its `statistics_of`.
+    SCRIPT: ClassVar[str]
+    IMPORT: ClassVar[str]
     #: The model as a pytree, in which a parameter or a statistic is just an array of its type.
     template: Any
     roles: dict[str, Role]
@@ -92,9 +99,13 @@ class Module(Container):
         return {cls._name(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
 
     @property
+    def _carried(self) -> list[str]:
+        return [name for name, role in self.roles.items() if role == "statistic"]
+
+    @property
     def _keys(self) -> list[str]:
         leaves = self._named(self.template)
-        return [n for n, role in self.roles.items() if role == "statistic" and is_key(leaves[n])]
+        return [name for name in self._carried if is_key(leaves[name])]
 
     @property
     def has_keys(self) -> bool:
@@ -142,9 +153,36 @@ class Module(Container):
         with jax.enable_x64(True):
             return self.joined(typed(params), typed(statistics or {}))
 
+    def write(self, script: Script) -> None:
+        script.imports.add(self.IMPORT)
+        script.add(
+            "# The module without its arrays. Those are in dicts, by these names.",
+            script.definition("template", self.template),
+            f"names = {list(self.roles)!r}",
+            f"carried_names = {self._carried!r}",
+        )
+        script.add(
+            "def joined(params, statistics, is_training):",
+            "    arrays = params | (statistics or {})",
+            *(f"    arrays[{n!r}] = jax.random.wrap_key_data(arrays[{n!r}])" for n in self._keys),
+            "    leaves, structure = jax.tree.flatten(template)",
+            "    tree = structure.unflatten(map(arrays.get, names, leaves))",
+            self.SCRIPT.strip("\n"),
+        )
+
 
 class EquinoxModule(Module):
     """A module, or the (module, state) that `eqx.nn.make_with_state` gives."""
+
+    IMPORT = "import equinox as eqx"
+    SCRIPT = """
+    return tree if is_training else eqx.nn.inference_mode(tree)
+
+def statistics_of(model, result):
+    is_state = lambda part: isinstance(part, eqx.nn.State)
+    states = list(filter(is_state, jax.tree.leaves(result, is_state)))
+    return dict(zip(carried_names, jax.tree.leaves(states)))
+"""
 
     @staticmethod
     def _roles(tree: Any) -> list[Role]:
@@ -167,10 +205,10 @@ class EquinoxModule(Module):
 
     @property
     def returns_state(self) -> bool:
-        return "statistic" in self.roles.values()
+        return bool(self._carried)
 
     def carried(self, model: Any, state: Any) -> PyTree:
-        names = [name for name, role in self.roles.items() if role == "statistic"]
+        names = self._carried
         states = _parts(state, import_module("equinox").nn.State)
         leaves = [
             leaf
@@ -185,6 +223,21 @@ class EquinoxModule(Module):
 
 class FlaxModule(Module):
     """An NNX module. Whatever is no `nnx.Param` is carried, its random streams included."""
+
+    IMPORT = "from flax import nnx"
+    SCRIPT = """
+    model = nnx.merge(tree[2], *tree[:2])
+    for part in jax.tree.leaves(model, lambda part: isinstance(part, nnx.Module)):
+        if isinstance(part, nnx.Module) and not is_training:
+            part.eval()
+    return model
+
+def statistics_of(model, result):
+    leaves = dict(zip(names, jax.tree.leaves(nnx.split(model, nnx.Param, ...)[1:])))
+    is_key = lambda leaf: jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+    plain = lambda leaf: jax.random.key_data(leaf) if is_key(leaf) else leaf
+    return {name: plain(leaves[name]) for name in carried_names}
+"""
 
     @staticmethod
     def _tree(model: Any) -> Any:

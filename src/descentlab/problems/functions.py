@@ -43,28 +43,44 @@ class Functions:
         """The cost, or a metric, with dropout off and the statistics as they stand."""
         function = self.metrics.get(name, self.cost)
         model = self.container.joined(params, data.statistics, is_training=False)
-        needs_key = self.needs_key if function is self.cost else _needs(function, "key")
-        return self._call(function, model, data.rows, _fixed_key() if needs_key else None)[0]
+        key = _fixed_key() if self.has_fixed_key(function) else None
+        return self._call(function, model, data.rows, key)[0]
 
     def scores(self, params: PyTree, data: Data) -> Array:
         return jnp.array([self.evaluated(params, data, name) for name in self.names], float)
 
     def _call(self, function: Any, model: Any, rows: PyTree, key: Any) -> tuple[Any, Any]:
-        """`key` and `state` go by their names, wherever they stand."""
-        named = {"key": key} if takes_key(function) else {}
-        if self.container.returns_state and _takes(function, "state"):
-            model, named["state"] = model
-        arguments, waiting = [model], [] if rows is None else [rows]
-        for name, own in _parameters(function).items():
-            if own.kind is not own.KEYWORD_ONLY and name in named:
-                arguments.append(named.pop(name))
-            elif waiting:
-                arguments.append(waiting.pop())
-            else:
-                break
-        result = function(*arguments, *waiting, **named)
+        is_apart = self.takes_state(function)
+        model, state = model if is_apart else (model, None)
+        arguments, named = arranged(function, model, rows, key, state)
+        result = function(*arguments, **named)
         is_pair = self.container.returns_state and isinstance(result, tuple) and len(result) == 2
         return result if is_pair else (result, None)
+
+    def takes_state(self, function: Callable[..., Any]) -> bool:
+        return self.container.returns_state and _takes(function, "state")
+
+    def has_fixed_key(self, function: Callable[..., Any]) -> bool:
+        """When its noise should be off."""
+        return self.needs_key if function is self.cost else _needs(function, "key")
+
+
+def arranged(
+    function: Callable[..., Any], model: Any, rows: Any, key: Any, state: Any
+) -> tuple[list[Any], dict[str, Any]]:
+    """Its arguments and keywords. `key` and `state` go by their names, wherever they stand."""
+    named = ({"key": key} if takes_key(function) else {}) | (
+        {} if state is None else {"state": state}
+    )
+    arguments, waiting = [model], [] if rows is None else [rows]
+    for name, own in _parameters(function).items():
+        if own.kind is not own.KEYWORD_ONLY and name in named:
+            arguments.append(named.pop(name))
+        elif waiting:
+            arguments.append(waiting.pop())
+        else:
+            break
+    return arguments + waiting, named
 
 
 def takes_key(function: Callable[..., Any]) -> bool:

@@ -11,10 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from descentlab.problems.containers import container_of, name_of
-from descentlab.problems.functions import Functions, takes_key
+from descentlab.problems.functions import Functions
 from descentlab.problems.inputs import count_rows, float64_data, float64_parameters
 from descentlab.problems.problem import (
-    VALIDATION_COST,
     Data,
     HeldOut,
     Problem,
@@ -22,9 +21,10 @@ from descentlab.problems.problem import (
     Task,
     flattened,
 )
-from descentlab.problems.survey import scales_at
+from descentlab.problems.survey import ROUNDING, scales_at
 from descentlab.problems.tracing import MAX_SURVEYED, Snapshot, head_of, snapshot_of, trace_cost
-from descentlab.support.jaxprs import digest_of, quickly_compiled
+from descentlab.problems.writing import write_functions
+from descentlab.support.jaxprs import digest_of, in_use, quickly_compiled
 from descentlab.support.pickling import HoldsFunctions, field_values
 from descentlab.support.scripts import Script
 from descentlab.support.types import Array, Floats, Params, PyTree
@@ -55,6 +55,7 @@ class Definition(HoldsFunctions):
     work: float = 1.0
     size: float | None = None
     rows_at_once: int | None = None
+    precision: str = "float64"
     #: Whether the cost is known to be a mean over the rows, so that some of them stand for all.
     is_mean: bool = False
 
@@ -75,7 +76,8 @@ class Definition(HoldsFunctions):
         own = self.functions
         if self.identity:
             return Snapshot(own.trained, own.evaluated, own.scores, self.identity)
-        return snapshot_of(own, self.start, self.loop_data, self.validation)
+        with in_use(self.precision):
+            return snapshot_of(own, self.start, self.loop_data, self.validation)
 
 
 def example_key() -> Array:
@@ -110,6 +112,14 @@ class Objective(Problem[Params]):
         return self._drawn_at(seed)[0]
 
     def statistics_in(self, start: Any) -> PyTree:
+        own, container = self.definition, container_of(start)
+        if container.is_module:
+            other = replace(own, functions=replace(own.functions, container=container))
+            if other.snapshot.identity != own.snapshot.identity:
+                raise ValueError(
+                    "start differs from the problem's module in more than its arrays: in a layer, "
+                    "a setting or its mode. Make another objective for it."
+                )
         return self._split(start)[1]
 
     def statistics_at(self, seed: int, given: PyTree = None) -> PyTree:
@@ -164,8 +174,7 @@ class Objective(Problem[Params]):
     @property
     def fingerprint(self) -> str:
         own = self.current().definition
-        another = own.draw and self._split(own.draw(1))
-        arrays = own.start, own.statistics, another, own.data, own.validation
+        arrays = own.start, own.statistics, self._drawn_at(1), own.data, own.validation
         return digest_of((own.snapshot.identity, own.minimum, own.functions.names), arrays)
 
     def current(self) -> "Objective":
@@ -201,6 +210,7 @@ class Objective(Problem[Params]):
             work=own.work,
             size=own.size,
             rows_at_once=own.rows_at_once,
+            precision=own.precision,
             noiseless=(lambda *at: jnp.asarray(calls.evaluated(*at), float))
             if own.is_random
             else None,
@@ -234,14 +244,17 @@ class Objective(Problem[Params]):
         return quickly_compiled(jax.value_and_grad(self._of_vector))
 
     def _evaluated(self, data: Data, point: Floats) -> tuple[float, Floats]:
-        with jax.enable_x64(True):
+        with in_use(self.definition.precision):
             value, grad = self._value_and_gradient(point, data)
-        return float(value), np.asarray(grad)
+        return float(value), np.asarray(grad, float)
 
     def scales(self, start: Params) -> Scales:
         optimum = None if self.optimum is None else flattened(self.optimum)
         return scales_at(
-            partial(self._evaluated, self._sample), flattened(jax.tree.leaves(start)), optimum
+            partial(self._evaluated, self._sample),
+            flattened(jax.tree.leaves(start)),
+            optimum,
+            self.definition.precision,
         )
 
     def check_start(self) -> None:
@@ -262,35 +275,23 @@ class Objective(Problem[Params]):
                 "root or division that meets zero there."
             )
         is_exact = not (own.rows_at_once or (own.is_random and own.statistics))
-        if is_exact and own.minimum is not None and value < own.minimum - 1e-12 * abs(own.minimum):
+        if (
+            is_exact
+            and own.minimum is not None
+            and value < own.minimum - ROUNDING[own.precision] * abs(own.minimum)
+        ):
             raise ValueError(
                 f"The cost at the start, {value:.10g}, is already below "
                 f"minimum={own.minimum:.10g}. Correct the minimum, or leave it out."
             )
 
     def write_cost(self, script: Script) -> None:
-        own, functions = self.definition, self.definition.functions
-        if functions.container.is_module or any(
-            map(takes_key, [functions.cost, *functions.metrics.values()])
-        ):
-            super().write_cost(script)
-            return
+        own = self.definition
         script.add(script.definition("data", own.data))
         if own.validation is not None:
             script.add(script.definition("validation", own.validation))
         script.holds_data &= not own.identity  # a built-in problem's are no secret
-        if own.data is None:
-            script.add(script.definition("objective", functions.cost))
-            script.add("def cost(params, data):", "    return objective(params)")
-            return
-        script.add(script.definition("cost", functions.cost))
-        if own.validation is not None:
-            calls = {VALIDATION_COST: "cost"}
-            for number, (name, metric) in enumerate(functions.metrics.items(), 1):
-                calls[name] = f"metric_{number}"
-                script.add(script.definition(calls[name], metric))
-            scores = ", ".join(f"{name!r}: {call}(params, data)" for name, call in calls.items())
-            script.add("def scores(params, data):", f"    return {{{scores}}}")
+        write_functions(script, own.functions, self.task)
 
     def facts(self) -> dict[str, str]:
         minimum = self.definition.minimum
@@ -309,5 +310,5 @@ class Objective(Problem[Params]):
         )
 
     def cost_at(self, points: Floats) -> Floats:
-        with jax.enable_x64(True):
+        with in_use(self.definition.precision):
             return np.asarray(self._of_vectors(points, self.task.data))

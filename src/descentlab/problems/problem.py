@@ -80,6 +80,8 @@ class Task(Generic[Params]):
     size: float | None = None
     #: For a mean over more rows than fit in memory together: how many to measure at a time.
     rows_at_once: int | None = None
+    #: The finest that its functions can run in.
+    precision: str = "float64"
     proximal: Proximal[Params] | None = None
     #: For a random cost: the same with its noise off, which is what a run reports.
     noiseless: Callable[[Params, Data], Array] | None = None
@@ -322,18 +324,11 @@ class Problem(ABC, Generic[Params]):
         Where there is a key or statistics, each of those functions gets (rows, key, statistics),
         and so do `noiseless` and `carried`, if the task has them.
         """
-        task = self.task
-        has_extras = task.noiseless or task.carried
-        given = "rows=at[0], key=at[1], statistics=at[2]" if has_extras else "rows=at"
-        call = f"(params, task.data._replace({given}))"
-        script.add(script.definition("problem", self), "data, task = problem.rows, problem.task")
-        names = [name for name in ("cost", "noiseless", "carried") if getattr(task, name)]
-        script.add(*(f"{name} = lambda params, at: task.{name}{call}" for name in names))
-        if task.held_out:
-            script.add(
-                "validation, names, all_scores = task.held_out",
-                f"scores = lambda params, at: dict(zip(names, all_scores{call}))",
-            )
+        script.add(
+            script.definition("problem", self),
+            "data, task = problem.rows, problem.task",
+            "cost = lambda params, rows: task.cost(params, task.data._replace(rows=rows))",
+        )
 
     def solve(self) -> FittedModel:
         """The model at the exact optimum."""

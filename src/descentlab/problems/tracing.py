@@ -1,7 +1,9 @@
 """Checking a user's cost, once, so that its faults are reported before any training."""
 
+import gc
 import math
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -14,21 +16,22 @@ from jax.extend.core import ClosedJaxpr
 from descentlab.problems.functions import Functions, takes_key
 from descentlab.problems.inputs import count_rows
 from descentlab.problems.problem import Data, check_model_size
-from descentlab.support.jaxprs import equations, identity_of, quickly_compiled
+from descentlab.support.jaxprs import equations, frozen, identity_of, in_use, quickly_compiled
 from descentlab.support.types import PyTree
 from descentlab.support.user_code import describe_error, place_of
 
 FLOAT32_NOTE = (
-    "The cost uses float32 values, most likely data that it has closed over, so it is good to only "
+    "The cost uses float32 values, perhaps data that it has closed over, so it is good to only "
     "about 7 digits. Make them float64: with NumPy, or inside `with jax.enable_x64(True):`."
 )
 
+ONLY_FLOAT32_NOTE = "The cost holds float32 arrays that refuse wider ones, so it runs in float32."
 NARROW = ("float32", "float16", "bfloat16")
 #: The primitives that make random numbers.
 DRAWING = ("random_bits", "random_gamma", "threefry2x32")
 NOISE_NOTE = (
-    "The cost is still random when it is measured, so it is measured with one fixed key. To turn "
-    "its noise off there, let it take key=None."
+    "The cost is still random when it is measured and scored. To turn its noise off there, let it "
+    "take key=None, and leave a module's mode as it is given."
 )
 #: An evaluation holds about this many arrays of the size of its largest.
 LIVE_ARRAYS = 4
@@ -60,6 +63,7 @@ class Traced(NamedTuple):
     rows_at_once: int | None
     is_mean: bool
     is_random: bool
+    precision: str
     notes: tuple[str, ...]
 
 
@@ -67,42 +71,52 @@ def trace_cost(
     functions: Functions, start: PyTree, data: Data, validation: PyTree, has_minimum: bool
 ) -> Traced:
     """`data` has a key, which the cost may or may not use."""
-    program, (output, _) = _trace(functions.trained, start, data)
-    _check_scalar("The cost", output, "f")
-    container = functions.container
-    is_random = (takes_key(functions.cost) or container.has_keys) and _draws(program)
-    arrays = _arrays(program)
-    notes = []
-    # A module's layers hold float32 numbers of their own, which matter only close to a minimum.
-    if any(str(aval.dtype) in NARROW for aval in arrays) and (
-        has_minimum or not container.is_module
-    ):
-        notes.append(FLOAT32_NOTE)
-    if is_random or validation is not None:
-        try:
-            quiet, _ = _trace(functions.evaluated, start, data)
-        except ValueError:
-            functions = replace(functions, needs_key=True)
-            quiet, _ = _trace(functions.evaluated, start, data)
-        notes += [NOISE_NOTE] if is_random and functions.needs_key and _draws(quiet) else []
+    with suppress(CostError):  # a layer that makes float32 arrays of its own may refuse wider ones
+        return _traced_in("float64", functions, start, data, validation, has_minimum)
+    gc.collect()  # see `TracedFunction`
+    return _traced_in("float32", functions, start, data, validation, has_minimum)
 
-    size, n_parameters = size_of(program), sum(leaf.size for leaf in jax.tree.leaves(start))
-    rows_at_once = rows_that_fit(size, count_rows(data.rows))
-    work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
-    is_large = count_rows(data.rows) > 0 and bool(rows_at_once or work > 5 * MAX_SURVEYED)
-    is_mean = is_large and _is_mean(functions, start, data)
-    rows_at_once = rows_at_once if is_mean else None
-    check_model_size(n_parameters, 0 if rows_at_once else size)
-    if validation is not None:
-        _check_scores(functions, start, data._replace(rows=validation), n_parameters)
-    return Traced(functions, work, size, rows_at_once, is_mean, is_random, tuple(notes))
+
+def _traced_in(
+    precision: str,
+    functions: Functions,
+    start: PyTree,
+    data: Data,
+    validation: PyTree,
+    has_minimum: bool,
+) -> Traced:
+    with in_use(precision):
+        program, (output, _) = _trace(functions.trained, start, data)
+        _check_scalar("The cost", output, "f")
+        container, arrays = functions.container, _arrays(program)
+        is_random = (takes_key(functions.cost) or container.has_keys) and _draws(program)
+        notes = [ONLY_FLOAT32_NOTE] if precision == "float32" else []
+        # A module's layers hold float32 numbers of their own, which matter only near a minimum.
+        is_mixed = not notes and any(str(aval.dtype) in NARROW for aval in arrays)
+        notes += [FLOAT32_NOTE] if is_mixed and (has_minimum or not container.is_module) else []
+        if is_random or validation is not None:
+            try:
+                quiet, _ = _trace(functions.evaluated, start, data)
+            except ValueError:
+                functions = replace(functions, needs_key=True)
+                quiet, _ = _trace(functions.evaluated, start, data)
+            notes += [NOISE_NOTE] if is_random and _draws(quiet) else []
+
+        size, n_parameters = size_of(program), sum(leaf.size for leaf in jax.tree.leaves(start))
+        work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
+        rows_at_once = rows_that_fit(size, n_rows := count_rows(data.rows))
+        is_large = n_rows > 0 and bool(rows_at_once or work > 5 * MAX_SURVEYED)
+        is_mean = is_large and _is_mean(functions, start, data)
+        rows_at_once = rows_at_once if is_mean else None
+        check_model_size(n_parameters, 0 if rows_at_once else size)
+        if validation is not None:
+            _check_scores(functions, start, data._replace(rows=validation), n_parameters)
+    return Traced(functions, work, size, rows_at_once, is_mean, is_random, precision, tuple(notes))
 
 
 def snapshot_of(functions: Functions, start: PyTree, data: Data, validation: PyTree) -> Snapshot:
-    # A new function under `jit` keeps each trace, whatever becomes of the globals that it read.
-    trained, evaluated, scores = (
-        jax.jit(partial(own), inline=True)
-        for own in (functions.trained, functions.evaluated, functions.scores)
+    trained, evaluated, scores = map(
+        frozen, (functions.trained, functions.evaluated, functions.scores)
     )
     programs = [_trace(jax.value_and_grad(trained, has_aux=True), start, data)[0]]
     if data.key is not None:
@@ -136,16 +150,14 @@ def _trace(
     function: Callable[..., Any], start: PyTree, data: Data, what: str = "cost"
 ) -> tuple[ClosedJaxpr, Any]:
     try:
-        with jax.enable_x64(True):
-            # A new function each time: JAX would reuse its trace of one whose globals have changed.
-            return jax.make_jaxpr(partial(function), return_shape=True)(start, data)
+        # A new function each time: JAX would reuse its trace of one whose globals have changed.
+        return jax.make_jaxpr(partial(function), return_shape=True)(start, data)
     except Exception as error:
         raise _untraceable(error, what, data.rows is not None) from error
 
 
 def _run(function: Callable[..., Any], *arguments: Any) -> Any:
-    with jax.enable_x64(True):
-        return jax.tree.map(np.asarray, quickly_compiled(partial(function))(*arguments))
+    return jax.tree.map(np.asarray, quickly_compiled(partial(function))(*arguments))
 
 
 def _check_scalar(what: str, output: Any, kinds: str) -> None:

@@ -2,12 +2,55 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxpr_as_fun, jaxprs_in_params
+
+Made = TypeVar("Made")
+
+
+class TracedFunction(NamedTuple, Generic[Made]):
+    """A function of pytrees, as it was when it was traced."""
+
+    jaxpr: ClosedJaxpr
+    result: Made
+
+    @classmethod
+    def of(cls, function: Callable[..., Made], *arguments: object) -> "TracedFunction":
+        # A new function each time: JAX would reuse its trace of one whose globals have changed.
+        def as_arrays(*given: Any) -> Any:
+            return jax.tree.map(jax.numpy.asarray, function(*given))
+
+        closed, result = jax.make_jaxpr(as_arrays, return_shape=True)(*arguments)
+        # JAX 0.10 reuses what it made of a NumPy array for as long as anybody holds that, in
+        # whatever precision. Holding a float64 one would break the user's own float32 code.
+        consts = [own if isinstance(own, jax.Array) else np.array(own) for own in closed.consts]
+        return cls(ClosedJaxpr(closed.jaxpr, consts), result)
+
+    @property
+    def structure(self) -> Any:
+        return jax.tree.structure(self.result)
+
+    def __call__(self, *arguments: object) -> Made:
+        return self.structure.unflatten(jaxpr_as_fun(self.jaxpr)(*jax.tree.leaves(arguments)))
+
+
+def frozen(function: Callable[..., Made]) -> Callable[..., Made]:
+    """It keeps its trace for each shape, whatever becomes of the globals that it read."""
+    traces: dict[Hashable, TracedFunction[Made]] = {}
+
+    def call(*arguments: Any) -> Made:
+        leaves, structure = jax.tree.flatten(arguments)
+        shapes = [jax.ShapeDtypeStruct(np.shape(own), jax.numpy.result_type(own)) for own in leaves]
+        if (key := (structure, *shapes)) not in traces:
+            traces[key] = TracedFunction.of(function, *jax.tree.unflatten(structure, shapes))
+        return traces[key](*arguments)
+
+    return call
 
 
 def equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
@@ -114,3 +157,8 @@ def compiler_options(is_light: bool) -> dict[str, Any]:
     if jax.__version_info__ < (0, 11):
         options["xla_cpu_use_fusion_emitters"] = False
     return options
+
+
+def in_use(precision: str) -> AbstractContextManager[Any]:
+    """It is a setting of the thread, which leaves the host program's own alone."""
+    return jax.enable_x64(precision == "float64")

@@ -70,7 +70,10 @@ def load_function(reference: str) -> Callable[..., Any]:
 
 def describe_error(error: BaseException) -> str:
     """The error's kind and first line, and the user's own line that it came from."""
-    summary = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(": .")
+    first, *others = str(error).strip().splitlines() or [""]
+    # JAX passes on what a callback raised as a whole traceback.
+    line = others[-1] if others and "Traceback" in first else first
+    summary = f"{type(error).__name__}: {line}".rstrip(": .")
     return summary + (place_of(error) or ".")
 
 

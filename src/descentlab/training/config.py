@@ -90,6 +90,7 @@ class RunConfig:
                 batch_size = None
         problem, seed = problem.current(), check_int("seed", seed, least=0)
         tolerance, task = check_positive("tolerance", tolerance), problem.task
+        one_of(option("precision"), precision, PRECISIONS)
         is_dear = task.held_out and steps * task.work > AFFORDABLE_MEASURING
         config = cls(
             problem,
@@ -98,7 +99,7 @@ class RunConfig:
             batch_size,
             seed,
             Criterion.checked(task, rank_by, maximize, goal),
-            one_of(option("precision"), precision, PRECISIONS),
+            precision if task.precision == "float64" else task.precision,
             None if start is None else problem.checked_start(start),
             None if start is None else problem.statistics_in(start),
             detail="checkpoints" if is_dear else "steps",

@@ -56,7 +56,7 @@ class Criterion(NamedTuple):
         return cls(metric, bool(is_rising), None if goal is None else float(goal))
 
     def keywords(self) -> dict[str, Any]:
-        maximize = self.maximize if self.is_held_out and self.metric != VALIDATION_COST else None
+        maximize = self.maximize if self.is_metric else None
         return {"rank_by": self.metric, "maximize": maximize, "goal": self.goal}
 
     @property
@@ -66,6 +66,11 @@ class Criterion(NamedTuple):
     @property
     def is_held_out(self) -> bool:
         return self.metric not in ("gap", "cost")
+
+    @property
+    def is_metric(self) -> bool:
+        """One of those that may be better higher."""
+        return self.is_held_out and self.metric != VALIDATION_COST
 
     @property
     def has_tolerance(self) -> bool:

@@ -17,6 +17,8 @@ MAX_PATH_STEPS = 5000
 MAX_CLIMB = 1000
 #: A validation cost may rise by overfitting, but not to this many times its start.
 MAX_RISE = 30
+#: JAX takes a mean of booleans in float32, in which 180 of 200 is just under 0.9.
+SCORE_ROUNDING = 3e-7
 #: Under this, a gap is the rounding of the parameters themselves.
 ROUNDING_GAP = {"float64": 1e-29, "float32": 3e-12}
 #: The status of a trial that was not run far enough, or measured fully enough, to have another.
@@ -79,7 +81,8 @@ class Recorder:
         self._scores.append(scores[kept])
         if (criterion := self._config.criterion).goal is not None:
             values = self._metrics(measure, scores)[criterion.metric]
-            is_there = criterion.sign * values <= criterion.sign * criterion.goal
+            slack = SCORE_ROUNDING * abs(criterion.goal) * criterion.is_held_out
+            is_there = criterion.sign * values <= criterion.sign * criterion.goal + slack
             earliest = np.where(is_there.any(axis=0), first + is_there.argmax(axis=0), np.nan)
             self._at_goal = np.fmin(self._at_goal, earliest)
 

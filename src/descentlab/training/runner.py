@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.support.checks import check_memory, fitting_in_memory
+from descentlab.support.jaxprs import in_use
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import Advance, ignore
 from descentlab.support.types import Integers
@@ -121,8 +121,7 @@ def _run_block(
     try:
         if optimizer.error:
             raise OptimizerError(optimizer.error)
-        # The precision is a setting of the thread, which leaves the host program's own alone.
-        with jax.enable_x64(config.is_double):
+        with in_use(config.precision):
             point = drive(config, optimizer, trials, recorder, advance)
     except OptimizerError as error:
         if is_lone and not optimizer.is_users:

@@ -156,7 +156,8 @@ class Outcomes:
 
     def sort_key(self) -> Floats:
         """Lower first: whether it failed, the steps to the target, and the metric's last value."""
-        failure, final = (self.status == "diverged") + 2 * (self.status == "error"), self.curves[-1]
+        final = self.curves[-1]
+        failure = np.where(self.status == "error", 2, (self.status == "diverged") | np.isnan(final))
         if self.criterion.is_gap:
             # Far under the tolerance a gap is rounding, which would let units steer a search.
             final = np.maximum(final, self.tolerance**2)

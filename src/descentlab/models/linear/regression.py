@@ -42,7 +42,8 @@ class Regression(Design):
         )
         if self.settings.loss_fn.escape and self.origin.rows and self._why_unbounded:
             structure.append(self._why_unbounded)
-        return (*self.origin.notes, *self.encoding.notes(), *structure)
+        own = filter(None, [self.settings.loss_fn.note])
+        return (*self.origin.notes, *own, *self.encoding.notes(), *structure)
 
     @property
     def rank(self) -> int:

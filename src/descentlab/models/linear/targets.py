@@ -39,7 +39,7 @@ def with_checked_target(dataset: Dataset, settings: Settings) -> Dataset:
                 f"'{dataset.target.name}' is {y[is_outside][0]:g} on {place}. Correct it, or use "
                 "another loss."
             )
-    return replace(dataset, notes=(*dataset.notes, loss.note)) if loss.note else dataset
+    return dataset
 
 
 def _as_classes(dataset: Dataset, settings: Settings) -> Dataset:
@@ -82,7 +82,7 @@ def with_default_delta(problem: AnyRegression) -> AnyRegression:
     rows, unit = problem.fitted_rows(), problem.scaling.unit
     _, spread = typical(rows.y)
     widest = HUBER_WIDTH * (spread / NORMAL_DEVIATION or 1.0)
-    delta, model, how = widest, None, "robust standard deviations of the residuals"
+    delta, model, how = widest, None, "robust standard deviations of the linear fit's residuals"
     for _ in range(MAX_ROUNDS):
         model = optimum_of(
             rows, Settings(loss=problem.settings.loss, huber_delta=delta), unit, model

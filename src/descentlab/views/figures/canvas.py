@@ -147,6 +147,8 @@ def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
     x, y = literals([x, y], 52)
     axes.set(xlabel=x, ylabel=y, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
+    if title and axes.get_yscale() == "linear":  # an offset would be written over it
+        axes.ticklabel_format(axis="y", scilimits=(-7, 10), useOffset=False)
     axes.grid(color="#e6e9ee", linewidth=0.7)
     return axes
 

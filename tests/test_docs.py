@@ -3,6 +3,8 @@
 import doctest
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import optax
@@ -11,7 +13,8 @@ import pytest
 import descentlab as dl
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", *(pytest.param(page, marks=pytest.mark.slow) for page in MANUAL)]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
 
 
@@ -44,3 +47,14 @@ def test_the_docstrings_examples():
             runner.run(example)
     assert runner.tries > 15
     assert not runner.failures
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["equinox_race.py", "cluster_race.py"])
+def test_a_whole_program_of_the_manual(name, tmp_path):
+    text = (ROOT / "docs/networks.md").read_text(encoding="utf-8")
+    [program] = [content for _, file, content in BLOCK.findall(text) if file == name]
+    (tmp_path / name).write_text(program, encoding="utf-8")
+    done = subprocess.run([sys.executable, name], cwd=tmp_path, capture_output=True, text=True)
+    assert "The validation cost on the held-out rows decides" in done.stdout, done.stderr
+    assert "speed-up" in done.stdout

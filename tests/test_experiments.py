@@ -11,6 +11,14 @@ SCRIPTS = sorted((Path(__file__).parents[1] / "experiments").glob("*.py"))
 
 #: What each must print, with # for a number, and what must hold of those numbers.
 CONCLUSIONS = {
+    "adam_against_momentum": (
+        "zipf: .*noisy-quadratic: adam wins. Momentum.*? is #, from # to #.*spirals: ",
+        lambda median, low, high: 0 < low <= median <= high < 1,
+    ),
+    "muon_against_adam": (
+        "factorization: adam wins. Muon.*? is #, from # to #.*deep-linear.*spirals",
+        lambda median, low, high: 0 < low <= median <= high < 1,
+    ),
     "adam_under_rotation": (
         "momentum: # steps when aligned, and # .*adam: # steps when aligned, and #",
         lambda plain, turned, adam, adam_turned: plain == turned and adam_turned > 3 * adam,

@@ -37,7 +37,7 @@ SETTLING = 1.8
 DEAR_RUN_SECONDS, DEAR_WITHOUT_GAP = 5e-3, 1e-3
 #: Those run in blocks this many times narrower, whose states stay in the processor's cache.
 NARROWER = 8
-VERY_DEAR_SECONDS = 0.2
+VERY_DEAR_SECONDS = 0.1
 
 
 class Replicate(NamedTuple):

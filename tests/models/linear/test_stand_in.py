@@ -9,6 +9,7 @@ from scipy import special
 from tables import standardised, uncentred
 
 import descentlab as dl
+from descentlab.maths.losses import LOSSES
 
 PLAIN = {
     "logistic": optax.sigmoid_binary_cross_entropy,
@@ -55,6 +56,27 @@ def test_some_tables_get_no_stand_in():
     assert table("huber", rows=500)[0].stand_in is None
     assert table("squared")[0].stand_in is None
     assert dl.regression(*uncentred(5000), loss="absolute").stand_in is None
+
+
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+def test_a_quartic_is_the_plain_cost_to_rounding_as_far_as_it_is_used(loss, float64):
+    rng = np.random.default_rng(2)
+    features = rng.normal(size=(12_000, 3)) + rng.normal(50, 3, (12_000, 1))
+    counts = rng.poisson(np.exp((features - 50) @ [0.3, -0.2, 0]))
+    problem = dl.regression(
+        features, counts > 1 if loss == "logistic" else counts, loss=loss, scale="none"
+    )
+    (X, y), task, entry = problem.rows, problem.task, LOSSES[loss]
+    way = np.linalg.lstsq(X, rng.normal(size=len(X)))[0]
+    way /= np.mean((X @ way) ** 4) ** 0.25
+    assert [bool(task.data.rows.quartic.holds(own * way)) for own in (3.9e-4, 4.1e-4)] == [
+        True,
+        False,
+    ]
+    theta = problem.optimum + 3.9e-4 * way
+    value, grad = jax.jit(jax.value_and_grad(task.cost))(theta, task.data)
+    assert value == pytest.approx(entry.cost(theta, X, y), rel=1e-14)
+    np.testing.assert_allclose(grad, entry.gradient(theta, X, y), atol=50 * 1e-14, rtol=0)
 
 
 @pytest.mark.parametrize("scale", ["standard", "none"])

@@ -1,14 +1,14 @@
 """The loss over a whole table, in the forms that run fastest under JAX."""
 
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax
 import numpy as np
 from jax import lax
 
 from descentlab.maths.losses import LOSSES, Loss, magnitude
-from descentlab.models.linear.solvers.factor import column_norms
+from descentlab.models.linear.expansions import Expansion, Pieces, Quartic, item_of, whitened
 from descentlab.models.linear.solvers.program import ConvexProgram
 from descentlab.problems.problem import most_of_any_trial
 from descentlab.support.types import Array, Floats, Integers
@@ -18,47 +18,6 @@ BLOCK_ROWS = 2048
 #: While no score has moved further than this, what a parabola leaves out is under float64's
 #: rounding: it is of the order of this number's square.
 EXACT_REACH = 1e-8
-
-
-class Expansion(NamedTuple):
-    """The mean loss to second order around a point. A step on it reads no rows."""
-
-    point: Array
-    value: Array
-    grad: Array
-    hessian: Array
-
-    @classmethod
-    def of(cls, program: ConvexProgram, point: Floats) -> "Expansion":
-        loss, X, y = LOSSES[program.loss], program.X, program.y
-        at = X @ point, y, program.delta
-        hessian = (X.T * loss.curvature(*at)) @ X / len(y)
-        return cls(point, np.array(loss.value(*at).mean()), loss.grad(*at) @ X / len(y), hessian)
-
-    def value_and_gradient(self, theta: Array) -> tuple[Array, Array]:
-        move = theta - self.point
-        bend = self.hessian @ move
-        return self.value + move @ (self.grad + bend / 2), self.grad + bend
-
-
-class Pieces(NamedTuple):
-    """For a loss made of parabolas and lines, with the rows nearest to another piece first.
-
-    A row that is still on the piece that it has at the optimum is exactly its expansion there. So
-    the nearer θ gets, the fewer blocks have to be read.
-    """
-
-    #: No score in block k leaves its piece while ‖root @ (θ − optimum)‖ is under `distances[k]`.
-    root: Array
-    distances: Array
-    #: For each k, the blocks from k on; and last, none.
-    rest: Expansion
-
-    def split(self, theta: Array) -> tuple[Array, Expansion]:
-        """How many blocks to read, and the expansion of the others."""
-        moved = self.root @ (theta - self.rest.point[0])
-        count = most_of_any_trial((~(moved @ moved < self.distances**2)).sum())
-        return count, _at(self.rest, count)
 
 
 class RowBlocks(NamedTuple):
@@ -75,7 +34,9 @@ class RowBlocks(NamedTuple):
     #: For a stand-in: what is added to the scores, and to the gradient.
     offset: Array | None = None
     tilt: Array | None = None
+    #: On a tall table, one of two ways to go further from `near.point`.
     pieces: Pieces | None = None
+    quartic: Quartic | None = None
 
     @classmethod
     def of(cls, X: Floats, y: Floats) -> "RowBlocks":
@@ -87,10 +48,8 @@ class RowBlocks(NamedTuple):
         loss, X, y = LOSSES[program.loss], program.X, program.y
         assert loss.to_next_piece
         # |x·move| ≤ ‖x in whitened coordinates‖ · ‖root @ move‖, by Cauchy and Schwarz.
-        sizes = column_norms(X) + ~X.any(axis=0)
-        squares, axes = np.linalg.eigh((X / sizes).T @ (X / sizes))
-        spreads = np.sqrt(np.maximum(squares, 1e-14))
-        lengths = np.linalg.norm(X @ (axes / spreads / sizes[:, None]), axis=1) + 1e-300
+        white, root = whitened(X)
+        lengths = np.linalg.norm(white, axis=1) + 1e-300
         distances = np.minimum(loss.to_next_piece(X @ optimum, y, program.delta) / lengths, 1e150)
         rows = cls.of(X[order := distances.argsort()], y[order])
         at = optimum @ rows.X, rows.y, program.delta
@@ -101,7 +60,7 @@ class RowBlocks(NamedTuple):
         )
         sums = (np.concatenate([0 * all_[:1], all_[::-1]]).cumsum(axis=0)[::-1] for all_ in own)
         rest = Expansion(np.tile(optimum, (len(rows.y) + 1, 1)), *map(np.ascontiguousarray, sums))
-        pieces = Pieces((axes * spreads).T * sizes, in_blocks(distances[order])[:, 0], rest)
+        pieces = Pieces(root, in_blocks(distances[order])[:, 0], rest)
         return rows._replace(pieces=pieces), order
 
     def with_expansion(self, near: Expansion, delta: float | None) -> "RowBlocks":
@@ -120,7 +79,7 @@ class RowBlocks(NamedTuple):
             count, rest = self.pieces.split(theta)
 
             def add(index: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
-                value, grad = share(*_at(blocks, index))
+                value, grad = share(*item_of(blocks, index))
                 return sums[0] + value, sums[1] + grad
 
             value, grad = lax.fori_loop(0, count, add, rest.value_and_gradient(theta))
@@ -128,10 +87,6 @@ class RowBlocks(NamedTuple):
             values, grads = lax.map(lambda block: share(*block), blocks)
             value, grad = values.sum(), grads.sum(axis=0)
         return (value, grad) if self.tilt is None else (value + self.tilt @ theta, grad + self.tilt)
-
-
-def _at(stacked: Any, index: Array) -> Any:
-    return jax.tree.map(lambda all_: lax.dynamic_index_in_dim(all_, index, keepdims=False), stacked)
 
 
 def in_blocks(values: Floats) -> Floats:
@@ -176,5 +131,8 @@ def _value_and_gradient(
     over_rows = partial(rows.value_and_gradient, loss, delta=delta)
     if rows.near is None or rows.reach is None or rows.pieces:
         return over_rows(theta)
+    if quartic := rows.quartic:
+        is_far = most_of_any_trial(~quartic.holds(theta - rows.near.point))
+        return lax.cond(is_far, over_rows, partial(quartic.value_and_gradient, rows.near), theta)
     is_far = most_of_any_trial(~(rows.reach @ magnitude(theta - rows.near.point) <= 1))
     return lax.cond(is_far, over_rows, rows.near.value_and_gradient, theta)

@@ -10,13 +10,13 @@ from descentlab.maths import linear
 from descentlab.maths.losses import LOSSES, Loss, magnitude, soft_threshold
 from descentlab.models.linear.blocked import (
     BLOCK_ROWS,
-    Expansion,
     RowBlocks,
     RowForm,
     in_blocks,
     mean_loss,
 )
 from descentlab.models.linear.design import factor_of
+from descentlab.models.linear.expansions import Expansion, Quartic
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.solvers.newton import EPSILON
 from descentlab.models.linear.solvers.program import ConvexProgram
@@ -34,6 +34,9 @@ MIN_EXPANDED = 2500
 #: A product with the Hessian is half the work of two with the rows, but loses this many times
 #: float64's rounding in the flattest direction.
 MAX_EXPANDED_CONDITION = 1e8
+#: A quartic is worth making for up to this many parameters, if the table has this many times its
+#: terms.
+MAX_QUARTIC, TALLER = 16, 10
 
 
 class Constants(NamedTuple):
@@ -114,6 +117,11 @@ def _rows_of(program: ConvexProgram, optimum: Floats | None) -> tuple[RowForm, I
             rows, order = RowBlocks.by_piece(program, np.asarray(near.point))
         else:
             rows = RowBlocks.of(X, y)
+            is_tall = X.shape[1] <= MAX_QUARTIC and len(X) >= max(
+                TALLER * X.shape[1] ** 3, 5 * BLOCK_ROWS
+            )
+            if near and is_tall and not loss.to_next_piece:
+                rows = rows._replace(quartic=Quartic.of(program, np.asarray(near.point)))
         return rows.with_expansion(near, program.delta) if near else rows, order
     if near:
         lowest, *_, highest = np.linalg.eigvalsh(near.hessian)

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from descentlab.maths.losses import LOSSES
-from descentlab.models.linear.blocked import Expansion, RowBlocks
+from descentlab.models.linear.blocked import RowBlocks
 from descentlab.models.linear.costs import work_of
+from descentlab.models.linear.expansions import Expansion
 from descentlab.models.linear.solvers.program import ConvexProgram
 from descentlab.problems.problem import Task
 from descentlab.support.types import Floats

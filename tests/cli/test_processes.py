@@ -167,3 +167,9 @@ def test_the_reader_can_start_before_pandas_is_imported():
         "import sys, descentlab.api.load, descentlab.data.loading; print('pandas' in sys.modules)"
     )
     assert python("-c", script).stdout.strip() == "False"
+
+
+@pytest.mark.slow
+def test_the_default_race_needs_no_optax_the_second_time(tmp_path):
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    assert ["optax" in imported_by("compare", env=environment) for _ in range(2)] == [True, False]

@@ -111,7 +111,9 @@ def main() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Imports make a million objects that live to the end; looking them over again and again, and
     # once more on the way out, would take a tenth of a short command's time.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(600_000, 50, 100)
+    # A thread whose block has ended should soon get to start its next, or a core stands idle.
+    sys.setswitchinterval(5e-4)
     status = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         # Results are flushed as they are written. Failing again at exit would change the status.

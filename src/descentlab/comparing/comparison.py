@@ -123,7 +123,7 @@ def _finished(
             return results
         for config, together in groupby(contests, attrgetter("config")):
             config.prepare()
-            own, spare = list(together), 2 if is_light(config) else 0
+            own, spare = list(together), 4 if is_light(config) else 0
             in_parallel(lambda one: keep(one, one.run(advance)), own, spare, runs_at_once(config))
             for contest in own:
                 keep(contest, timed(results[contest]))

@@ -90,11 +90,8 @@ def _finalists(replicator: Replicator, search: Search) -> Iterator[tuple[tuple[f
                 found = sorted([*found, ((key[0], worse, *key[2:]), trial)])
             continue
         chosen, waiting = waiting[:size], waiting[size:]
-        cutoff = 2 * search.key(chosen[-1])[1] + 10
-        is_cut = replicator.can_skip_ends and cutoff < config.steps / 2
-        outcomes = replicator.run(
-            *search.tried(chosen), replicates, int(cutoff) if is_cut else None
-        )
+        until = replicator.horizon(search.key(chosen[-1])[1])
+        outcomes = replicator.run(*search.tried(chosen), replicates, until)
         failure, score, mean = replicator.keys(outcomes, replicates)
         fragility: Floats = np.zeros(len(chosen))
         if not config.is_random and outcomes.target is not None:

@@ -200,7 +200,7 @@ class Judge:
     def _proved(self, chosen: list[int]) -> Floats:
         """To the end; where that is dear, on the second nudge only if the first leaves it open."""
         if self._is_thorough:
-            return self._keys(chosen, self._replicates)
+            return self._keys(chosen, self._replicates, self._replicator.horizon(self.best_steps))
         first = self._keys(chosen, self._replicates[:1])
         if tuple(first[:2, 0]) > self._best[:2]:
             return first

@@ -119,5 +119,5 @@ def _results(replicator: Replicator, own_rate: float, steps: float, rates: Float
         if replicator.can_skip_ends:
             is_hopeful &= rates > own_rate
     if is_hopeful.any():
-        results[is_hopeful] = medians(rates[is_hopeful])
+        results[is_hopeful] = medians(rates[is_hopeful], replicator.horizon(steps))
     return results

@@ -30,6 +30,8 @@ LIGHT_WORK = 1200
 MAX_ONE_BY_ONE = 12
 #: About how long a block's program takes to compile.
 COMPILE_SECONDS = 0.5
+#: One with no late bursts shows whether it is unstable within this many times its steps.
+HORIZON = 4
 #: A run is at the optimum to rounding after about this many times its steps to the tolerance.
 SETTLING = 1.8
 #: Random runs that take longer than about this are dear, so few trials are run to the end. With no
@@ -98,6 +100,11 @@ class Replicator:
             (np.diff(schedule.multipliers(config.steps)) <= 0).all()
         )
         return is_linear and is_falling and config.criterion.has_tolerance and not config.is_random
+
+    def horizon(self, steps: float) -> int | None:
+        """How far to run one that arrives in `steps` to see that it stays; None for the end."""
+        until = HORIZON * steps + 10
+        return int(until) if self.can_skip_ends and until < self.config.steps / 2 else None
 
     def trials(self, rates: Floats, settings: dict[str, Any]) -> Trials:
         return Trials.under(

@@ -13,7 +13,6 @@ from descentlab.comparing.replicates import (
     Replicator,
 )
 from descentlab.comparing.tuning import Tuned, stand_in_of
-from descentlab.optimizers.settings import takes
 from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
@@ -190,8 +189,7 @@ def _ran_as(result: Scored) -> str | None:
         return None
     plainer = Trials(
         np.array([rate]),
-        OPTIMIZERS[name].defaults
-        | {k: v for k, v in settings.items() if takes(OPTIMIZERS[name], k)},
+        OPTIMIZERS[name].defaults | settings,
         trial.multipliers[:steps],
         trial.schedule,
     )

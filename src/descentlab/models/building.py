@@ -11,8 +11,6 @@ from descentlab.data.opening import TableRequest, open_table
 from descentlab.models.linear.building import loss_in, on_rows
 from descentlab.models.linear.problem import LinearProblem
 from descentlab.models.linear.provenance import IN_MEMORY
-from descentlab.models.network.problem import NetworkProblem
-from descentlab.models.saving import restore
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.checks import check_int
 from descentlab.support.files import PathLike
@@ -22,19 +20,20 @@ from descentlab.support.pickling import field_values
 if TYPE_CHECKING:
     from descentlab.models.linear.fit import Fit
     from descentlab.models.network.fit import NetworkFit
+    from descentlab.models.network.problem import NetworkProblem
 
 #: A network holds out this share of the rows unless it is told otherwise.
 USUAL_TEST_SIZE = 0.2
 
 
-def on_arrays(X: Any, y: Any, **options: Any) -> LinearProblem | NetworkProblem:
+def on_arrays(X: Any, y: Any, **options: Any) -> "LinearProblem | NetworkProblem":
     rows = from_arrays(X, y, allows_labels=loss_in(options).classifies)
     usual = (on_rows.__kwdefaults__ or {}) | {"hidden": None}
     given = {k: v for k, v in options.items() if type(v) is not type(usual[k]) or v != usual[k]}
     return _problem_on(rows, ("regression", ("X", "y"), given), **options)
 
 
-def on_table(request: TableRequest) -> LinearProblem | NetworkProblem:
+def on_table(request: TableRequest) -> "LinearProblem | NetworkProblem":
     from descentlab.data.selection import select
 
     table, target, options = open_table(request, LANDSCAPES)
@@ -55,7 +54,7 @@ def _problem_on(
     made_by: tuple[str, tuple[str, ...], dict[str, Any]],
     hidden: Any = None,
     **options: Any,
-) -> LinearProblem | NetworkProblem:
+) -> "LinearProblem | NetworkProblem":
     is_several = isinstance(hidden, Iterable) and not isinstance(hidden, str)
     widths = [
         check_int("hidden", own)
@@ -63,6 +62,8 @@ def _problem_on(
     ]
     if not (widths or loss_in(options).has_score_per_class):
         return on_rows(dataset, made_by, **options)
+    from descentlab.models.network.problem import NetworkProblem
+
     if "hidden" in made_by[2]:
         made_by[2]["hidden"] = widths
     for name, value in options.items():
@@ -85,12 +86,14 @@ def _problem_on(
 def restored(path: PathLike) -> "Fit | NetworkFit":
     from descentlab.models.linear import records as linear
     from descentlab.models.linear.fit import Fit
+    from descentlab.models.saving import restore
 
     def decoded(record: dict[str, Any], private: Any) -> tuple[Any, ...]:
         if "layers" not in record:
             regression, model, status = linear.from_record(record, private)
             return Fit, LinearProblem(**field_values(regression)), model, status
         from descentlab.models.network.fit import NetworkFit
+        from descentlab.models.network.problem import NetworkProblem
         from descentlab.models.network.records import from_record
 
         design, network, status = from_record(record)

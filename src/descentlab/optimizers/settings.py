@@ -31,7 +31,7 @@ def accepted(entry: Optimizer | Schedule) -> dict[str, Any]:
     return named | entry.defaults | ours | ({OFF_ZERO: 0.0} if entry.needs_size else {})
 
 
-def takes(entry: Optimizer | Schedule, name: str) -> bool:
+def _takes(entry: Optimizer | Schedule, name: str) -> bool:
     # Looking up optax's signatures would import it, which a run from cached programs never does.
     return name in entry.defaults or name in accepted(entry)
 
@@ -65,8 +65,8 @@ def with_ranges(entry: TableEntry, settings: Mapping[str, Any]) -> TableEntry:
 
 def takers(optimizers: list[Optimizer], schedules: list[Schedule], name: str) -> list[Any]:
     """Those that a setting is for: the optimisers that name it, or else the schedules."""
-    found: list[Any] = [each for each in optimizers if name == RATE or takes(each, name)] or [
-        each for each in schedules if takes(each, name)
+    found: list[Any] = [each for each in optimizers if name == RATE or _takes(each, name)] or [
+        each for each in schedules if _takes(each, name)
     ]
     if not any(isinstance(each, Schedule) for each in found):
         found += [each for each in optimizers if _takes_any(each) and each not in found]

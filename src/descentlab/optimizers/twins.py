@@ -13,7 +13,8 @@ def same_as(name: str, unless: str = "") -> Twin:
     """The same steps as a plainer method, as long as one setting is off: for a momentum, nearly."""
 
     def twin(rate: float, settings: dict[str, Any], _start: PyTree) -> Any:
-        shared = {key: value for key, value in settings.items() if key != unless}
+        # A mask says where the weight decay applies, and goes with it.
+        shared = {key: value for key, value in settings.items() if key not in (unless, "mask")}
         return (
             None
             if settings.get(unless, 0) > (0.01 if name == "gd" else 0)

@@ -38,7 +38,8 @@ SCREENING_SHARES = np.array([0, 0.003, 0.01, 0.03, *np.linspace(0.1, 0.9, 9), 0.
 LAST_SHARES, CLOSEST = np.array([0.96, 0.98, 1]), 8
 #: About how many checkpoints there are where each scores held-out rows.
 SCORED_CHECKPOINTS = 100
-PRECISIONS = ("float64", "float32")
+#: Each one's epsilon, over float64's.
+PRECISIONS = {"float64": 1.0, "float32": 2.0**29}
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +136,7 @@ class RunConfig:
     @property
     def rounding(self) -> float:
         """The task's, in this precision."""
-        coarser = np.finfo(self.precision).eps / np.finfo(float).eps
-        return self.task.rounding * float(coarser) ** self.task.rounding_power
+        return self.task.rounding * PRECISIONS[self.precision] ** self.task.rounding_power
 
     @property
     def has_random_start(self) -> bool:

@@ -65,7 +65,14 @@ def program_for(
     static = tuple(sorted((name, _hashable(value)) for name, value in loop.static.items()))
     shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
     # JAX's own settings shape a program too: its random numbers, for one.
-    key = (identities, static, loop.records_path, structure, shapes, str(jax.config.values))
+    key = (
+        identities,
+        static,
+        loop.records_path,
+        structure,
+        shapes,
+        tuple(jax.config.values.values()),
+    )
     with _slots_lock:
         slot = _slot(key)
     with slot.lock:

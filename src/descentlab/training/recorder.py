@@ -4,7 +4,7 @@ import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.problems.problem import VALIDATION_COST
-from descentlab.support.types import Floats, Integers, Mask
+from descentlab.support.types import Floats, Integers, Mask, PyTree
 from descentlab.training.config import RunConfig, thinned
 from descentlab.training.loop import Trace
 from descentlab.training.status import rebounding, statuses
@@ -73,12 +73,8 @@ class Recorder:
         self._seconds += seconds
         if trace.path is not None and self._keeps_path:
             self._path.append(np.asarray(trace.path)[_within(self._path_steps, first, length), 0])
-        scores = (
-            np.zeros((*measure.shape, 0))
-            if trace.scores is None
-            else np.asarray(trace.scores, float)
-        )
-        self._scores.append(scores[kept])
+        scores = None if trace.scores is None else np.asarray(trace.scores, float)
+        self._scores += [] if scores is None else [scores[kept]]
         if (criterion := self._config.criterion).goal is not None:
             values = self._metrics(measure, scores)[criterion.metric]
             slack = SCORE_ROUNDING * abs(criterion.goal) * criterion.is_held_out
@@ -100,12 +96,14 @@ class Recorder:
             self._searched_then = np.where(row >= 0, there, self._searched_then)
             self._searched = totals[-1]
 
-    def _metrics(self, measures: Floats, scores: Floats) -> dict[str, Floats]:
+    def _metrics(self, measures: Floats, scores: Floats | None) -> dict[str, Floats]:
         with np.errstate(over="ignore"):
             own = {
                 "cost": measures + (self._task.minimum or 0.0),
                 "gap": np.abs(measures) / self._unit,
             }
+        if scores is None:
+            return own
         return own | {name: scores[..., index] for index, name in enumerate(self._names)}
 
     def failed(self, error: str) -> Outcomes:
@@ -123,10 +121,13 @@ class Recorder:
             error,
         )
 
-    def outcomes(self, optimizer: Optimizer, last_multiplier: Floats) -> Outcomes:
+    def outcomes(
+        self, optimizer: Optimizer, last_multiplier: Floats, final: tuple[PyTree, PyTree]
+    ) -> Outcomes:
+        """`final` is a lone run's (parameters, statistics)."""
         config, has_gap = self._config, self._task.minimum is not None
         measures = np.concatenate(self._measures)
-        metrics = self._metrics(measures, np.concatenate(self._scores))
+        metrics = self._metrics(measures, np.concatenate(self._scores) if self._scores else None)
         converged = self._last_above < config.steps
         reached = np.minimum(self._last_above + 1, config.steps)
         if not self.measures_all:
@@ -179,6 +180,8 @@ class Recorder:
             config.criterion,
             self._tolerance,
             seconds=self._seconds,
+            params=final[0],
+            statistics=final[1],
             path=np.concatenate(self._path) if self._path else None,
             path_steps=self._path_steps,
         )
@@ -191,7 +194,9 @@ class Recorder:
             self._tolerance = max(self._tolerance, floor / self._unit)
 
 
-def _within(steps: Integers, first: int, length: int) -> Integers:
+def _within(steps: Integers, first: int, length: int) -> Integers | slice:
     """The positions, in a chunk, of those of `steps` that fall in it."""
+    if len(steps) == steps[-1] + 1:
+        return slice(min(length, len(steps) - first))
     low, high = steps.searchsorted((first, first + length))
     return steps[low:high] - first

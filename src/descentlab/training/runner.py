@@ -1,7 +1,6 @@
 """Runs trials: one alone and in full detail, or many in blocks on every core."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +126,5 @@ def _run_block(
         if is_lone and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
         return recorder.failed(str(error))
-    outcomes = recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule])
-    if not is_lone:
-        return outcomes
-    params, statistics = config.unflattened([np.array(leaf)[0] for leaf in point])
-    return replace(outcomes, params=params, statistics=statistics)
+    final = config.unflattened([np.array(leaf)[0] for leaf in point]) if is_lone else (None, None)
+    return recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule], final)

@@ -28,6 +28,10 @@ class Trials(HoldsFunctions):
         cls, schedule: Schedule, steps: int, rates: Floats, settings: dict[str, Any]
     ) -> "Trials":
         """Trials of one schedule. Those of `settings` that it has left open are the schedule's."""
+        if not schedule.asked:
+            return cls(
+                rates, settings, schedule.multipliers(steps)[:, None], np.zeros(len(rates), int)
+            )
         own = {name: value for name, value in settings.items() if name in schedule.asked}
         rest = {name: value for name, value in settings.items() if name not in own}
         variants = _alike(own, len(rates))

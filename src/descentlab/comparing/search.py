@@ -44,6 +44,7 @@ class Search:
         ranges: Mapping[str, Range],
         seed: int,
         limits: tuple[float, float] | None = None,
+        is_noisy: bool = False,
     ) -> None:
         """`log_rates` are where to look first. No rate is ever outside `limits`."""
         self._log_rates, self._ranges, self._rng = log_rates, ranges, np.random.default_rng(seed)
@@ -51,7 +52,7 @@ class Search:
         self._is_rate_fixed = log_rates[0] == log_rates[1]
         self._defaults = np.array([span.position(span.default) for span in ranges.values()])
         self._hints = [span.position(span.hint or span.default) for span in ranges.values()]
-        self._is_rate_bounded = limits is not None
+        self._is_rate_bounded, self._is_noisy = limits is not None, is_noisy
         self._tops = [span.position(span.limit or span.high) for span in ranges.values()]
         self._points = np.zeros((0, 1 + len(ranges)))
         #: The trials before this one were on another problem, and no longer count.
@@ -103,6 +104,8 @@ class Search:
             (centre - 0.7, centre + 1.3),
             (high - 0.45 * (high - low), high - 0.05 * (high - low)),
         ]
+        if self._is_noisy:  # noise, not stability, is what limits the rate
+            windows = [(centre - 0.5, centre + 0.5)] * 2
         rounds = max(len(sizes) // 6, 1)
         if self._hints != list(self._defaults) and len(sizes) > 3 and not self._is_rate_fixed:
             points = self._at_defaults(np.linspace(*windows[1], sizes.pop()))

@@ -87,7 +87,11 @@ def tune(
     units = Units() if optimizer.is_users else Units.of(fixed.get("units", ()))
     spans = optimizer.tunable(is_all) | dict(schedule.asked)
     ranges = {name: span.fitted(units.measure(scales)) for name, span in spans.items()}
-    search = Search(optimizer.rate_range(scales, units), ranges, config.seed, optimizer.rates)
+    if has_floor := config.is_noisy and config.criterion.is_gap:
+        is_summed = optimizer.unit == "curvature"
+        ranges = {name: span.under_noise(config.steps, is_summed) for name, span in ranges.items()}
+    rate_range = optimizer.rate_range(scales, units)
+    search = Search(rate_range, ranges, config.seed, optimizer.rates, has_floor)
     replicator = Replicator(replace(config, detail="end"), contestant, fixed, advance)
 
     outcomes = None

@@ -13,6 +13,9 @@ from descentlab.support.types import Floats, Scalar
 
 #: An integer shapes the compiled program, so only this many values of one are tried.
 MAX_LEVELS = 12
+#: Without noise, a first moment is often best near this. With it, a run is best about so many
+#: times as long as that moment's memory.
+SHORT_MEMORY, SETTLING_TIMES = 0.7, 15
 
 
 def rounded(value: float) -> float:
@@ -61,6 +64,14 @@ class Range:
         middle = rounded(np.sqrt(low) * np.sqrt(high))
         return Range(low, high, middle, "log")
 
+    def under_noise(self, steps: int, is_summed: bool) -> "Range":
+        """A first moment then pays as an average, which is best about as long as the run can
+        still settle in. One that `is_summed` multiplies the rate by its length."""
+        if self.hint != SHORT_MEMORY:
+            return self
+        hint = float(np.clip(rounded(1 - SETTLING_TIMES / steps), SHORT_MEMORY, self.high))
+        return replace(self, hint=hint, rate_power=float(is_summed))
+
     def value(self, position: Floats) -> Floats:
         """The value at `position`, which is 0 at `low` and 1 at `high`."""
         low, high = self._warp(self.low), self._warp(self.high)
@@ -94,7 +105,7 @@ class Range:
 
 def first_moment(default: float = 0.9, low: float = 0.0) -> Range:
     """A momentum, or the decay of an average of gradients."""
-    return Range(low, 0.999, default, limit=0.99999, hint=0.7)
+    return Range(low, 0.999, default, limit=0.99999, hint=SHORT_MEMORY)
 
 
 def second_moment(default: float = 0.999, rate_power: float = 0.0) -> Range:

@@ -83,7 +83,7 @@ def over_dense(problem, name, boards):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--seed", type=int, default=2, help="draws the problems")
+parser.add_argument("--seed", type=int, default=10, help="draws the problems")
 rows = {}
 for label, (problem, keywords) in problems(np.random.default_rng(parser.parse_args().seed)).items():
     boards = [dl.compare(problem, seed=seed, **keywords).leaderboard for seed in SEEDS]

@@ -134,12 +134,13 @@ class HalvingJudge:
 
     def _varied(self, order: Integers, count: int, apart: float) -> list[int]:
         """Places in `order`: each is the first that is far enough from those before it, and
-        enough grows to `apart`."""
+        enough grows, slowly at first, to `apart`."""
         points, places = self._points[order], [0]
         while len(places) < min(count, len(order)):
             distances = np.linalg.norm(points[:, None] - points[places], axis=2).min(axis=1)
             distances[places] = -1
-            places.append(int(np.minimum(distances, apart * len(places) / count).argmax()))
+            enough = apart * (len(places) / (count - 1)) ** 3
+            places.append(int(np.minimum(distances, enough + 1e-9).argmax()))
         return places
 
     def _forecast(self, trials: Integers) -> tuple[Floats, Floats]:

@@ -40,6 +40,8 @@ def advice(run: Run) -> list[str]:
             f"Batches of {config.batch_size:,} never agree on the optimum, so the gap falls "
             "only as their noise averages out: with more steps, larger batches or a decaying rate."
         ]
+    elif config.is_noisy:
+        return ["Each gradient is noisy, so the run gets closer only as that averages out."]
     elif quadratic and method:
         sentences = _crawling(quadratic, method, rate)
     else:

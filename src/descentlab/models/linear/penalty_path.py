@@ -73,7 +73,9 @@ def weights_along(problem: Regression, name: str, values: Floats) -> Floats:
 
 def penalty_path(problem: Problem | Regression, penalty: str) -> CoefficientPath:
     if not isinstance(problem, Regression):
-        raise ValueError("Only a regression has a coefficient path: use dl.regression or dl.load.")
+        raise ValueError(
+            "Only a regression with one score a row, and no hidden layer, has a coefficient path."
+        )
     values = penalties(problem, one_of("penalty", penalty, ("lasso", "ridge")), POINTS)
     index = pd.Index(values, name=penalty)
     weights = pd.DataFrame(weights_along(problem, penalty, values), index, problem.encoding.names)

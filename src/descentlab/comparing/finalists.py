@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from descentlab.comparing.judge import SEARCH_SEEDS, first_tuning_seed
-from descentlab.comparing.replicates import Replicate, Replicator, is_very_dear, scores_of
+from descentlab.comparing.replicates import Replicate, Replicator, is_very_dear, nudges, scores_of
 from descentlab.comparing.search import Search, spread_over
 from descentlab.support.types import Floats, Mask
 from descentlab.training.config import RunConfig
@@ -121,7 +121,6 @@ def _is_erratic(steps: Floats) -> Mask:
 def _under_more_slips(replicator: Replicator, search: Search, trial: int, steps: float) -> float:
     """Its fragility, at rates that no earlier choice was made on."""
     config, count = replicator.config, MORE_SLIPS[not replicator.is_light]
-    shares = (np.arange(count) + np.random.default_rng([config.seed, trial]).random(count)) / count
-    slips = [Replicate(1 + SLIP * (2 * share - 1), config.seed) for share in shares]
+    slips = [Replicate(own, config.seed) for own in nudges(count, SLIP, [config.seed, trial])]
     slipped = scores_of(replicator.run(*search.tried([trial]), slips))
     return float(_fragility(slipped, np.array(steps), config.steps))

@@ -174,8 +174,8 @@ class Judge:
                 self._has_goal and hoped[waiting[0]] > (1 - slight) * self.best_steps
             ):
                 break
-            highest = max(waiting, key=self._round[0].__getitem__)
             if attempt == 1 and len(waiting) > 1:
+                highest = max(waiting, key=self._round[0].__getitem__)
                 keys[:, [highest]] = self._proved([highest])
                 self._best = min(self._best, tuple(keys[:, highest]))
                 waiting = self._ahead(keys, (own for own in waiting if own != highest))

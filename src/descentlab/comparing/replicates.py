@@ -48,6 +48,12 @@ class Replicate(NamedTuple):
     seed: int
 
 
+def nudges(count: int, reach: float, seed: int | Sequence[int]) -> Floats:
+    """Factors within `reach` of 1: one in each part of that range, so that no end is missed."""
+    shares = (np.arange(count) + np.random.default_rng(seed).random(count)) / count
+    return 1 + reach * (2 * shares - 1)
+
+
 def is_light(config: RunConfig) -> bool:
     return config.task.work <= LIGHT_WORK
 
@@ -68,9 +74,10 @@ def is_very_dear(config: RunConfig, steps: float) -> bool:
 
 def is_dear_and_random(config: RunConfig) -> bool:
     """Nor is it likely to arrive at a tolerance, which would cut the other trials short."""
+    if not config.is_random or (config.criterion.has_tolerance and not config.is_noisy):
+        return False
     limit = DEAR_RUN_SECONDS if config.criterion.is_gap else DEAR_WITHOUT_GAP
-    is_dear = seconds_per_step(replace(config, detail="end")) * config.steps > limit
-    return is_dear and config.is_random and (config.is_noisy or not config.criterion.has_tolerance)
+    return seconds_per_step(replace(config, detail="end")) * config.steps > limit
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from descentlab.comparing.replicates import (
     NUDGE,
     Replicate,
     Replicator,
+    nudges,
 )
 from descentlab.comparing.tuning import Tuned, stand_in_of
 from descentlab.optimizers.table import OPTIMIZERS
@@ -123,10 +124,8 @@ def score(tuned: Tuned, seeds: int, advance: Advance) -> Scored:
         config.criterion.has_tolerance or config.is_random
     ):
         count = seeds if config.is_random else NUDGES[not replicator.is_light]
-        # One in each part of the range, so that neither end is missed.
-        shares = (np.arange(count) + np.random.default_rng(config.seed).random(count)) / count
         own_seeds = [config.seed + index * config.is_random for index in range(count)]
-        nudged = list(map(Replicate, 1 + NUDGE * (2 * shares - 1), own_seeds))
+        nudged = list(map(Replicate, nudges(count, NUDGE, config.seed), own_seeds))
         outcomes = replicator.run(tuned.trial.rates, {}, nudged, one_by_one=config.is_random)
         found = replace(found, nudged=outcomes)
     found = replace(found, seconds=found.run.seconds * found.steps_run / config.steps)

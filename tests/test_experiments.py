@@ -29,6 +29,12 @@ CONCLUSIONS = {
         lambda degree, bias, variance: 3 <= degree <= 5 and bias + variance < 0.05,
     ),
     "check_a_gradient": ("corrected: ok.*as_printed: wrong-factor", lambda: True),
+    "edge_of_stability": (
+        "rises from # to #; 2/rate is #.*" * 3,
+        lambda *found: (
+            found[1::3] == approx(found[2::3], rel=0.1) and max(found[::3]) < min(found[2::3]) / 1.2
+        ),
+    ),
     "learned_schedule": (
         "a gap of #, against # for the best constant rate and # for conjugate",
         lambda learned, constant, bound: bound <= learned < constant / 100,

@@ -83,3 +83,25 @@ def minibatch_program(checkpoints):
         return jax.lax.scan(stretch, (start, optimizer.init(start)), stretches)[1]
 
     return jax.jit(jax.vmap(run, in_axes=(0, None, None, None)))
+
+
+def mean_curve(features, y, rate, batch_size, steps, runs):
+    """Momentum on random batches. To be quick, it draws with replacement, and reads the cost from
+    XᵀX in place of the rows."""
+    X, optimizer = design(features), optax.sgd(rate, 0.9)
+    hessian, pull = X.T @ X / len(y), X.T @ y / len(y)
+
+    def run(key, X, y):
+        def step(carry, rows):
+            theta, state = carry
+            updates, state = optimizer.update(
+                jax.grad(COSTS["squared"])(theta, X[rows], y[rows]), state
+            )
+            theta = optax.apply_updates(theta, updates)
+            return (theta, state), theta @ (hessian @ theta / 2 - pull)
+
+        start, rows = jnp.zeros(X.shape[1]), jax.random.randint(key, (steps, batch_size), 0, len(y))
+        return jax.lax.scan(step, (start, optimizer.init(start)), rows)[1]
+
+    keys = jax.random.split(jax.random.key(0), runs)
+    return np.asarray(jax.jit(jax.vmap(run, (0, None, None)))(keys, X, y)).mean(axis=0)

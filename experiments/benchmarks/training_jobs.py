@@ -173,6 +173,29 @@ def learn_schedule():
     return dl.learn_schedule(dl.regression(*table(1000, 200)), steps=32)
 
 
+def our_expected_curve():
+    imported()
+    X, y = table(20_000, 15)
+
+    def curve():
+        why = dl.explain(
+            dl.regression(X, y), "momentum", 0.005, batch_size=32, sampling="independent"
+        )
+        return why.history
+
+    return timed(curve)
+
+
+def peer_expected_curve():
+    imported(is_peer=True)
+    import optax_peer
+
+    X, y = table(20_000, 15)
+    return timed(lambda: optax_peer.mean_curve(X, y, 0.005, 32, STEPS, runs=100))._replace(
+        answer=[]
+    )
+
+
 JOBS = [
     sweep_job(40, 2),
     sweep_job(7300, 23, part=100),
@@ -195,4 +218,11 @@ JOBS = [
     ),
     Job("train again, 1,000 × 2", our_train, "lesson A's NumPy loop", numpy_train, 10),
     Job("minibatch sweep, compiled, 100,000 × 50", our_minibatches, "optax", peer_minibatches, 5),
+    Job(
+        "expected minibatch curve, 20,000 × 15",
+        our_expected_curve,
+        "100 runs in optax",
+        peer_expected_curve,
+        1,
+    ),
 ]

@@ -33,11 +33,24 @@ def test_the_limit_and_the_steps_needed_are_those_of_real_runs(optimizer):
     assert "trust the run" in dl.explain(PROBLEM, optimizer, above.learning_rate).notes[-1]
 
 
-def test_the_best_settings_are_the_textbooks():
-    assert dl.explain(PROBLEM).best_rate == pytest.approx(2 / (1 + 1 / 400))
-    heavy = dl.explain(PROBLEM, "momentum")
-    assert (heavy.best_rate, heavy.best_momentum) == pytest.approx((4 / 1.05**2, (19 / 21) ** 2))
-    assert heavy.status == "converged"
+@pytest.mark.parametrize("optimizer", ["gd", "momentum", "nesterov"])
+def test_the_best_setting_is_the_best_from_this_start(optimizer):
+    why = dl.explain(PROBLEM, optimizer, steps=6000)
+    assert why.status == "converged"
+    momenta = {} if optimizer == "gd" else {"momentum": list(np.linspace(0.7, 0.95, 26))}
+    rates = why.best_rate * np.linspace(0.9, 1.1, 81)
+    grid = dl.sweep(PROBLEM, optimizer, "constant", rates, 6000, **momenta).table
+    assert why.run.steps_to_tolerance <= 1.03 * grid["steps_to_tolerance"].min()
+
+
+def test_what_is_said_under_a_schedule_is_true_of_it():
+    slow = dl.explain(PROBLEM, "gd", 1.0, 300, "cosine")
+    assert slow.steps_needed is None and "would need" not in slow.sentence
+    bold = dl.explain(as_given(*conditioned(10)), "gd", 2.5, 400, "cosine")
+    gaps = bold.history["gap"]
+    assert bold.steps_needed == bold.run.steps_to_tolerance
+    assert f"climbed to {gaps.max():.2g}, at step {gaps.idxmax()}" in bold.sentence
+    assert f"past that for {(bold.history['learning_rate'] > 2).sum()} steps" in bold.sentence
 
 
 @pytest.mark.parametrize(("shape", "ridge"), [((40, 3), 0), ((5, 12), 0), ((5, 12), 0.1)])
@@ -66,7 +79,7 @@ def test_lesson_a_is_explained(reference, command):
             "Not converged",
             "'intercept' against 'reading score'",
             "1.08 million",
-            "needs 1 step.",
+            "converges in 1 step.",
         ):
             assert words in " ".join(notes)
 
@@ -74,7 +87,7 @@ def test_lesson_a_is_explained(reference, command):
 def test_theory_keeps_quiet_about_adam():
     why = dl.explain(PROBLEM, "adam", 1e-4, 100)
     assert (why.predicted_cost, why.largest_stable_rate, why.status) == (None, None, "slow")
-    assert "would need" in why.sentence
+    assert why.run.cause == "rate-too-low"
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -109,3 +122,10 @@ def test_learning_with_steps_to_spare(columns, steps):
 def test_the_command_says_that_the_schedule_is_fitted(command):
     done = command("learn-schedule", "--steps", 8, "--out", "out")
     assert all(words in done.out for words in ("fitted to this problem", "resampled", "Chebyshev"))
+
+
+def test_learned_rates_repeat_as_they_are_printed():
+    problem = as_given(*conditioned(100, 12))
+    learned = dl.learn_schedule(problem, 32)
+    typed = [float(rate) for rate in learned.summary().sections[1].lines[0].split(",")]
+    assert dl.train(problem, schedule=typed).gap == learned.final_gap < 1e-15

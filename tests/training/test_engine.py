@@ -1,3 +1,4 @@
+import math
 import tracemalloc
 
 import jax
@@ -5,6 +6,7 @@ import numpy as np
 import optax
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import chisquare
 from tables import parabola, standardised, uncentred
 
 import descentlab as dl
@@ -99,7 +101,7 @@ def test_a_sweeps_memory_does_not_grow_with_its_steps():
 
 def test_each_epoch_sees_every_row_once_however_it_is_chunked():
     def stream(counts, seed=3):
-        batches = Batches(np.arange(10), 4, seed, most_steps=100)
+        batches = Batches(np.arange(10), 4, "shuffle", seed, most_steps=100)
         return np.concatenate([batches.take(count)[:count].flatten() for count in counts])
 
     epochs = stream([20]).reshape(8, 10)
@@ -112,7 +114,7 @@ def test_each_epoch_sees_every_row_once_however_it_is_chunked():
 def test_minibatch_steps_and_their_full_data_cost():
     features, y = uncentred()
     X, theta = standardised(features), np.zeros(4)
-    for rows in Batches(np.arange(60), 8, 5, 1).row_numbers(2500):
+    for rows in Batches(np.arange(60), 8, "shuffle", 5, 1).row_numbers(2500):
         theta -= 0.05 * X[rows].T @ (X[rows] @ theta - y[rows]) / 8
     problem, options = dl.regression(features, y), {"steps": 2500, "batch_size": 8, "seed": 5}
     run = dl.train(problem, "gd", 0.05, **options)
@@ -120,3 +122,27 @@ def test_minibatch_steps_and_their_full_data_cost():
     assert run.status == "stalled"
     same_batches = dl.sweep(problem, ["gd", "sgd"], learning_rates=[0.05], **options).table
     assert_allclose(same_batches["final_cost"], ((X @ theta - y) ** 2).mean() / 2, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "size"), [(9, 2), (5, 3)])
+def test_independent_batches_are_any_set_of_distinct_rows_whatever_came_before(rows, size):
+    drawn = np.sort(Batches(np.arange(rows), size, "independent", 0, 1).row_numbers(60_000))
+    sets, which = np.unique(drawn, axis=0, return_inverse=True)
+    assert (np.diff(drawn) > 0).all() and len(sets) == math.comb(rows, size)
+    pairs = np.bincount(which[::2] * len(sets) + which[1::2], minlength=len(sets) ** 2)
+    assert chisquare(pairs).pvalue > 1e-3
+
+
+def test_every_verb_samples_as_it_is_told():
+    problem, options = (
+        dl.load("students"),
+        {"steps": 60, "batch_size": 8, "sampling": "independent"},
+    )
+    run = dl.train(problem, "gd", 0.05, **options)
+    assert run.cost != dl.train(problem, "gd", 0.05, 60, batch_size=8).cost
+    grid = dl.sweep(problem, "gd", learning_rates=[0.05], **options)
+    assert grid.table["final_cost"][0] == pytest.approx(run.cost, rel=1e-12)
+    race, names = dl.compare(problem, "gd", "constant", trials=16, seeds=3, **options), {}
+    exec(race.script, names)
+    assert race.best.config.sampling == "independent"
+    assert names["costs"][-1] == pytest.approx(race.best.cost, rel=1e-9)

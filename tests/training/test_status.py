@@ -85,3 +85,11 @@ def test_growing_again_under_the_tolerance_is_not_converged():
 def test_a_slow_swing_that_is_dying_down_is_converged(steps):
     problem = dl.objective(lambda p: p**2 / 2, 1.0, minimum=0)
     assert dl.train(problem, "momentum", 3e-4, steps, momentum=0.99).status == "converged"
+
+
+def test_a_network_that_is_still_learning_on_batches_is_slow():
+    for seed in range(4):
+        run = dl.train(dl.load("network"), "adam", 0.003, batch_size=4, seed=seed)
+        longer = dl.train(run.problem, "adam", 0.003, 10_000, batch_size=4, seed=seed)
+        assert longer.cost < run.cost / 3
+        assert run.status == "slow"

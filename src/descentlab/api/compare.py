@@ -24,6 +24,7 @@ def compare(
     *,
     tolerance: float = TOLERANCE,
     batch_size: int | None = None,
+    sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
     seeds: int = SCORING_SEEDS,
     start: Any = None,
@@ -60,7 +61,17 @@ def compare(
     The other arguments are as in `train`.
     """
     config = RunConfig.checked(
-        problem, steps, tolerance, batch_size, seed, start, precision, rank_by, maximize, goal
+        problem,
+        steps,
+        tolerance,
+        batch_size,
+        seed,
+        start,
+        precision,
+        sampling,
+        rank_by,
+        maximize,
+        goal,
     )
     return Race(
         *run_comparisons([config], optimizers, schedules, trials, seeds, tune, cache, executor)

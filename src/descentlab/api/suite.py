@@ -25,6 +25,7 @@ def suite(
     trials: int = TRIALS,
     tolerance: float = TOLERANCE,
     batch_size: int | None = None,
+    sampling: Literal["shuffle", "independent"] = "shuffle",
     seeds: int = SCORING_SEEDS,
     start: Any = None,
     precision: Literal["float64", "float32"] = "float64",
@@ -52,6 +53,7 @@ def suite(
             seed,
             start,
             precision,
+            sampling,
         )
         for label, problem in labelled_problems(problems, partial(load, seed=seed)).items()
     }

@@ -27,6 +27,7 @@ def sweep(
     *,
     tolerance: float = TOLERANCE,
     batch_size: int | Sequence[int | None] | None = None,
+    sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
     start: Any = None,
     precision: Literal["float64", "float32"] = "float64",
@@ -53,7 +54,7 @@ def sweep(
     if sizes == []:
         raise ValueError("batch_size is empty: give at least one size, or leave it out.")
     configs = [
-        RunConfig.checked(problem, steps, tolerance, size, seed, start, precision)
+        RunConfig.checked(problem, steps, tolerance, size, seed, start, precision, sampling)
         for size in sizes or [given]
     ]
     entered = optimizers_from(optimizers), schedules_from(schedules)

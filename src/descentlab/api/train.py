@@ -26,6 +26,7 @@ def train(
     *,
     tolerance: float = TOLERANCE,
     batch_size: int | None = None,
+    sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
     start: Any = None,
     precision: Literal["float64", "float32"] = "float64",
@@ -44,7 +45,9 @@ def train(
         steps: 1,000 by default, or as many as a learned schedule or a list of rates has.
         schedule: a name, an optax schedule, a list of rates, or the result of `learn_schedule`.
         tolerance: the gap under which a run has converged.
-        batch_size: rows a step, shuffled each epoch. By default, all of them.
+        batch_size: rows a step. By default, all of them.
+        sampling: "shuffle" takes every row once an epoch. With "independent", each step draws its
+            distinct rows afresh, which is the process that `explain` has exact theory for.
         seed: for the batches, and for a start or a cost that is random.
         start: the first parameters: for a regression, the intercept and then a weight for each
             scaled feature. By default, the problem's own.
@@ -53,7 +56,9 @@ def train(
             as `warmup=0.05`.
     """
     steps = steps_of(schedule) if steps is None else steps
-    config = RunConfig.checked(problem, steps, tolerance, batch_size, seed, start, precision)
+    config = RunConfig.checked(
+        problem, steps, tolerance, batch_size, seed, start, precision, sampling
+    )
     return lone_run(
         config, as_optimizer(optimizer), as_schedule(schedule), learning_rate, hyperparameters
     )

@@ -9,8 +9,13 @@ from descentlab.cli.output import check_folder, present
 @click.command("explain")
 @options.data
 @options.training
+@click.option(
+    "--goal",
+    type=float,
+    help="The gap that batch sizes are compared on the way to.  [default: 0.01]",
+)
 @options.output
-def command(out: str | None, as_json: bool, **arguments: Any) -> None:
+def command(goal: float | None, out: str | None, as_json: bool, **arguments: Any) -> None:
     """Predict a run from theory, make it, and say why it diverges or crawls."""
     from descentlab import explain
 
@@ -19,4 +24,4 @@ def command(out: str | None, as_json: bool, **arguments: Any) -> None:
     problem = options.problem_from(**arguments)
     training = options.training_for(problem, training)
     options.keep_programs()
-    present(explain(problem, seed=arguments["seed"], **training), as_json, out)
+    present(explain(problem, seed=arguments["seed"], goal=goal, **training), as_json, out)

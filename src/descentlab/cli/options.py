@@ -106,7 +106,14 @@ trials = click.option("--trials", default=TRIALS, show_default=True, help="Setti
 tolerance = click.option(
     "--tolerance", default=TOLERANCE, show_default=True, help="The gap that counts as converged."
 )
-batch_size = click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]")
+batch_size = _together(
+    click.option("--batch-size", type=int, help="Rows a step.  [default: all of them]"),
+    click.option(
+        "--sampling",
+        metavar="shuffle|independent",
+        help="Every row once an epoch, or drawn afresh at each step.  [default: shuffle]",
+    ),
+)
 precision = click.option("--precision", metavar="float64|float32", help="[default: float64]")
 
 
@@ -229,6 +236,7 @@ def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
         "steps",
         "tolerance",
         "batch_size",
+        "sampling",
         "precision",
     )
     given = {name: value for name in names if (value := arguments.pop(name)) is not None}
@@ -260,7 +268,17 @@ def training_for(problem: Any, given: dict[str, Any]) -> dict[str, Any]:
 
 def take_race(arguments: dict[str, Any]) -> dict[str, Any]:
     """The same for the `race` options, as `dl.compare`'s; but `--set` stays."""
-    names = ("steps", "tolerance", "batch_size", "seeds", "trials", "tune", "precision", "cache")
+    names = (
+        "steps",
+        "tolerance",
+        "batch_size",
+        "sampling",
+        "seeds",
+        "trials",
+        "tune",
+        "precision",
+        "cache",
+    )
     given = {name: value for name in names if (value := arguments.pop(name)) is not None}
     entered = [resolve_all(arguments.pop(name)) for name in ("optimizers", "schedules")]
     return given | {"optimizers": entered[0], "schedules": entered[1], "seed": arguments["seed"]}

@@ -24,7 +24,8 @@ SETTINGS = ("jax_default_prng_impl", "jax_threefry_partitionable", "jax_default_
 
 
 def config_fingerprint(config: RunConfig, seeds: int) -> str:
-    facts = config.steps, config.tolerance, config.batch_size, config.seed, config.precision
+    batches = config.batch_size, config.sampling
+    facts = config.steps, config.tolerance, batches, config.seed, config.precision
     settings = [getattr(jax.config, name) for name in SETTINGS]
     known = environment(), settings, config.problem.fingerprint, facts, config.criterion
     runs = (replace(config, seed=seed) for seed in seeds_used(config, seeds))

@@ -17,7 +17,6 @@ from descentlab.comparing.replicates import (
     Replicate,
     Replicator,
     last_levels,
-    seconds_per_step,
 )
 from descentlab.comparing.search import Search, Settings
 from descentlab.optimizers.ranges import Range
@@ -53,7 +52,7 @@ class HalvingJudge:
         #: For each trial: its level after the first look; and (failure, score), NaN if unfinished.
         self._looks: Floats = np.zeros(0)
         self._results: Floats = np.zeros((2, 0))
-        is_cheap = seconds_per_step(self._config) * self._config.steps < DEAR_RUN_SECONDS
+        is_cheap = self._config.seconds_per_step * self._config.steps < DEAR_RUN_SECONDS
         self._effort = CHEAP_EFFORT if is_cheap else 1
         self.log = TrialLog(self._config)
 

@@ -14,7 +14,6 @@ from descentlab.comparing.replicates import (
     Replicate,
     Replicator,
     is_very_dear,
-    seconds_per_step,
 )
 from descentlab.comparing.search import Settings, spread_over
 from descentlab.support.types import Floats, Integers
@@ -121,7 +120,7 @@ class Judge:
             self._best = min(self._best, *map(tuple, keys.T))
             return np.vstack([keys, np.zeros(len(rates))])
 
-        pace = seconds_per_step(config)
+        pace = config.seconds_per_step
         if until is None and self._is_thorough:
             # The first scan is so coarse that few of its rates are worth a nudge.
             keys = self._keys(everyone, self._replicates[2:])

@@ -221,6 +221,7 @@ class Race(Result):
             "steps": config.steps,
             "tolerance": self.comparison.results[0].run.tolerance,
             "batch_size": config.batch_size,
+            "sampling": config.sampling if config.batch_size else None,
             "noise_floor": self.noise_floor,
             "seed": config.seed,
             "notes": self.notes,

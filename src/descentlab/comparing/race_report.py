@@ -54,7 +54,7 @@ def leaderboard_section(comparison: Comparison, board: pd.DataFrame) -> Section:
         shown = shown.drop(columns="gradient_evaluations", errors="ignore")
         method += " Every step took one gradient evaluation."
     if comparison.seeds:
-        drawn = [f"batches of {config.batch_size:,}"] if config.batch_size else []
+        drawn = [config.batches_in_words] if config.batch_size else []
         drawn += ["starts"] if config.has_random_start else []
         drawn += ["noise"] if config.task.noiseless else []
         draws = f"on {len(FACTORS)} draws of the {listed(drawn)}"

@@ -58,18 +58,9 @@ def is_light(config: RunConfig) -> bool:
     return config.task.work <= LIGHT_WORK
 
 
-def seconds_per_step(config: RunConfig) -> float:
-    """A rough guess, for weighing one piece of work against another."""
-    work = config.step_work
-    if config.batch_size:
-        measured = 1 if config.measures_every_step else len(config.checkpoints) / config.steps
-        work += config.task.work * measured / 2
-    return 1e-7 + work * 7e-10
-
-
 def is_very_dear(config: RunConfig, steps: float) -> bool:
     """Whether a run to `steps`, or to the end, takes so long that each one counts."""
-    return seconds_per_step(config) * min(steps, config.steps) > VERY_DEAR_SECONDS
+    return config.seconds_per_step * min(steps, config.steps) > VERY_DEAR_SECONDS
 
 
 def is_dear_and_random(config: RunConfig) -> bool:
@@ -77,7 +68,7 @@ def is_dear_and_random(config: RunConfig) -> bool:
     if not config.is_random or (config.criterion.has_tolerance and not config.is_noisy):
         return False
     limit = DEAR_RUN_SECONDS if config.criterion.is_gap else DEAR_WITHOUT_GAP
-    return seconds_per_step(replace(config, detail="end")) * config.steps > limit
+    return replace(config, detail="end").seconds_per_step * config.steps > limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +129,7 @@ class Replicator:
             nudged = replace(repeated, rates=np.outer(factors, rates).ravel())
             config = replace(self.config, steps=steps, seed=seed)
             jobs.append(Job(config, self.contestant.optimizer, nudged))
-        pace, count = seconds_per_step(self.config), len(jobs[0].trials)
+        pace, count = self.config.seconds_per_step, len(jobs[0].trials)
         is_little = count <= MAX_ONE_BY_ONE
         if self.expected_steps is not None:
             # A lone run stops reading the rows soon after it arrives; a block, only when all have.

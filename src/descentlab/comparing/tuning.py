@@ -16,7 +16,6 @@ from descentlab.comparing.replicates import (
     Replicator,
     is_dear_and_random,
     is_very_dear,
-    seconds_per_step,
 )
 from descentlab.comparing.search import Search
 from descentlab.optimizers.optimizer import Optimizer
@@ -60,9 +59,9 @@ def planned_seconds(config: RunConfig, trials: int) -> float:
     """A guess at tuning and scoring one contestant, if nothing stops early."""
     runs = 3 * trials + 100 if config.is_random else trials + 60
     runs = trials // 4 + 70 if is_dear_and_random(config) else runs
-    pace = seconds_per_step(replace(config, detail="end"))
+    pace = replace(config, detail="end").seconds_per_step
     if stand_in := stand_in_of(config):
-        pace = seconds_per_step(stand_in) + pace * 2 * REAL_RUNS / runs
+        pace = stand_in.seconds_per_step + pace * 2 * REAL_RUNS / runs
     return runs * config.steps * pace + 2 * COMPILE_SECONDS
 
 
@@ -169,7 +168,7 @@ def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: 
     is_fickle = optimizer.unit != "curvature" and len(optimizer.ranges) > 1
     most, runs = max(int(REAL_SHARE * trials), 2), float(REAL_RUNS)
     if is_fickle:
-        most, runs = 2 * most, max(2 * runs, REAL_SECONDS / seconds_per_step(config) / config.steps)
+        most, runs = 2 * most, max(2 * runs, REAL_SECONDS / config.seconds_per_step / config.steps)
     search.explore(first, trials - most)
     share_of_a_run = min(2 * GRACE * first.best_steps / config.steps, 1) + 1e-3
     count = min(max(int(runs / share_of_a_run), REAL_RUNS), most)

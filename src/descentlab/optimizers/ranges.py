@@ -64,10 +64,14 @@ class Range:
         middle = rounded(np.sqrt(low) * np.sqrt(high))
         return Range(low, high, middle, "log")
 
+    @property
+    def is_momentum(self) -> bool:
+        return self.hint == SHORT_MEMORY
+
     def under_noise(self, steps: int, is_summed: bool) -> "Range":
         """A first moment then pays as an average, which is best about as long as the run can
         still settle in. One that `is_summed` multiplies the rate by its length."""
-        if self.hint != SHORT_MEMORY:
+        if not self.is_momentum:
             return self
         hint = float(np.clip(rounded(1 - SETTLING_TIMES / steps), SHORT_MEMORY, self.high))
         return replace(self, hint=hint, rate_power=float(is_summed))

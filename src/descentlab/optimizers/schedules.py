@@ -43,6 +43,10 @@ class Schedule(HoldsFunctions):
         usual = {} if self.is_absolute else self.defaults
         return {**usual, **{name: span.default for name, span in self.asked.items()}, **self.fixed}
 
+    @property
+    def is_constant(self) -> bool:
+        return self.base == "constant"
+
     def at(self, values: Mapping[str, Any]) -> "Schedule":
         """With these settings fixed."""
         asked = {name: span for name, span in self.asked.items() if name not in values}

@@ -30,6 +30,7 @@ from descentlab.playground.settings import PRESETS, SLOTS, Entry, PageSettings
 from descentlab.playground.slots import Slot
 from descentlab.playground.state import MAX_ROWS_SHOWN, Frame, PageState
 from descentlab.support.options import spelled_with
+from descentlab.support.parallel import stopped_by
 from descentlab.views.figures.canvas import COLOURS
 
 FREE_PLAY = "Free play"
@@ -40,6 +41,8 @@ WELCOME = (
 FRAME_MILLISECONDS = 60
 #: While playing, the step grows by this share a frame: slowly at first, where most happens.
 PACE = 0.05
+#: Advice waits this many seconds, so that a drag in progress starts none.
+ADVICE_DELAY = 0.15
 
 
 def _text(name: str, height: int, **styles: str) -> Div:
@@ -63,6 +66,7 @@ class Page:
         self._is_working = self._is_showing = self._is_tuning = False
         self._moves_handles = True
         self._ticker: Any = None
+        self._stop_advising = threading.Event()
 
         self._plots, self._controls = Plots(), Controls(registry, self._listen, self._change)
         self._slots = [
@@ -253,6 +257,7 @@ class Page:
         other, so a fast drag builds no queue."""
         if self._is_working:
             return
+        self._stop_advising.set()
         settings, is_tuning = self._wanted, self._is_tuning
         self._is_working, self._is_tuning = True, False
 
@@ -297,10 +302,34 @@ class Page:
             self._is_showing = False
         if not is_latest or self._is_tuning:
             self._work()
+        elif isinstance(outcome, Frame):
+            self._advise(outcome)
+
+    def _advise(self, frame: Frame) -> None:
+        """Add the cause and the remedy to the sentence, unless something changes meanwhile."""
+        stop = self._stop_advising = threading.Event()
+
+        def show(advice: list[str]) -> None:
+            if not stop.is_set():
+                self._sentence.text = " ".join([frame.sentence, *advice])
+
+        def work() -> None:
+            with stopped_by(stop), suppress(AttributeError):  # the tab has been closed
+                if not stop.wait(ADVICE_DELAY):
+                    self._document.add_next_tick_callback(partial(show, frame.advice()))
+
+        threading.Thread(target=work, daemon=True).start()
 
     def _show(self, frame: Frame, is_latest: bool) -> None:
         self._plots.show(frame, self._frame)
-        self._frame, self._sentence.text = frame, frame.sentence
+        # The words stay while only the step changes.
+        if not (
+            self._frame
+            and self._frame.sentence is frame.sentence
+            and self._sentence.text.startswith(frame.sentence)
+        ):
+            self._sentence.text = frame.sentence
+        self._frame = frame
         self._sentence.styles = {
             **self._sentence.styles,
             "border-left": f"5px solid {COLOURS[frame.settings.focus]}",

@@ -44,6 +44,7 @@ class Frame:
     #: For each slot that is in use, its `dl.explain` and its `dl.search_space`.
     explanations: dict[int, Any]
     spaces: dict[int, Any]
+    #: What happened to the run in focus. Why takes more runs, so `advice` is read after drawing.
     sentence: str
 
     @property
@@ -53,6 +54,10 @@ class Frame:
             if self.settings.step is None
             else min(self.settings.step, self.settings.steps)
         )
+
+    def advice(self) -> list[str]:
+        why = self.explanations.get(self.settings.focus)
+        return why.run.advice if why else []
 
     @property
     def has_one_feature(self) -> bool:
@@ -95,7 +100,7 @@ class PageState:
         focus = settings.focus if settings.focus in explanations else next(iter(explanations), 0)
         sentence = "Choose an optimiser."
         if why := explanations.get(focus):
-            sentence = self._kept("sentence", why, lambda: f"{why.run.optimizer}: {why.sentence}")
+            sentence = self._kept("sentence", why, lambda: f"{why.run.optimizer}: {why.outcome}")
         start = flattened(problem.start) if settings.start is None else np.array(settings.start)
         settled = replace(settings, entries=tuple(entries), focus=focus)
         return Frame(

@@ -1,7 +1,7 @@
 """What every problem offers to the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from descentlab.support.checks import check_memory
 from descentlab.support.files import PathLike
-from descentlab.support.types import Array, Floats, Params, PyTree
+from descentlab.support.types import Array, Floats, Integers, Params, PyTree
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -176,6 +176,16 @@ class Quadratic(NamedTuple):
     minimum: float
     #: In how many directions the cost is flat. The spectrum leaves them out.
     flat: int
+
+
+class LeastSquares(NamedTuple):
+    """The rows of a cost that is mean((Xθ − y)²)/2, and perhaps a ridge."""
+
+    X: Floats
+    y: Floats
+    #: How a user would look for rows: their number in the source, and some such numbers in words.
+    numbers: Integers
+    named: Callable[[Iterable[int]], str]
 
 
 class TableView(NamedTuple, Generic[Params]):
@@ -361,6 +371,11 @@ class Problem(ABC, Generic[Params]):
 
     def quadratic(self, start: Params) -> Quadratic | None:
         """The cost as a quadratic form, if it is one, for a run from `start`."""
+        return None
+
+    @property
+    def least_squares(self) -> LeastSquares | None:
+        """For a problem that has a quadratic form, the rows that make it."""
         return None
 
     def standardised(self) -> "Problem[Params] | None":

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from descentlab.support.options import Spelling, spelling
@@ -70,6 +71,14 @@ def streamed(
             yield coming.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def stopped_by(stop: threading.Event) -> Iterator[None]:
+    """Within this block, which must be in a thread of its own, setting `stop` ends the work."""
+    _worker.stop = stop
+    with suppress(CancelledError):
+        yield
 
 
 def checkpoint() -> None:

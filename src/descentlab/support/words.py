@@ -12,14 +12,14 @@ def quoted(name: object) -> str:
     return f"'{name}'"
 
 
-def listed(items: Iterable[str], conjunction: str = "and", most: int = 8) -> str:
+def listed(items: Iterable[str], conjunction: str = "and", most: int = 8, comma: str = ", ") -> str:
     """'a, b and c'; a long list ends with how many are left."""
     words = list(items)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     if len(words) < 2:
         return "".join(words)
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+    return f"{comma.join(words[:-1])} {conjunction} {words[-1]}"
 
 
 def with_article(noun: str) -> str:
@@ -34,7 +34,8 @@ def named_rows(noun: str, label: Callable[[int], str], numbers: Iterable[int]) -
     """'line 4', or 'lines 4 and 12'."""
     labels = [label(int(number)) for number in numbers]
     plural = "indices" if noun == "index" else f"{noun}s"
-    return f"{noun if len(labels) == 1 else plural} {listed(labels)}"
+    comma = "; " if any("," in label for label in labels) else ", "
+    return f"{noun if len(labels) == 1 else plural} {listed(labels, comma=comma)}"
 
 
 def printable(text: object) -> str:

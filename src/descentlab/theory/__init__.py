@@ -1,1 +1,1 @@
-"""What the spectrum predicts: curves, advice and learned schedules."""
+"""Why a run goes as it does: advice by experiment, exact theory, and learned schedules."""

@@ -1,67 +1,65 @@
-"""Why a run did not converge and what would help, in a few computed sentences."""
+"""A diagnosis in words: the cause, the remedy as it was measured, and what theory can add."""
+
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from descentlab.support.words import counted
+from descentlab.support.words import counted, exactly, listed
 from descentlab.theory import recurrences
+from descentlab.theory.diagnosis import Attempt, Diagnosis, diagnose
 from descentlab.theory.quadratic import QuadraticTheory, method_of
-from descentlab.theory.recurrences import Method
-from descentlab.training.config import RunConfig
-from descentlab.training.run import Run
-from descentlab.training.status import RUN_OUT
-from descentlab.training.trials import Outcomes
+from descentlab.theory.remedies import CAUSES, Setup
+from descentlab.training.run import Advice, Run
 
 #: Under this condition number, the bowl's shape is not what makes a run slow.
 WELL_CONDITIONED = 10
 
+OPENINGS = {
+    "rate-too-low": "The rate is too small.",
+    "rate-too-high": "The rate is too large.",
+    "too-much-momentum": "There is too much momentum: the run overshoots, and rings.",
+    "too-little-momentum": "There is too little momentum.",
+    "noise": "The gradients' noise holds it back.",
+    "no-decay": "The steps do not shrink as the optimum gets near, so the run bounces around it.",
+    "early-decay": "The schedule runs out before the run arrives.",
+    "unscaled": "The features are not scaled.",
+    "too-few-steps": "The run stopped too soon.",
+}
+#: How a changed keyword is said, by its value.
+WORDS = {
+    "scale": lambda _: "standardised features",
+    "optimizer": lambda name: f"the {name} optimiser",
+    "learning_rate": lambda rate: f"a rate of {exactly(rate)}",
+    "schedule": lambda name: f"the {name} schedule",
+    "steps": lambda steps: counted(steps, "step"),
+    "batch_size": lambda size: f"batches of {size:,}" if size else "all the rows at each step",
+}
 
-def advice(run: Run) -> list[str]:
-    config, optimizer, trial, outcomes = run.config, run.optimizer_spec, run.trial, run.outcomes
-    status, rate = outcomes.status[0], float(trial.rates[0])
-    if status in ("converged", "error"):
-        return []
-    if mistaken := outcomes.below(config.problem.task.minimum):
-        return mistaken
-    quadratic, method = QuadraticTheory.of(config), method_of(optimizer, trial.settings)
-    if status == "diverged" and outcomes.costs[-1, 0] < 0 and config.task.minimum is None:
-        return ["The cost is falling without end: it seems to have no minimum."]
-    if status == "diverged" and optimizer.unit == "free":
-        return [
-            f"{optimizer.name} sets its own steps, and they failed here: it may need a smooth cost."
-        ]
-    if status == "diverged":
-        sentences = _diverged(config, quadratic, method, rate)
-    elif config.criterion.is_held_out:
-        return []  # the verdict has what matters, which is not how far the training cost could fall
-    elif status == "stalled":
-        return [_stalled(config, bool(quadratic and method))]
-    elif config.batch_size:
-        return [
-            f"Batches of {config.batch_size:,} never agree on the optimum, so the gap falls "
-            "only as their noise averages out: with more steps, larger batches or a decaying rate."
-        ]
-    elif config.is_noisy:
-        return ["Each gradient is noisy, so the run gets closer only as that averages out."]
-    elif quadratic and method:
-        sentences = _crawling(quadratic, method, rate)
-    else:
-        sentences = [_pace(config, outcomes)]
-        sentences += [_shape(quadratic)] if quadratic and _is_ill(quadratic) else []
-    if status == "slow" and trial.multipliers[-1, 0] <= RUN_OUT:
-        sentences.insert(0, "The schedule ran out before the run arrived.")
-    scaled = quadratic and quadratic.standardised()
-    if (
-        quadratic
-        and scaled
-        and scaled.spectrum.condition_number < quadratic.spectrum.condition_number / 2
-    ):
-        good, steps = scaled.good_rate()
-        sentences.append(
-            "With standardised features the condition number is "
-            f"{scaled.spectrum.condition_number:,.4g}"
-            f", and gd at a rate of {good:.3g} needs {how_many(steps)}."
-        )
-    return list(filter(None, sentences))
+
+def advice(run: Run) -> Advice:
+    if run.status in ("converged", "error"):
+        return Advice()
+    minimum = run.problem.task.minimum
+    if mistaken := run.outcomes.below(minimum):
+        return Advice(sentences=tuple(mistaken))
+    if run.status == "diverged" and minimum is None and run.cost < min(run.outcomes.costs[0, 0], 0):
+        return Advice(sentences=("The cost is falling without end: it seems to have no minimum.",))
+    found = diagnose(run)
+    original, tried = found.original.setup, _table(found)
+    if not found.helpful:
+        return Advice(sentences=(_nothing(found), *_theory(run, None)), tried=tried)
+    best, *others = found.helpful
+    remedy = best.setup.keywords()
+    if best.setup.config.problem is not run.problem:
+        remedy["problem"] = best.setup.config.problem
+    sentences = (
+        _opening(run, best),
+        *_theory(run, best),
+        _result(best, found.original),
+        *(_result(other, found.original) for other in others[:1]),
+    )
+    return Advice(best.cause, remedy, best.setup.changes_from(original), sentences, tried)
 
 
 def how_many(steps: float) -> str:
@@ -72,90 +70,113 @@ def how_many(steps: float) -> str:
     return f"about {steps / 1e6:.3g} million steps" if steps >= 1e6 else counted(int(steps), "step")
 
 
-def _is_ill(quadratic: QuadraticTheory) -> bool:
-    return quadratic.spectrum.condition_number > WELL_CONDITIONED
-
-
-def _shape(quadratic: QuadraticTheory) -> str:
-    return (
-        f"The bowl is {quadratic.spectrum.condition_number:,.0f} times steeper one way than "
-        "another (the condition number): the steep way caps the rate, and the flat way, "
-        f"{quadratic.slow_direction()}, crawls."
+def _changes(setup: Setup, original: Setup) -> str:
+    return listed(
+        WORDS[name](value) if name in WORDS else f"{name} at {value}"
+        for name, value in setup.changes_from(original).items()
     )
 
 
-def _diverged(
-    config: RunConfig, quadratic: QuadraticTheory | None, method: Method | None, rate: float
-) -> list[str]:
-    if not (quadratic and method):
-        return [f"A rate of {rate:.5g} is too large here: try a tenth of it, or tune it."]
-    limit = method.largest_stable_rate(quadratic.eigenvalues[0])
-    if rate < limit:
-        cause = "noise from the minibatches" if config.batch_size else "momentum's overshoot"
-        return [
-            f"The rate is under the full-batch limit of {limit:.5g}, so the cause is "
-            f"{cause}: lower the rate, or run for longer."
-        ]
-    suggestion = "" if method.momentum else f" Try {quadratic.good_rate()[0]:.3g}."
-    return [
-        f"The largest stable rate is {limit:.5g}, and {rate:.5g} is {rate / limit:,.4g} "
-        "times that: "
-        f"each step overshoots in the steepest direction by more than it corrects.{suggestion}"
-    ]
+def _opening(run: Run, best: Attempt) -> str:
+    config = run.config
+    if best.cause == "noise" and config.batch_size:
+        return f"The noise of batches of {config.batch_size:,} holds it back."
+    if best.setup.optimizer.name != run.optimizer:
+        return "Plain steps are too slow here: it needs momentum."
+    return OPENINGS[best.cause]
 
 
-def _stalled(config: RunConfig, is_linear: bool) -> str:
-    if config.problem.task.minimum is None:
-        return "The cost has stopped falling: this is a minimum, a saddle or an oscillation."
-    if config.batch_size:
-        cause = (
-            f"Batches of {config.batch_size:,} never agree on the optimum, so this is "
-            "their noise floor"
-        )
-    elif is_linear:
-        cause = "The rate is at the edge of stability, so the run bounces across the valley"
+def _result(attempt: Attempt, original: Attempt) -> str:
+    config, opening = original.setup.config, f"With {_changes(attempt.setup, original.setup)}, it"
+    if attempt.has_converged:
+        sentence = f"{opening} converges in {counted(int(attempt.steps_to_tolerance), 'step')}"
     else:
-        cause = "The steps do not shrink as the optimum gets near, so the run bounces around it"
-    return f"{cause}. A lower rate or a decaying schedule, such as cosine, gets closer."
+        measure = config.training_metric
+        digits = _digits(attempt.last, original.last, 4 if measure == "cost" else 2)
+        sentence = f"{opening} ends at a {measure} of {attempt.last:.{digits}g}"
+    if config.criterion.is_held_out:
+        sentence += f", and a validation cost of {attempt.validation_cost:.4g}"
+    new, old = attempt.setup.config.task.minimum, config.task.minimum
+    if new and old and abs(new - old) > 1e-6 * (abs(old) + (config.task.baseline or 0)):
+        sentence += " (a penalty then acts on the scaled weights, so the optimum moves)"
+    return f"{sentence}."
 
 
-def _crawling(quadratic: QuadraticTheory, method: Method, rate: float) -> list[str]:
-    eigenvalues = quadratic.eigenvalues
-    needed, limit = quadratic.steps_needed(rate, method), method.largest_stable_rate(eigenvalues[0])
-    sentences = [_shape(quadratic)] if _is_ill(quadratic) else []
-    if rate < limit:
-        sentence = (
-            f"At a constant rate of {rate:.4g} it needs {how_many(needed)} to reach the tolerance"
+def _digits(value: float, other: float, least: int) -> int:
+    """Enough to tell the two apart."""
+    return next(
+        (n for n in range(least, 17) if f"{value:.{n - 1}g}" != f"{other:.{n - 1}g}"), least
+    )
+
+
+def _nothing(found: Diagnosis) -> str:
+    original, attempts = found.original, found.attempts
+    if not attempts:
+        return "This optimiser has no rate or momentum that could be changed."
+    what = listed(dict.fromkeys(CAUSES[attempt.cause] for attempt in attempts), most=9)
+    runs = f"{counted(len(attempts), 'run')} tried {what}"
+    if found.overfits:
+        overfitting = "all that lowered the training cost raised the validation cost"
+        return f"Nothing helped: {runs}, and {overfitting}."
+    if original.status == "diverged":
+        return f"Nothing helped: {runs}, and none was stable."
+    return f"Nothing helped much: {runs}."
+
+
+def _theory(run: Run, best: Attempt | None) -> list[str]:
+    """What a quadratic's spectrum says of this very run, where it bears on the cause."""
+    quadratic, cause = QuadraticTheory.of(run.config), best and best.cause
+    if quadratic is None:
+        return []
+    method, sentences = method_of(run.optimizer_spec, run.trial.settings), []
+    limit = method.largest_stable_rate(quadratic.eigenvalues[0]) if method else np.inf
+    if run.status == "diverged" and run.learning_rate >= limit:
+        which = "rate" if run.has_constant_rate else "constant rate"
+        sentences.append(
+            f"The largest stable {which} is {limit:.5g}, and {exactly(run.learning_rate)} is "
+            f"{run.learning_rate / limit:,.4g} times that: such a step overshoots in the steepest "
+            "direction by more than it corrects."
         )
-        if _is_ill(quadratic) and not method.momentum and rate * eigenvalues[-1] < 0.5:
-            most = np.ceil(np.log(0.01) / np.log1p(-rate * eigenvalues[-1]))
-            sentence += f", and {how_many(most)} to remove 99% of the error along the flat way"
-        sentences.append(f"{sentence}.")
-    good, steps = quadratic.good_rate()
-    if not method.momentum and steps < needed / 1.5:
-        sentences.append(f"A rate of {good:.3g} would need {how_many(steps)}.")
-    elif _is_ill(quadratic):
-        sentences.append(with_momentum(quadratic, method.nesterov))
+    elif run.status == "diverged" and method and run.config.batch_size:
+        sentences.append(
+            f"On all the rows, rates up to {limit:.5g} would be stable; batches of "
+            f"{run.config.batch_size:,} need less."
+        )
+    is_slow = cause in (None, "too-few-steps", "too-little-momentum") and run.status == "slow"
+    if (is_slow or cause == "unscaled") and quadratic.spectrum.condition_number > WELL_CONDITIONED:
+        sentences.append(
+            f"The bowl is {quadratic.spectrum.condition_number:,.0f} times steeper one way than "
+            "another (the condition number): the steep way caps the rate, and the flat way, "
+            f"{quadratic.slow_direction()}, crawls."
+        )
+    is_predictable = run.has_constant_rate and not run.config.batch_size
+    if method and is_predictable and run.status == "slow" and cause != "too-few-steps":
+        sentences.append(_pace(quadratic, method, run.learning_rate))
     return sentences
 
 
-def with_momentum(quadratic: QuadraticTheory, nesterov: bool = False) -> str:
-    rate, method = recurrences.best_with_momentum(quadratic.eigenvalues, nesterov)
-    steps = how_many(quadratic.steps_needed(rate, method))
-    # The narrower the bowl, the nearer the best setting is to the edge, and the more digits matter.
-    digits = 3 + int(np.log10(quadratic.spectrum.condition_number) / 2)
-    return (
-        f"The best momentum, {method.momentum:.{digits}g} at a rate of {rate:.{digits}g}, "
-        f"would need {steps}."
-    )
+def _pace(quadratic: QuadraticTheory, method: recurrences.Method, rate: float) -> str:
+    needed, pull = quadratic.steps_needed(rate, method), rate * quadratic.eigenvalues[-1]
+    sentence = f"As it is, it would need {how_many(needed)} to reach the tolerance"
+    is_ill = quadratic.spectrum.condition_number > WELL_CONDITIONED
+    if is_ill and not method.momentum and pull < 0.5:
+        most = np.ceil(np.log(0.01) / np.log1p(-pull))
+        if most < needed:
+            sentence += f", and {how_many(most)} to remove 99% of the error along the flat way"
+    return f"{sentence}."
 
 
-def _pace(config: RunConfig, outcomes: Outcomes) -> str:
-    """Extrapolated from the second half of the run, where theory has nothing to say."""
-    half = config.steps // 2
-    earlier, last = outcomes.gaps[[half, -1], 0]
-    if not earlier > last > 0:
-        return "It is still improving: give it more steps, or tune the rate."
-    more = (config.steps - half) * np.log(outcomes.tolerance / last) / np.log(last / earlier)
-    steps = how_many(float(f"{config.steps + more:.2g}"))
-    return f"At the pace of its second half, it would need {steps} to reach the tolerance."
+def _table(found: Diagnosis) -> pd.DataFrame:
+    original = found.original.setup
+    measure = f"final_{original.config.training_metric}"
+
+    def row(attempt: Attempt) -> dict[str, Any]:
+        own: dict[str, Any] = {
+            "change": _changes(attempt.setup, original) or "none",
+            "status": attempt.status,
+        }
+        own |= {"steps_to_tolerance": attempt.steps_to_tolerance, measure: attempt.last}
+        return own | {"validation_cost": attempt.validation_cost}
+
+    table = pd.DataFrame(map(row, [found.original, *found.attempts])).drop_duplicates("change")
+    return table.dropna(axis="columns", how="all").reset_index(drop=True)

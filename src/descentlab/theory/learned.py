@@ -11,7 +11,7 @@ from descentlab.optimizers.resolve import as_optimizer, as_schedule
 from descentlab.optimizers.schedules import SCHEDULES
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
-from descentlab.support.words import call, script
+from descentlab.support.words import call, exactly, script
 from descentlab.theory import learning
 from descentlab.theory.advice import advice
 from descentlab.theory.quadratic import QuadraticTheory
@@ -28,7 +28,7 @@ BOUND = "conjugate gradients"
 
 
 def _rates(run: Run) -> Floats:
-    return run.history["learning_rate"].to_numpy()[1:].copy()
+    return run.schedule_spec.values(run.steps).copy()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,7 +105,7 @@ class LearnedSchedule(Result):
             f", against {gaps['best constant']:.2g} for the best constant rate and "
             f"{gaps[BOUND]:.2g} for {BOUND}."
         )
-        rates = Section("The rates", [", ".join(f"{rate:.4g}" for rate in self.learning_rates)])
+        rates = Section("The rates", [", ".join(map(exactly, self.learning_rates))])
         sections = [Section("", table=self.table, digits=2), rates, Section("Notes", self.notes)]
         return Document(
             f"A learned schedule for {self._quadratic.problem.name}", headline, sections
@@ -175,4 +175,9 @@ def learned_schedule(config: RunConfig) -> LearnedSchedule:
     # Real runs decide, since they feel the rounding that the spectrum does not.
     tried = [*map(run, learning.candidates(quadratic, steps)), *runs.values()]
     best = min(tried, key=lambda candidate: np.nan_to_num(candidate.gap, nan=np.inf))
-    return LearnedSchedule(quadratic, {"learned": best, **runs}, config)
+    # Long steps undo each other, so a schedule may need many digits. What is printed is what ran.
+    for digits in range(4, 18):
+        typed = run(np.array([float(f"{rate:.{digits}g}") for rate in _rates(best)]))
+        if typed.gap <= 1.001 * best.gap:
+            break
+    return LearnedSchedule(quadratic, {"learned": typed, **runs}, config)

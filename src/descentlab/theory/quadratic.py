@@ -59,13 +59,11 @@ class QuadraticTheory:
         goal = self.tolerance * self.unit
         return recurrences.steps_to_reach(goal, self.eigenvalues, self.errors, rate, method)
 
-    def good_rate(self) -> tuple[float, float]:
-        """A rate for gd, just under the best so that it can be typed, and the steps it needs."""
-        best = recurrences.best_rate(self.eigenvalues)
-        digit = 10.0 ** (np.floor(np.log10(best)) - 2)
-        rate = float(np.floor(best / digit * (1 + 1e-12)) * digit)
-        rate -= digit * (rate >= Method().largest_stable_rate(self.eigenvalues[0]) * (1 - 1e-4))
-        return rate, self.steps_needed(rate, Method())
+    def best(self, family: Method, *rivals: tuple[float, Method]) -> tuple[float, Method]:
+        """The constant rate that needs the fewest steps from this start; and with it the momentum,
+        if `family` has any. `rivals` are settings that it must not lose to."""
+        goal = self.tolerance * self.unit
+        return recurrences.quickest(goal, self.eigenvalues, self.errors, family, rivals)
 
     def slow_columns(self) -> dict[str, float]:
         """The largest parts of the flattest direction."""
@@ -86,20 +84,11 @@ class QuadraticTheory:
         )
         return f"{listed(up)} against {listed(down)}" if down else listed(up)
 
-    def standardised(self) -> "QuadraticTheory | None":
-        """The same from zero on standardised features, if they are not already."""
-        scaled = self.problem.standardised()
-        if scaled is None or (form := scaled.quadratic(scaled.start)) is None:
-            return None
-        return QuadraticTheory(scaled, form, scaled.start, self.tolerance)
-
 
 def best_setting(config: RunConfig, optimizer: Optimizer) -> dict[str, float]:
     """The rate, and the momentum if it has one, that theory finds best; nothing if it cannot."""
     quadratic, method = QuadraticTheory.of(config), method_of(optimizer, optimizer.defaults)
     if not (quadratic and method):
         return {}
-    if not method.momentum:
-        return {"learning_rate": recurrences.best_rate(quadratic.eigenvalues)}
-    rate, best = recurrences.best_with_momentum(quadratic.eigenvalues, method.nesterov)
-    return {"learning_rate": rate, "momentum": best.momentum}
+    rate, best = quadratic.best(method)
+    return {"learning_rate": rate} | ({"momentum": best.momentum} if method.momentum else {})

@@ -4,6 +4,8 @@ Along an eigenvector of the Hessian with eigenvalue λ, the error e has gradient
 whatever happens along the others. So a run is a set of scalar recurrences, one for each λ.
 """
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ import numpy as np
 from descentlab.support.types import Floats
 
 MAX_STEPS = 1e15
+#: A direction that holds under this share of the goal is left out.
+NEGLIGIBLE = 1e-12
 
 
 class Method(NamedTuple):
@@ -24,15 +28,12 @@ class Method(NamedTuple):
         return 2 * (1 + self.momentum) / ((1 + 2 * self.momentum * self.nesterov) * curvature)
 
 
-def best_rate(eigenvalues: Floats) -> float:
-    """2/(L + μ), at which gradient descent shrinks its slowest direction fastest."""
-    return float(2 / (eigenvalues.max() + eigenvalues.min()))
-
-
-def best_with_momentum(eigenvalues: Floats, nesterov: bool = False) -> tuple[float, Method]:
-    """The rate and momentum with the fastest worst-case decay."""
+def best_worst_case(eigenvalues: Floats, family: Method) -> tuple[float, Method]:
+    """The textbook's setting, whose slowest direction shrinks fastest: 2/(L + μ) for gd."""
     largest, smallest = float(eigenvalues.max()), float(eigenvalues.min())
-    if nesterov:
+    if not family.momentum:
+        return 2 / (largest + smallest), family
+    if family.nesterov:
         root = (3 * largest / smallest + 1) ** 0.5
         return 4 / (3 * largest + smallest), Method((root - 2) / (root + 2), nesterov=True)
     root = (largest / smallest) ** 0.5
@@ -59,35 +60,104 @@ def excess_curve(eigenvalues: Floats, errors: Floats, rates: Floats, method: Met
     return np.concatenate(curve)
 
 
+def _modes(pull: Floats, beta: Floats | float, nesterov: bool) -> tuple[np.ndarray, np.ndarray]:
+    """(r₁, r₂) and a, for which e(t) = (a·r₁ᵗ + (1 − a)·r₂ᵗ)·e(0) where αλ is `pull`."""
+    # They are the roots of r² − (1 + β − c)r + d, and e(1) = (1 − c)·e(0).
+    c, d = pull * (1 + beta * nesterov), beta * (1 - pull * nesterov)
+    apart = np.sqrt(((1 + beta - c) ** 2 - 4 * d).astype(complex))
+    apart = np.where(np.abs(apart) < 1e-7, 1e-7, apart)
+    roots = np.array([1 + beta - c + apart, 1 + beta - c - apart]) / 2
+    return roots, (1 - c - roots[1]) / apart
+
+
 def steps_to_reach(
     excess: float, eigenvalues: Floats, errors: Floats, rate: float, method: Method
 ) -> float:
     """The step from which J − J* stays under `excess` at a constant rate; infinite if none does."""
     if not rate < method.largest_stable_rate(eigenvalues.max()):
         return np.inf
-    # e(t) = a·r₁ᵗ + b·r₂ᵗ, for the roots of r² − (1 + β − c)r + d, where e(1) = (1 − c)·e(0).
-    beta, pull = method.momentum, rate * eigenvalues
-    c = pull * (1 + beta * method.nesterov)
-    d = beta * (1 - pull * method.nesterov)
-    apart = np.sqrt(((1 + beta - c) ** 2 - 4 * d).astype(complex))
-    apart = np.where(np.abs(apart) < 1e-7, 1e-7, apart)
-    roots = (1 + beta - c + np.array([[1], [-1]]) * apart) / 2
-    share = (1 - c - roots[1]) / apart
+    beta = method.momentum
+    roots, share = _modes(rate * eigenvalues, beta, method.nesterov)
+
+    logs, weights = np.log(roots + 1e-300), eigenvalues * errors**2 / 2
+    with np.errstate(divide="ignore", over="ignore"):
+        # The step after which each direction is too small to matter.
+        heights = np.log(weights * (np.abs(share) + np.abs(1 - share)) ** 2 / (NEGLIGIBLE * excess))
+        ends = np.where(heights > 0, heights, 0) / np.maximum(-2 * logs.real.max(axis=0), 1e-300)
 
     def is_above(steps: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            powers = roots[:, None] ** steps[:, None]
-            shrunk = (share * powers[0] + (1 - share) * powers[1]).real
-            return ~(shrunk**2 @ (eigenvalues * errors**2) / 2 <= excess)
+        left = ends >= steps[0]
+        powers = np.exp(logs[:, None, left] * steps[:, None])
+        shrunk = (share[left] * powers[0] + (1 - share[left]) * powers[1]).real
+        return ~(shrunk**2 @ weights[left] <= excess)
 
-    steps = np.unique(np.append(0, np.geomspace(1, MAX_STEPS, 1500).round()))
+    top = min(ends.max() + 2, MAX_STEPS)
+    steps = np.unique(np.append(0, np.geomspace(1, top, int(100 * np.log10(top))).round()))
+    if len(steps) > 80 and is_above(steps[-80:]).any():
+        steps = steps[-80:]
     while (above := is_above(steps)).any():
         last = np.flatnonzero(above)[-1]
         if last == len(steps) - 1:
             return np.inf
         if steps[last + 1] - steps[last] <= 1:
-            # Momentum rings, so the coarse search may have stepped over a later rise.
-            later = steps[last] + np.arange(min(steps[last] // 3, 2000) * bool(beta) + 1)
+            # Momentum rings, so the coarse search may have stepped over a later rise. Many
+            # directions ring out of step, which evens that out.
+            ahead = min(steps[last] // 3, 2000, 20_000 // len(errors)) * bool(beta)
+            later = steps[last] + np.arange(ahead + 1)
             return float(later[is_above(later)][-1] + 1)
-        steps = np.unique(np.linspace(steps[last], steps[last + 1], 200).round())
+        steps = np.unique(np.linspace(steps[last], steps[last + 1], 40).round())
     return float(steps[0])
+
+
+def quickest(
+    excess: float,
+    eigenvalues: Floats,
+    errors: Floats,
+    family: Method,
+    rivals: Sequence[tuple[float, Method]] = (),
+) -> tuple[float, Method]:
+    """The rate, and any momentum, with the fewest steps to `excess`, in the fewest digits."""
+
+    @cache
+    def steps(setting: tuple[float, Method]) -> float:
+        return steps_to_reach(excess, eigenvalues, errors, *setting)
+
+    textbook = best_worst_case(eigenvalues, family)
+    rate, method = min(textbook, _by_envelope(excess, eigenvalues, errors, textbook), key=steps)
+    # The narrower the bowl, the nearer the best setting is to the edge, and the more digits matter.
+    for digits in range(3, 18):
+        typed = (
+            float(f"{rate:.{digits}g}"),
+            method._replace(momentum=round(method.momentum, digits)),
+        )
+        if steps(typed) <= 1.001 * steps((rate, method)):
+            break
+    return min([typed, *rivals], key=steps)
+
+
+def _by_envelope(
+    excess: float, eigenvalues: Floats, errors: Floats, first: tuple[float, Method]
+) -> tuple[float, Method]:
+    """A search on ever finer grids. The envelope of the ringing is smooth, where steps are not."""
+    family, weights = first[1], eigenvalues * errors**2 / 2
+    # The coordinates: log(1 − β), and the logit of the rate's share of its limit.
+    centre = np.array([np.log1p(-family.momentum), 0.0])
+    reach = np.array([2.0 * bool(family.momentum), np.log(eigenvalues[0] / eigenvalues[-1]) + 4])
+    grid = np.array(np.meshgrid(*(np.linspace(-1, 1, 9 if own else 1) for own in reach)))
+    for _ in range(7):
+        points = centre + reach * grid.reshape(2, -1).T
+        betas = (-np.expm1(points[:, :1])).clip(0)
+        limits = [Method(b, family.nesterov).largest_stable_rate(eigenvalues[0]) for b in betas]
+        rates = np.array(limits) / (1 + np.exp(-points[:, 1:]))
+        roots, share = _modes(rates * eigenvalues, betas, family.nesterov)
+        logs, sizes = np.log(np.abs(roots) + 1e-300), np.abs([share, 1 - share])
+        low, high = np.zeros_like(rates), np.full_like(rates, np.log(MAX_STEPS))
+        for _ in range(22):
+            middle = (low + high) / 2
+            with np.errstate(over="ignore", invalid="ignore"):
+                envelope = (sizes * np.exp(logs * np.exp(middle))).sum(axis=0)
+                is_there = (envelope**2 @ weights <= excess)[:, None]
+            low, high = np.where(is_there, low, middle), np.where(is_there, middle, high)
+        best = high.argmin()
+        centre, reach = points[best], reach / 2.5
+    return float(rates[best, 0]), Method(float(betas[best, 0]) + 0.0, family.nesterov)

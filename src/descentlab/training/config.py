@@ -21,6 +21,7 @@ from descentlab.support.checks import check_int, check_memory, check_positive, o
 from descentlab.support.options import option
 from descentlab.support.pickling import field_values
 from descentlab.support.types import Integers, PyTree
+from descentlab.training.batches import SAMPLINGS
 from descentlab.training.criterion import Criterion
 from descentlab.training.devices import dtype_in, in_precision, placed
 from descentlab.training.loop import LoopInputs
@@ -53,6 +54,7 @@ class RunConfig:
     seed: int
     criterion: Criterion
     precision: str = "float64"
+    sampling: str = "shuffle"
     #: None for the problem's own.
     given_start: PyTree = None
     given_statistics: PyTree = None
@@ -73,6 +75,7 @@ class RunConfig:
         seed: Any,
         start: Any,
         precision: Any = "float64",
+        sampling: Any = "shuffle",
         rank_by: Any = None,
         maximize: Any = None,
         goal: Any = None,
@@ -101,6 +104,7 @@ class RunConfig:
             seed,
             Criterion.checked(task, rank_by, maximize, goal),
             precision if task.precision == "float64" else task.precision,
+            one_of(option("sampling"), sampling, SAMPLINGS),
             None if start is None else problem.checked_start(start),
             None if start is None else problem.statistics_in(start),
             detail="checkpoints" if is_dear else "steps",
@@ -124,6 +128,11 @@ class RunConfig:
     def is_noisy(self) -> bool:
         """Whether each step's gradient is random."""
         return bool(self.batch_size or self.task.noiseless)
+
+    @property
+    def training_metric(self) -> str:
+        """What shows how far a run has got on the training rows."""
+        return "cost" if self.task.minimum is None else "gap"
 
     @property
     def is_screening(self) -> bool:
@@ -185,6 +194,15 @@ class RunConfig:
             return self.task.work
         return self.batch_size * max(self.task.work / self.problem.n_rows, self.n_parameters)
 
+    @property
+    def seconds_per_step(self) -> float:
+        """A rough guess for a trial in a block, to weigh one piece of work against another."""
+        work = self.step_work
+        if self.batch_size:
+            measured = 1 if self.measures_every_step else len(self.checkpoints) / self.steps
+            work += self.task.work * measured / 2
+        return 1e-7 + work * 7e-10
+
     @cached_property
     def checkpoints(self) -> Integers:
         """The steps at which a sweep keeps its curves, and held-out rows are scored."""
@@ -240,10 +258,15 @@ class RunConfig:
             "steps": self.steps,
             "tolerance": self.tolerance,
             "batch_size": self.batch_size,
+            "sampling": None if self.sampling == "shuffle" else self.sampling,
             "seed": self.seed,
             "start": jax.tree.map(np.ndarray.tolist, self.given_start),
             "precision": None if self.is_double else self.precision,
         }
+
+    @property
+    def batches_in_words(self) -> str:
+        return f"{SAMPLINGS[self.sampling].__name__} batches of {self.batch_size:,}"
 
     def prepare(self) -> None:
         """Work out what all trials share before threads start, each of which would repeat it."""

@@ -1,7 +1,9 @@
 """Drives the compiled loop chunk by chunk, which gives progress, Ctrl-C and bounded memory."""
 
 import time
+from collections.abc import Callable
 from operator import itemgetter
+from typing import NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import Advance
-from descentlab.support.types import Array
+from descentlab.support.types import Integers, PyTree
 from descentlab.support.user_code import describe_error
 from descentlab.training.batches import Batches
 from descentlab.training.config import RunConfig
@@ -26,6 +28,17 @@ CHUNK_SECONDS = 0.5
 ASSUMED_SPEED = 1e9
 
 
+#: (parameters, statistics)
+Point: TypeAlias = tuple[PyTree, PyTree]
+
+
+class Visits(NamedTuple):
+    """Steps at which a run pauses to show where it is."""
+
+    steps: Integers
+    visit: Callable[[int, Point], None]
+
+
 class OptimizerError(Exception):
     """An optimiser could not be traced or run."""
 
@@ -36,8 +49,9 @@ def drive(
     trials: Trials,
     recorder: Recorder,
     advance: Advance,
-) -> list[Array]:
-    """Run every chunk into `recorder`, and return the leaves of (final parameters, statistics)."""
+    visits: Visits | None = None,
+) -> Point:
+    """Run every chunk into `recorder`, and return where the first trial ends."""
     task, batch_size = config.task, config.batch_size
     # Floats are arguments of the program. Anything else, such as nesterov=True, shapes it.
     settings = {
@@ -49,14 +63,15 @@ def drive(
     loop = Loop(task, optimizer.rule, static, recorder.has_path, config.step_work)
     mesh = mesh_for(len(trials))
     shared = config.loop_inputs(mesh)
-    batches = batch_size and Batches(
-        rows_in(config.precision, config.problem), batch_size, config.seed, LONGEST_CHUNK
-    )
+    rows = rows_in(config.precision, config.problem) if batch_size else None
+    batches = batch_size and Batches(rows, batch_size, config.sampling, config.seed, LONGEST_CHUNK)
     longest = batches.steps_per_chunk if batches else LONGEST_CHUNK
 
     def prepared(first: int, wanted: float) -> Chunk | None:
         # A step records before it moves, so one more pass than there are steps measures the end.
         length = min(max(int(wanted), 1), longest, config.steps + 1 - first)
+        if visits:
+            length = int(np.min(visits.steps[visits.steps >= first] + 1 - first, initial=length))
         if not length:
             return None
         rates = np.zeros((longest, len(trials)), config.precision)
@@ -74,6 +89,9 @@ def drive(
             return chunk
         is_measured = recorder.is_measured(first, longest)
         return chunk._replace(batches=batches.take(length), is_measured=is_measured)
+
+    def reached() -> Point:
+        return config.unflattened([np.array(leaf)[0] for leaf in point])
 
     work = task.work if recorder.measures_all else config.step_work
     wanted = CHUNK_SECONDS * ASSUMED_SPEED / (len(trials) * (work + 100))
@@ -99,4 +117,6 @@ def drive(
         recorder.add(done, trace, seconds)
         advance(length)
         done += length
-    return point
+        if visits and done - 1 in visits.steps:
+            visits.visit(done - 1, reached())
+    return reached()

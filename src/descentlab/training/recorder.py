@@ -162,6 +162,7 @@ class Recorder:
             converged,
             last_multiplier,
             can_cycle,
+            config.is_noisy,
             harmless,
         )
         status[was_under & is_rising] = "diverged"

@@ -1,9 +1,9 @@
 """One run of one optimiser, and its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, cast
+from typing import Any, Generic, NamedTuple, cast
 
 import jax
 import numpy as np
@@ -17,6 +17,7 @@ from descentlab.problems.problem import VALIDATION_COST, FittedModel, Problem, f
 from descentlab.support.checks import check_positive
 from descentlab.support.files import PathLike
 from descentlab.support.options import option
+from descentlab.support.pickling import field_values
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Params, PyTree
 from descentlab.support.words import call, counted, exactly, listed, script
@@ -35,6 +36,19 @@ MAX_LISTED = 24
 WORTH_SAYING = 0.02
 
 
+class Advice(NamedTuple):
+    """What running it again, with one thing changed at a time, has shown of a run."""
+
+    #: A key of `theory.remedies.CAUSES`; None if nothing is wrong, or nothing helped.
+    cause: str | None = None
+    #: The keywords of `train` that did better, and those of them that differ from the run's.
+    remedy: dict[str, Any] | None = None
+    changes: Mapping[str, Any] = {}
+    sentences: tuple[str, ...] = ()
+    #: A row for each run that was tried.
+    tried: pd.DataFrame | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Result, Generic[Params]):
     """One run. For a regression it is also a model, with coefficients and `predict`."""
@@ -46,12 +60,15 @@ class Run(Result, Generic[Params]):
     outcomes: Outcomes
     #: Notes on how the run was set up.
     remarks: tuple[str, ...]
-    advisor: Callable[["Run"], list[str]]
+    advisor: Callable[["Run"], Advice]
 
     def __post_init__(self) -> None:
         if (tolerance := self.outcomes.tolerance) > self.config.tolerance:
             note = f"The tolerance is {tolerance:.2g}: the optimum is known no more finely."
             object.__setattr__(self, "remarks", tuple(dict.fromkeys([*self.remarks, note])))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return field_values(self)
 
     @property
     def problem(self) -> Problem:
@@ -68,6 +85,10 @@ class Run(Result, Generic[Params]):
     @property
     def learning_rate(self) -> float:
         return float(self.trial.rates[0])
+
+    @property
+    def has_constant_rate(self) -> bool:
+        return bool((self.trial.multipliers == 1).all())
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
@@ -162,7 +183,17 @@ class Run(Result, Generic[Params]):
     @property
     def verdict(self) -> str:
         """What became of the run, how far it is from the optimum, and how it scores."""
-        return " ".join(filter(None, [self._outcome, self._scoring]))
+        return " ".join(filter(None, [self._outcome, self.climb, self._scoring]))
+
+    @property
+    def climb(self) -> str:
+        """A sentence, if it went far above its start and came back."""
+        name = self.config.training_metric
+        curve = self.outcomes.metrics[name][:, 0]
+        if self.status in ("diverged", "error") or not self.outcomes.is_unstable[0]:
+            return ""
+        top = int(np.nanargmax(curve))
+        return f"On the way, the {name} climbed to {curve[top]:.2g}, at step {top:,}."
 
     @property
     def _scoring(self) -> str:
@@ -203,9 +234,31 @@ class Run(Result, Generic[Params]):
         )
 
     @cached_property
-    def advice(self) -> list[str]:
-        """Why the run did not converge, and what would help."""
+    def diagnosis(self) -> Advice:
+        """It takes some more runs, so is worked out only when it is first read."""
         return self.advisor(self)
+
+    @property
+    def advice(self) -> list[str]:
+        """Why the run did not converge, and what helped when it was tried."""
+        return list(self.diagnosis.sentences)
+
+    @property
+    def cause(self) -> str | None:
+        return self.diagnosis.cause
+
+    @property
+    def remedy(self) -> dict[str, Any] | None:
+        """All the keywords of `train` for a run that was tried and did better. They hold a
+        `problem` only if that is another: `dl.train(**{"problem": problem} | run.remedy)`."""
+        return self.diagnosis.remedy and dict(self.diagnosis.remedy)
+
+    def remedy_fields(self) -> dict[str, Any]:
+        return {"cause": self.cause, "remedy": dict(self.diagnosis.changes) or None}
+
+    def tried_section(self) -> list[Section]:
+        tried, line = self.diagnosis.tried, "Each row is this run again, with that change."
+        return [] if tried is None else [Section("What was tried", [line], tried)]
 
     @property
     def notes(self) -> list[str]:
@@ -219,7 +272,7 @@ class Run(Result, Generic[Params]):
     def summary(self) -> Document:
         facts = {"Learning rate": exactly(self.learning_rate), "Steps": f"{self.steps:,}"}
         facts |= {name: str(value) for name, value in self.hyperparameters.items()}
-        facts |= {"Batch size": f"{self.config.batch_size:,}"} if self.config.batch_size else {}
+        facts |= {"Rows a step": self.config.batches_in_words} if self.config.batch_size else {}
         sections = [Section("", facts=facts), self._parameters_section()]
         if self.problem.has_model and self.status not in ("diverged", "error"):
             sections += self.fit.sections()
@@ -257,6 +310,7 @@ class Run(Result, Generic[Params]):
         return (
             model
             | {name: getattr(self, name) for name in (*names, *names_too)}
+            | self.remedy_fields()
             | {"params": flattened(self._params), "exact_cost": self.problem.task.minimum}
             | (
                 {"validation": self.scores, "validation_cost": self.validation_cost}
@@ -279,14 +333,14 @@ class Run(Result, Generic[Params]):
             caption = "The cost on the training rows, beside the scores on the held-out ones."
             held_out = {"held-out": Plot(caption, lambda: held_out_figure([trajectory]))}
             plots = held_out | plots if self.outcomes.criterion.is_held_out else plots | held_out
-        sections = [Section("The run", plots=plots)]
+        sections = [Section("The run", plots=plots), *self.tried_section()]
         if self.problem.has_model and np.isfinite(self.cost):
             sections += self.fit.details()
         return sections
 
     def _draw_progress(self) -> curves.Figure:
         has_gap = self.problem.task.minimum is not None
-        metric, steps = "gap" if has_gap else "cost", thinned(self.steps, count=4000)
+        metric, steps = self.config.training_metric, thinned(self.steps, count=4000)
         curve = curves.Curve(
             self._label, "", "", steps, filled(self.outcomes.metrics[metric][:, 0])[steps]
         )
@@ -299,9 +353,9 @@ class Run(Result, Generic[Params]):
         model = self.fit.tables() if self.problem.has_model else {}
         return model | {"history": self.history}
 
-    def code(self, verb: str = "train", name: str = "run") -> str:
+    def code(self, verb: str = "train", name: str = "run", **more: Any) -> str:
         keywords = {"learning_rate": self.learning_rate, "schedule": self.schedule}
-        keywords |= self.config.keywords() | self.hyperparameters
+        keywords |= self.config.keywords() | self.hyperparameters | more
         line = call(verb, "problem", repr(self.optimizer), **keywords)
         return script(self.problem.source, f"{name} = {line}")
 

@@ -13,7 +13,7 @@ from descentlab.support.progress import Advance, ignore
 from descentlab.support.types import Integers
 from descentlab.training.config import RunConfig
 from descentlab.training.devices import shareable, usual_width
-from descentlab.training.driver import OptimizerError, drive
+from descentlab.training.driver import OptimizerError, Visits, drive
 from descentlab.training.pairing import traced_for
 from descentlab.training.recorder import Recorder
 from descentlab.training.trials import Outcomes, Trials
@@ -29,10 +29,14 @@ class Job(NamedTuple):
 
 
 def run_one(
-    config: RunConfig, optimizer: Optimizer, trial: Trials, advance: Advance = ignore
+    config: RunConfig,
+    optimizer: Optimizer,
+    trial: Trials,
+    advance: Advance = ignore,
+    visits: Visits | None = None,
 ) -> Outcomes:
     """A single trial, with its cost at every step, its path and its final parameters."""
-    return _run_block(config, optimizer, trial, advance, is_lone=True)
+    return _run_block(config, optimizer, trial, advance, True, visits)
 
 
 def run_many(
@@ -111,6 +115,7 @@ def _run_block(
     trials: Trials,
     advance: Advance,
     is_lone: bool = False,
+    visits: Visits | None = None,
 ) -> Outcomes:
     recorder = Recorder(config, len(trials), is_lone)
     if optimizer.is_users:
@@ -121,10 +126,10 @@ def _run_block(
         if optimizer.error:
             raise OptimizerError(optimizer.error)
         with in_use(config.precision):
-            point = drive(config, optimizer, trials, recorder, advance)
+            point = drive(config, optimizer, trials, recorder, advance, visits)
     except OptimizerError as error:
         if is_lone and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
         return recorder.failed(str(error))
-    final = config.unflattened([np.array(leaf)[0] for leaf in point]) if is_lone else (None, None)
+    final = point if is_lone else (None, None)
     return recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule], final)

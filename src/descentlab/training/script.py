@@ -11,6 +11,7 @@ from descentlab.optimizers.snippets import constructor_call
 from descentlab.optimizers.units import in_units
 from descentlab.support.scripts import Script
 from descentlab.support.words import Code, printable
+from descentlab.training.batches import SAMPLINGS
 from descentlab.training.loop import step_key
 from descentlab.training.pairing import traced_for
 from descentlab.training.run import Run
@@ -34,13 +35,9 @@ def step(params, state, rate, batch):
 
 BATCHES = """
 def batches():
-    # Every row once an epoch, shuffled. A batch may span two epochs.
-    rng, waiting = np.random.default_rng({seed}), np.zeros(0, int)
-    while True:
-        while len(waiting) < {size}:
-            waiting = np.append(waiting, rng.permutation({rows}))
-        chosen, waiting = waiting[:{size}], waiting[{size}:]
-        yield jax.tree.map(lambda rows: rows[chosen], data)
+    for some in {draws}(np.random.default_rng({seed}), {rows}, {size}):
+        for chosen in some:
+            yield jax.tree.map(lambda rows: rows[chosen], data)
 """
 
 
@@ -74,9 +71,15 @@ def _loop(script: Script, run: Run, begin: str, point: str) -> None:
     config, task = run.config, run.config.task
     loop, rows = "for number, rate in enumerate(rates):", "data"
     if config.batch_size:
+        draws = SAMPLINGS[config.sampling]
+        script.imports.add("from collections.abc import Iterator")
+        script.add(inspect.getsource(draws))
         script.add(
             BATCHES.format(
-                seed=config.seed, size=config.batch_size, rows=run.problem.n_rows
+                draws=draws.__name__,
+                seed=config.seed,
+                size=config.batch_size,
+                rows=run.problem.n_rows,
             ).strip()
         )
         loop, rows = "for number, (rate, rows) in enumerate(zip(rates, batches())):", "rows"

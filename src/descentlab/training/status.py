@@ -20,6 +20,7 @@ def statuses(
     converged: Mask,
     last_multiplier: Floats,
     can_cycle: bool,
+    is_noisy: bool,
     harmless: float = -np.inf,
 ) -> np.ndarray:
     """The status of each column of `curves`: gaps at `steps`, or costs if there is no gap.
@@ -47,6 +48,9 @@ def statuses(
                 & _growing(steps, np.log(np.abs(fallen)))
             )
         improving = _improving(steps, levels, can_cycle)
+        if is_noisy:
+            # A cost shows progress less plainly than a gap does, so more of it is read.
+            improving |= _trending_down(curves[steps >= steps[-1] * (0.35 if is_gap else 0.2)])
     status[~converged] = "stalled"
     status[~converged & (improving | (last_multiplier <= RUN_OUT))] = "slow"
     status[~converged & diverged] = "diverged"
@@ -108,3 +112,12 @@ def _improving(steps: Integers, levels: Floats, can_cycle: bool) -> Mask:
         means[last].mean(axis=0) < means[before].mean(axis=0) - np.log(2)
     )
     return is_steady | has_halved
+
+
+def _trending_down(curves: Floats) -> Mask:
+    """Kendall's test on the medians of 8 parts: a level curve passes once in 140 times."""
+    if len(curves) < 8:
+        return np.zeros(curves.shape[1], bool)
+    medians = np.median(curves[len(curves) % 8 :].reshape(8, -1, curves.shape[1]), axis=1)
+    earlier, later = np.triu_indices(8, 1)
+    return (medians[later] < medians[earlier]).sum(axis=0) >= 24

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DIGITS = {"final_gap": 2, "gap": 2, "gap_low": 2, "gap_high": 2, "rate_window": 3, "seconds": 2}
 DIGITS |= {"std_error": 4, "95% from": 5, "to": 5, "correlation": 3}
 USUAL_DIGITS = 6
-COUNTS = ("steps", "steps_to_tolerance", "steps_to_goal", "gradient_evaluations")
+COUNTS = ("steps", "rows_read", "steps_to_tolerance", "steps_to_goal", "gradient_evaluations")
 HEADINGS = {
     "learning_rate": "rate",
     "steps_to_tolerance": "steps",

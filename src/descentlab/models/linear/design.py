@@ -140,7 +140,13 @@ class Design:
         return digest.hexdigest()
 
     def standardised(self) -> Self | None:
-        return None if self.settings.scale == "standard" else self.with_settings(scale="standard")
+        if self.settings.scale == "standard":
+            return None
+        made_by = self.origin.call
+        made_by = made_by and (*made_by[:2], made_by[2] | {"scale": "standard"})
+        return replace(
+            self.with_settings(scale="standard"), origin=replace(self.origin, call=made_by)
+        )
 
     @cached_property
     def held_out_rows(self) -> tuple[Floats, Floats] | None:

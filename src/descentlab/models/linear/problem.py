@@ -10,7 +10,7 @@ from descentlab.data.arrays import floats
 from descentlab.models.linear.design import MAX_ROWS_DRAWN, factor_of
 from descentlab.models.linear.provenance import Provenance
 from descentlab.models.linear.regression import Regression
-from descentlab.problems.problem import Problem, Quadratic, Scales, TableView, Task
+from descentlab.problems.problem import LeastSquares, Problem, Quadratic, Scales, TableView, Task
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
 
@@ -80,6 +80,13 @@ class LinearProblem(Regression, Problem[Floats]):
             return None
         flat = 0 if self.settings.ridge else len(start) - self.rank
         return Quadratic(self.spectrum_from(start), self.trained(self.best), self.best.cost, flat)
+
+    @property
+    def least_squares(self) -> LeastSquares | None:
+        if not self.settings.is_quadratic:
+            return None
+        numbering = self.dataset.numbering
+        return LeastSquares(*self.rows, numbering.numbers(), numbering.named)
 
     def resampled(self, seed: int) -> Self:
         drawn = np.random.default_rng(seed).integers(self.n_rows, size=self.n_rows)

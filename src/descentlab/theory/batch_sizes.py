@@ -1,0 +1,161 @@
+"""The trade between batch size and steps: exact where theory reaches, and measured elsewhere."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from descentlab.optimizers.ranges import rounded_rates
+from descentlab.optimizers.schedules import SCHEDULES
+from descentlab.optimizers.units import Units
+from descentlab.support.parallel import checkpoint
+from descentlab.support.progress import tracking
+from descentlab.support.types import Floats, Integers
+from descentlab.theory.minibatch import MinibatchTheory
+from descentlab.theory.recurrences import steps_to_reach
+from descentlab.theory.remedies import Setup
+from descentlab.training.criterion import Criterion
+from descentlab.training.runner import Job, run_many
+from descentlab.training.trials import Trials
+
+#: The exact trade follows some hundreds of curves at once, so it stops at fewer parameters; and
+#: after this many steps, or the run's own if those are more.
+MAX_PARAMETERS, HORIZON = 32, 10_000
+#: The rates that are tried, as shares of the highest whose noise floor is under the goal.
+SHARES = np.append(np.geomspace(0.002, 0.42, 15), 1 - np.geomspace(0.5, 0.01, 9))
+#: Measuring tries this many rates over the whole range, then as many near the best on fresh seeds.
+RATES, NEAR_DECADES, SEEDS = 16, 0.6, 3
+#: Each size is a compile, and one is left out if its runs would take longer than about this.
+MAX_MEASURED_SIZES, MAX_SECONDS = 10, 30
+
+
+class Trade(NamedTuple):
+    #: batch_size, best_rate, steps_to_goal, rows_read; and if exact, largest_stable_rate.
+    table: pd.DataFrame
+    #: "gap" or "cost", its value to reach, and the steps allowed for that.
+    metric: str
+    goal: float
+    horizon: int
+    is_exact: bool
+
+    @property
+    def critical(self) -> int | None:
+        """The smallest batch that no larger one can halve the steps of."""
+        steps = self.table["steps_to_goal"]
+        enough = self.table["batch_size"][steps <= 2 * steps.min()]
+        return int(enough.min()) if len(enough) else None
+
+
+def _sizes(n_rows: int, own: int | None, most: int) -> Integers:
+    """Powers of two, thinned to about so many, with the run's own and all the rows."""
+    powers = 2 ** np.arange(int(np.log2(n_rows / 1.3)) + 1)
+    return np.unique([*powers[:: -(-len(powers) // most) or 1], own or n_rows, n_rows])
+
+
+def _table(sizes: Integers, rates: Floats, steps: Floats) -> pd.DataFrame:
+    steps = np.where(np.isfinite(steps), steps, np.nan)
+    columns = {"batch_size": sizes, "best_rate": np.where(np.isnan(steps), np.nan, rates)}
+    return pd.DataFrame(columns | {"steps_to_goal": steps, "rows_read": steps * sizes})
+
+
+def exact_trade(theory: MinibatchTheory, batch_size: int | None, steps: int, goal: float) -> Trade:
+    """The steps from which the expected gap stays under `goal`, at the best constant rate."""
+    sizes, horizon = _sizes(len(theory.rows.y), batch_size, 14), max(HORIZON, steps)
+    limits = np.array([theory.largest_stable_rate(size) for size in sizes])
+    highest = [_highest_rate(theory, *each, goal) for each in zip(sizes, limits, strict=True)]
+    rates = np.array([rounded_rates(top * SHARES) for top in highest])
+    needed = _steps_to(theory, goal, rates, sizes, horizon)
+    best = np.arange(len(sizes)), needed.argmin(axis=1)
+    table = _table(sizes, rates[best], needed[best]).assign(largest_stable_rate=limits)
+    return Trade(table, "gap", goal, horizon, True)
+
+
+def _highest_rate(theory: MinibatchTheory, size: int, limit: float, goal: float) -> float:
+    low, high = np.log(limit) - 32, np.log(limit)
+    for _ in range(14):
+        middle = (low + high) / 2
+        low, high = (
+            (middle, high) if theory.noise_floor(np.exp(middle), size) < goal else (low, middle)
+        )
+    return float(np.exp(low))
+
+
+def _steps_to(
+    theory: MinibatchTheory, goal: float, rates: Floats, sizes: Integers, horizon: int
+) -> Floats:
+    """For each size and rate. A rate is dropped once another of its size has won, or it cannot."""
+    needed, last_above = np.full(rates.shape, np.inf), np.full(rates.size, -1)
+    # Noise only adds to the gap, so a rate that is too slow without it is too slow.
+    quadratic, method = theory.quadratic, theory.method
+    excess = goal * quadratic.unit
+    at_least = [
+        steps_to_reach(excess, quadratic.eigenvalues, quadratic.errors, float(rate), method)
+        for rate in rates.flat
+    ]
+    left = np.flatnonzero(np.array(at_least) <= horizon)
+    moments, step = theory.first_moments(len(left)), 0
+    # Momentum rings, so a curve that is under the goal is watched for a while longer.
+    memory = 3 * method.momentum / (1 - method.momentum)
+    while len(left):
+        checkpoint()
+        transition = theory.transition(rates.flat[left], sizes[left // rates.shape[1]])
+        for _ in range(max(step // 8, 8)):
+            last_above[left[theory.gaps(moments) > goal]] = step
+            moments, step = theory.stepped(moments, *transition), step + 1
+        arrival = last_above[left] + 1
+        is_done = (arrival <= horizon) & (step > 1.2 * arrival + memory)
+        needed.flat[left[is_done]] = arrival[is_done]
+        to_beat = np.minimum(needed.min(axis=1), horizon + 1)[left // rates.shape[1]]
+        goes_on = ~is_done & (np.maximum(arrival, np.take(at_least, left)) < to_beat)
+        left, moments = left[goes_on], moments[:, :, goes_on]
+    return needed
+
+
+def measured_trade(setup: Setup, goal: float) -> Trade:
+    """The median steps that real runs take to first reach `goal`, at the best constant rate."""
+    config, optimizer = setup.config, setup.optimizer
+    metric, n_rows = config.training_metric, config.problem.n_rows
+    config = replace(config, criterion=Criterion(metric, goal=goal))
+    configs = {
+        size: replace(config, batch_size=int(size) if size < n_rows else None)
+        for size in _sizes(n_rows, config.batch_size, MAX_MEASURED_SIZES - 2)
+    }
+    total = RATES * (1 + SEEDS) * config.steps
+    configs = {
+        size: own
+        for size, own in configs.items()
+        if total * own.seconds_per_step <= MAX_SECONDS or size <= 4 * (config.batch_size or 1)
+    }
+
+    def arrivals(rates: list[Floats], seeds: range) -> Floats:
+        """(size, seed, rate)"""
+        jobs = [
+            Job(
+                replace(own, seed=config.seed + seed),
+                optimizer,
+                Trials.under(SCHEDULES["constant"], config.steps, tried, setup.settings),
+            )
+            for own, tried in zip(configs.values(), rates, strict=True)
+            for seed in seeds
+        ]
+        steps = [
+            np.where(
+                np.isnan(own.steps_to_goal) | (own.status == "diverged"), np.inf, own.steps_to_goal
+            )
+            for own in run_many(jobs, advance, widest=RATES)
+        ]
+        return np.reshape(steps, (len(configs), len(seeds), -1))
+
+    units = Units() if optimizer.is_users else Units.of(setup.settings.get("units", ()))
+    low, high = optimizer.rate_range(config.scales, units)
+    wide = rounded_rates(np.logspace(low, high, RATES))
+    with tracking("Measuring batch sizes", len(configs) * total) as advance:
+        first = arrivals([wide] * len(configs), range(1))[:, 0]
+        centres = np.where(np.isfinite(first).any(axis=1), wide[first.argmin(axis=1)], setup.rate)
+        factors = np.logspace(-NEAR_DECADES, NEAR_DECADES, RATES) ** (high > low)
+        near = [rounded_rates(centre * factors) for centre in centres]
+        needed = np.median(arrivals(near, range(1, 1 + SEEDS)), axis=1)
+    best = np.arange(len(configs)), needed.argmin(axis=1)
+    table = _table(np.array(list(configs)), np.array(near)[best], needed[best])
+    return Trade(table, metric, goal, config.steps, False)

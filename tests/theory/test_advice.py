@@ -1,0 +1,112 @@
+"""Advice: it names the cause, and its remedy does what it says."""
+
+import pickle
+
+import numpy as np
+import optax
+import pytest
+from tables import as_given, conditioned, uncentred
+from theory.planted import KINDS, cases
+
+import descentlab as dl
+from descentlab.optimizers.table import OPTIMIZERS
+from descentlab.theory import diagnosis
+
+
+def check_remedy(run):
+    """Run it, and compare the result with the sentence and with the run."""
+    again, said = dl.train(**{"problem": run.problem} | run.remedy), " ".join(run.advice)
+    measure = "cost" if np.isnan(again.gap) else "gap"
+    if again.status == "converged":
+        assert f"converges in {again.steps_to_tolerance:,} step" in said
+    else:
+        value = getattr(again, measure)
+        assert any(f"{measure} of {value:.{digits}g}" in said for digits in range(2, 17))
+        assert again.status != "diverged" and not value >= getattr(run, measure)
+    return again
+
+
+def share_found(kinds, seeds):
+    found = []
+    for cause, problem, keywords in (c for k in kinds for s in seeds for c in cases(k, s)):
+        if (run := dl.train(problem, **keywords)).status != "converged":
+            found.append(run.cause == cause)
+            assert run.remedy is None or check_remedy(run)
+    assert len(found) >= 8 * len(kinds) * len(seeds)
+    return np.mean(found)
+
+
+def test_planted_causes():
+    assert share_found(["squared"], [100]) == 1
+
+
+@pytest.mark.slow
+def test_planted_causes_on_every_kind_of_cost():
+    assert share_found(KINDS, range(101, 105)) >= 0.95
+
+
+def test_a_small_rate_is_not_blamed_on_the_bowl(reference):
+    run = dl.train(dl.load(reference / "Auto.csv", "mpg"), "adam", 0.01)
+    assert (run.cause, check_remedy(run).status) == ("rate-too-low", "converged")
+    assert "bowl" not in " ".join(run.advice)
+
+
+def test_batches_are_not_blamed_for_the_bowl():
+    run = dl.train(dl.load("students", scale="none"), "gd", 1e-4, batch_size=32)
+    assert run.cause == "unscaled" and "condition number" in " ".join(run.advice)
+    assert "scale='standard'" in check_remedy(run).code()
+
+
+def test_ringing_is_named_even_where_luck_would_do():
+    run = dl.train(dl.load("ravine"), "momentum", 1.0, momentum=0.98)
+    assert run.cause == "too-much-momentum"
+    assert check_remedy(run).steps_to_tolerance < 200
+
+
+def test_a_run_that_decays_is_not_told_to():
+    run = dl.train(dl.load("students"), "gd", 0.3, schedule="cosine", batch_size=8)
+    assert not run.diagnosis.tried["change"].str.contains("cosine").any()
+    check_remedy(run)
+
+
+def test_where_nothing_helps_it_says_so():
+    flat = dl.train(dl.objective(lambda x: 1 + 0 * x, 2.0, minimum=0), "gd", 0.1)
+    assert (flat.cause, flat.remedy) == (None, None)
+    assert flat.advice[0].startswith("Nothing helped")
+    assert dl.train(dl.load("six-points"), "gd", 0.5).remedy is None
+
+
+def test_a_users_optimiser_and_schedule_are_in_the_remedy():
+    def heavy(learning_rate, momentum=0.9):
+        return optax.sgd(learning_rate, momentum)
+
+    problem = as_given(*conditioned(10))
+    run = dl.train(problem, heavy, 0.5, 300, lambda step: 1 / (1 + step / 999), momentum=0.999)
+    assert (run.cause, check_remedy(run).status) == ("too-much-momentum", "converged")
+
+
+def test_advice_waits_to_be_read_and_then_keeps_to_ten_runs(monkeypatch):
+    steps, real = [], diagnosis.run_one
+    monkeypatch.setattr(diagnosis, "run_one", lambda *a: steps.append(a[0].steps) or real(*a))
+    run = dl.train(as_given(*conditioned(1e9)), "momentum", 0.01, 40_000)
+    assert run.verdict and run.history is not None and not steps
+    assert run.advice and run.notes and 0 < sum(steps) <= 10 * run.steps
+    assert pickle.loads(pickle.dumps(run)).cause == run.cause
+
+
+@pytest.mark.slow
+def test_no_remedy_spoils_the_validation_cost():
+    X, y = uncentred(60, 3)
+    problem = dl.regression(X, y + 3 * np.random.default_rng(0).normal(size=60), hidden=[32])
+    for rate in (1e-5, 0.01):
+        run = dl.train(problem, "adam", rate, 300)
+        assert run.remedy or rate == 0.01
+        assert not run.remedy or check_remedy(run).validation_cost <= 1.01 * run.validation_cost
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_every_optimisers_remedy_repeats(name):
+    run = dl.train(dl.regression(*uncentred(), scale="none"), name, steps=3)
+    assert run.advice
+    assert run.remedy is None or check_remedy(run)

@@ -110,3 +110,21 @@ def test_every_optimisers_remedy_repeats(name):
     run = dl.train(dl.regression(*uncentred(), scale="none"), name, steps=3)
     assert run.advice
     assert run.remedy is None or check_remedy(run)
+
+
+def test_what_no_optimiser_could_mend_gets_no_remedy():
+    X, _ = uncentred()
+    runs = {
+        "has settled": dl.train(
+            dl.objective(lambda p: ((p - 1) ** 2).sum(), np.zeros(3)), "gd", 0.1
+        ),
+        "no minimum": dl.train(dl.objective(lambda p: p.sum(), np.zeros(3)), "gd", 0.1),
+        "separable": dl.train(dl.regression(X, X[:, 0] > X[:, 0].mean(), loss="logistic"), "gd", 1),
+    }
+    for words, run in runs.items():
+        assert (run.cause, run.remedy) == (None, None) and words in run.advice[0]
+
+
+def test_weight_decay_is_tried():
+    run = dl.train(dl.regression(*uncentred()), "adamw", 0.05, weight_decay=0.1)
+    assert (run.cause, check_remedy(run).status) == ("weight-decay", "converged")

@@ -94,6 +94,7 @@ def test_a_rare_category_is_blamed(tmp_path):
     why = explained(dl.load(path), "gd", 0.01, size=8)
     assert why.largest_stable_rate < dl.explain(dl.load(path)).largest_stable_rate / 5
     assert why.rows_to_blame == [18, 302]
+    assert explained(dl.load(pd.read_csv(path)), "gd", 0.01, size=8).rows_to_blame == [16, 300]
     assert "lines 18 and 302" in " ".join(why.notes) and "kind=rare" in " ".join(why.notes)
     assert explained(dl.regression(*uncentred(400, 12)), "gd", 0.01, size=1).rows_to_blame == []
 

@@ -36,6 +36,8 @@ class Numbering(NamedTuple):
     counted_in: str
     #: A number as it is shown: a DataFrame's rows go by their index.
     label: Callable[[int], str] = "{:,}".format
+    #: What to take off a number to look the row up: a DataFrame's positions count from 0.
+    offset: int = 0
 
     def named(self, numbers: Iterable[int]) -> str:
         return named_rows(self.counted_in, self.label, numbers)

@@ -208,7 +208,12 @@ def complete_rows(table: Table, features: list[int], target: int) -> Dataset:
         variables[-1],
         count,
         blocks,
-        Numbering(numbers, table.sheet.counted_in, table.sheet.label),
+        Numbering(
+            numbers,
+            table.sheet.counted_in,
+            table.sheet.label,
+            int(table.sheet.counted_in == "index"),
+        ),
         dropped,
         tuple(notes),
         ColumnFormats(

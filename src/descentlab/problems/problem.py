@@ -1,7 +1,7 @@
 """What every problem offers to the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -9,11 +9,12 @@ import numpy as np
 
 from descentlab.support.checks import check_memory
 from descentlab.support.files import PathLike
-from descentlab.support.types import Array, Floats, Integers, Params, PyTree
+from descentlab.support.types import Array, Floats, Params, PyTree
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from descentlab.data.dataset import Numbering
     from descentlab.support.scripts import Script
     from descentlab.views.document import Plot, Section
 
@@ -183,9 +184,7 @@ class LeastSquares(NamedTuple):
 
     X: Floats
     y: Floats
-    #: How a user would look for rows: their number in the source, and some such numbers in words.
-    numbers: Integers
-    named: Callable[[Iterable[int]], str]
+    numbering: "Numbering"
 
 
 class TableView(NamedTuple, Generic[Params]):
@@ -317,6 +316,11 @@ class Problem(ABC, Generic[Params]):
     @abstractmethod
     def optimum(self) -> Params | None:
         """The best parameters, if they are known."""
+
+    @property
+    def why_unbounded(self) -> str:
+        """If it is known to have no finite optimum: why, and what to do."""
+        return ""
 
     @property
     def other_optima(self) -> list[Params]:

@@ -34,7 +34,7 @@ def named_rows(noun: str, label: Callable[[int], str], numbers: Iterable[int]) -
     """'line 4', or 'lines 4 and 12'."""
     labels = [label(int(number)) for number in numbers]
     plural = "indices" if noun == "index" else f"{noun}s"
-    comma = "; " if any("," in label for label in labels) else ", "
+    comma = "; " if any("," in label for label in labels[:8]) else ", "
     return f"{noun if len(labels) == 1 else plural} {listed(labels, comma=comma)}"
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from descentlab.problems.problem import VALIDATION_COST
 from descentlab.support.words import counted, exactly, listed
 from descentlab.theory import recurrences
 from descentlab.theory.diagnosis import Attempt, Diagnosis, diagnose
@@ -14,6 +15,8 @@ from descentlab.training.run import Advice, Run
 
 #: Under this condition number, the bowl's shape is not what makes a run slow.
 WELL_CONDITIONED = 10
+#: A validation cost that ends this share above its lowest has overfitted.
+OVERFITTED = 0.25
 
 OPENINGS = {
     "rate-too-low": "The rate is too small.",
@@ -24,6 +27,7 @@ OPENINGS = {
     "no-decay": "The steps do not shrink as the optimum gets near, so the run bounces around it.",
     "early-decay": "The schedule runs out before the run arrives.",
     "unscaled": "The features are not scaled.",
+    "weight-decay": "Weight decay pulls the run away from this cost's optimum.",
     "too-few-steps": "The run stopped too soon.",
 }
 #: How a changed keyword is said, by its value.
@@ -43,12 +47,19 @@ def advice(run: Run) -> Advice:
     minimum = run.problem.task.minimum
     if mistaken := run.outcomes.below(minimum):
         return Advice(sentences=tuple(mistaken))
-    if run.status == "diverged" and minimum is None and run.cost < min(run.outcomes.costs[0, 0], 0):
-        return Advice(sentences=("The cost is falling without end: it seems to have no minimum.",))
+    if run.status != "diverged" and (unbounded := run.problem.why_unbounded):
+        return Advice(sentences=(unbounded,))
     found = diagnose(run)
     original, tried = found.original.setup, _table(found)
+    if found.is_unbounded:
+        sentence = "The cost can fall without end: it seems to have no minimum."
+        return Advice(sentences=(sentence,), tried=tried)
+    if overfitting := _overfitting(run, found):
+        return Advice(sentences=(overfitting,), tried=tried)
     if not found.helpful:
-        return Advice(sentences=(_nothing(found), *_theory(run, None)), tried=tried)
+        return Advice(
+            sentences=(_nothing(found), *_theory(run, None), *_hidden(original)), tried=tried
+        )
     best, *others = found.helpful
     remedy = best.setup.keywords()
     if best.setup.config.problem is not run.problem:
@@ -58,6 +69,7 @@ def advice(run: Run) -> Advice:
         *_theory(run, best),
         _result(best, found.original),
         *(_result(other, found.original) for other in others[:1]),
+        *([] if best.has_converged or run.status == "diverged" else _hidden(original)),
     )
     return Advice(best.cause, remedy, best.setup.changes_from(original), sentences, tried)
 
@@ -89,6 +101,10 @@ def _opening(run: Run, best: Attempt) -> str:
 def _result(attempt: Attempt, original: Attempt) -> str:
     config, opening = original.setup.config, f"With {_changes(attempt.setup, original.setup)}, it"
     if attempt.has_converged:
+        is_plain = (attempt.setup.trial.multipliers == 1).all()  # a schedule depends on the budget
+        opening = (
+            "Given more steps, it" if attempt.cause == "too-few-steps" and is_plain else opening
+        )
         sentence = f"{opening} converges in {counted(int(attempt.steps_to_tolerance), 'step')}"
     else:
         measure = config.training_metric
@@ -109,12 +125,38 @@ def _digits(value: float, other: float, least: int) -> int:
     )
 
 
+def _overfitting(run: Run, found: Diagnosis) -> str:
+    """A sentence if the validation cost has risen from its lowest, and no change undid that."""
+    if not run.config.criterion.is_held_out or run.status == "diverged":
+        return ""
+    scores, costs = run.outcomes.scores[VALIDATION_COST][:, 0], run.outcomes.costs[:, 0]
+    step = int(np.nanargmin(scores))
+    limit = scores[step] + OVERFITTED * abs(scores[step])
+    is_mended = any(own.validation_cost <= limit for own in found.helpful[:1])
+    if is_mended or not (step and scores[-1] > limit and costs[-1] < costs[step]):
+        return ""
+    return (
+        f"It overfits: after step {step:,} the training cost falls further, while the validation "
+        "cost rises. That is no fault of the optimiser's."
+    )
+
+
+def _hidden(setup: Setup) -> list[str]:
+    if not setup.optimizer.is_users or setup.momentum:
+        return []
+    return [
+        "Any momentum inside your function was not tried: for that, make it a keyword, momentum."
+    ]
+
+
 def _nothing(found: Diagnosis) -> str:
     original, attempts = found.original, found.attempts
     if not attempts:
         return "This optimiser has no rate or momentum that could be changed."
     what = listed(dict.fromkeys(CAUSES[attempt.cause] for attempt in attempts), most=9)
     runs = f"{counted(len(attempts), 'run')} tried {what}"
+    if found.has_settled:
+        return f"The cost has settled, so this looks like a minimum: {runs}, and none ended lower."
     if found.overfits:
         overfitting = "all that lowered the training cost raised the validation cost"
         return f"Nothing helped: {runs}, and {overfitting}."
@@ -142,7 +184,7 @@ def _theory(run: Run, best: Attempt | None) -> list[str]:
             f"On all the rows, rates up to {limit:.5g} would be stable; batches of "
             f"{run.config.batch_size:,} need less."
         )
-    is_slow = cause in (None, "too-few-steps", "too-little-momentum") and run.status == "slow"
+    is_slow = cause in ("too-few-steps", "too-little-momentum") and run.status == "slow"
     if (is_slow or cause == "unscaled") and quadratic.spectrum.condition_number > WELL_CONDITIONED:
         sentences.append(
             f"The bowl is {quadratic.spectrum.condition_number:,.0f} times steeper one way than "

@@ -112,6 +112,10 @@ def _steps_to(
     return needed
 
 
+def _middle(rates: Floats) -> float:
+    return float(rates[len(rates) // 2])
+
+
 def measured_trade(setup: Setup, goal: float) -> Trade:
     """The median steps that real runs take to first reach `goal`, at the best constant rate."""
     config, optimizer = setup.config, setup.optimizer
@@ -152,7 +156,12 @@ def measured_trade(setup: Setup, goal: float) -> Trade:
     wide = rounded_rates(np.logspace(low, high, RATES))
     with tracking("Measuring batch sizes", len(configs) * total) as advance:
         first = arrivals([wide] * len(configs), range(1))[:, 0]
-        centres = np.where(np.isfinite(first).any(axis=1), wide[first.argmin(axis=1)], setup.rate)
+        first[first == 0] = np.inf  # a random start that is there already says nothing of rates
+        centres = np.where(
+            np.isfinite(first).any(axis=1),
+            [_middle(wide[own == own.min()]) for own in first],
+            setup.rate,
+        )
         factors = np.logspace(-NEAR_DECADES, NEAR_DECADES, RATES) ** (high > low)
         near = [rounded_rates(centre * factors) for centre in centres]
         needed = np.median(arrivals(near, range(1, 1 + SEEDS)), axis=1)

@@ -9,11 +9,13 @@ from descentlab.problems.problem import VALIDATION_COST
 from descentlab.theory.remedies import Line, Setup, lines_for
 from descentlab.training.run import Run
 from descentlab.training.runner import run_one
+from descentlab.training.status import RUN_OUT
 from descentlab.training.trials import Outcomes
 
 #: All the experiments take at most this many times the run, or about this long, compiling apart.
 RUNS, SECONDS = 9.5, 0.5
 #: A run's level is read over this last share of its steps, since the very last may be a trough.
+#: A rate that decays to nothing does its best at the very end, so then it is a fifth of that.
 LAST_SHARE = 0.15
 #: A change has helped if it divides the level by this much; or under noise, by the second.
 HELPS, HELPS_UNDER_NOISE = 1.5, 2.0
@@ -22,6 +24,8 @@ HELPS, HELPS_UNDER_NOISE = 1.5, 2.0
 NEARLY, NEARLY_OF_LONGER = 0.6, 0.4
 #: A line is searched until its positions are this close.
 FINEST = 0.3
+#: With no known minimum, costs this share of their fall apart are as good as each other.
+SETTLED = 1e-9
 #: A validation cost is no worse within this share.
 VALIDATION_SLACK = 0.01
 
@@ -45,7 +49,8 @@ class Attempt(NamedTuple):
         config, status = setup.config, outcomes.status[0]
         has_gap = config.task.minimum is not None
         curve = (outcomes.gaps if has_gap else outcomes.costs)[:, 0]
-        late = curve[config.checkpoints[config.checkpoints >= (1 - LAST_SHARE) * config.steps]]
+        share = LAST_SHARE / (5 if setup.schedule.multipliers(config.steps)[-1] <= RUN_OUT else 1)
+        late = curve[config.checkpoints[config.checkpoints >= (1 - share) * config.steps]]
         with np.errstate(all="ignore"):
             level = np.exp(np.log(late + 1e-300).mean()) if (late >= 0).all() else late.mean()
             spread = late.std()
@@ -114,6 +119,23 @@ class Diagnosis:
     helpful: list[Attempt]
     #: Whether some change lowered the training cost, but raised the validation cost.
     overfits: bool
+
+    @property
+    def has_settled(self) -> bool:
+        """Whether, with no minimum to go by, no other run could lower the cost."""
+        original, lasts = self.original, [own.last for own in self.attempts]
+        if original.setup.config.task.minimum is not None or original.status == "diverged":
+            return False
+        lowest = np.nanmin([original.last, *lasts])
+        return bool(lasts and original.last - lowest <= 2 * SETTLED * (original.first - lowest))
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether the cost ran away downwards, in the run or in an experiment."""
+        return self.original.setup.config.task.minimum is None and any(
+            own.status == "diverged" and own.last < -1e3 * abs(own.first) - 1e3
+            for own in [self.original, *self.attempts]
+        )
 
 
 class Experiments:
@@ -199,12 +221,11 @@ class Experiments:
         levels = [original.first, *(own.level for own in [original, *self.attempts])]
         lowest, second, *_ = sorted(levels)
         fall = (original.first - lowest) or abs(lowest) or 1.0
-        margin = np.clip(second - lowest, 1e-9 * fall, 0.01 * fall)
+        margin = min(second - lowest, 0.01 * fall)
         if original.setup.config.is_noisy and original.level < np.inf:
             margin = max(margin, original.spread / 2)  # any less might be luck
-        return lowest - max(
-            min(margin, lowest if lowest > 0 else margin), 4 * np.spacing(abs(lowest))
-        )
+        margin = min(margin, lowest) if lowest > 0 else margin
+        return lowest - max(margin, SETTLED * fall, 4 * np.spacing(abs(lowest)))
 
     def lowers(self, attempt: Attempt) -> bool:
         original = self.original

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from descentlab.support.options import option
 from descentlab.support.words import counted, exactly
 from descentlab.theory.advice import how_many
 from descentlab.theory.noise import Noise
@@ -33,6 +34,13 @@ class Explanation(Result):
     run: Run
     #: The gap, or the cost, at which batch sizes are compared; None for the usual one.
     goal: float | None = None
+
+    def __post_init__(self) -> None:
+        metric = self.run.config.training_metric
+        if self.goal is not None and self.goal >= (
+            first := self.run.outcomes.metrics[metric][0, 0]
+        ):
+            raise ValueError(f"{option('goal')} must be under the first {metric}, {first:.4g}.")
 
     @cached_property
     def _quadratic(self) -> QuadraticTheory | None:
@@ -96,12 +104,15 @@ class Explanation(Result):
 
     @property
     def rows_to_blame(self) -> list[int] | None:
-        """The few rows, as the source numbers them, that put the limit far under the usual."""
+        """The few rows that put the limit far under the usual: lines of a file, or positions."""
         theory = self._noise.theory if self._is_expected else None
         if theory is None:
             return None
         blame = self._noise.blame
-        return sorted(theory.rows.numbers[blame.rows].tolist()) if blame else []
+        numbering = theory.rows.numbering
+        return (
+            sorted((numbering.numbers()[blame.rows] - numbering.offset).tolist()) if blame else []
+        )
 
     @property
     def batch_sizes(self) -> pd.DataFrame | None:

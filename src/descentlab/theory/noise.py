@@ -24,8 +24,12 @@ from descentlab.views.figures.curves import Curve
 
 #: With no goal given, batch sizes are compared on the way to this share of the first gap.
 USUAL_GOAL = 0.01
+#: With no minimum, to a cost this share of the way back from the lowest seen to the first.
+SHORT_OF_LOWEST = 0.1
 #: Rows are looked for if the limit is under this share of that on all the rows.
 FAR_UNDER = 0.5
+#: A floor under this is the rounding of residuals that are zero.
+NO_FLOOR = 1e-25
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,10 +123,12 @@ class Noise:
         if run.problem.task.minimum is not None:
             usual = USUAL_GOAL * min(run.outcomes.gaps[0, 0], 1)
             return float(f"{max(usual, run.outcomes.tolerance):.2g}")
-        # With no minimum to go by, a cost that this run has shown to be within reach.
-        costs = run.outcomes.costs[:, 0]
-        lowest = np.nanmin(costs[: run.steps // 2 + 1])
-        return float(f"{lowest + USUAL_GOAL * (costs[0] - lowest):.4g}")
+        # With no minimum to go by, most of a fall that the run or its remedy has shown possible.
+        first, tried = run.outcomes.costs[0, 0], run.diagnosis.tried
+        lowest = np.nanmin(
+            [*run.outcomes.costs[:, 0], *([] if tried is None else tried["final_cost"])]
+        )
+        return float(f"{lowest + SHORT_OF_LOWEST * (first - lowest):.4g}")
 
     def notes(self) -> list[str]:
         config, measured = self.run.config, self.measured_floor
@@ -138,30 +144,31 @@ class Noise:
         if not self.is_exact:
             opening = (
                 f"These batches are shuffled, and theory is exact only for "
-                f"{option('sampling', 'independent')}. With those"
+                f"{option('sampling', 'independent')}. With independent ones"
             )
         sentence = (
             f"{opening}, constant rates are stable in mean square up to {self.limit:.4g}, against "
             f"{full:.4g} on all the rows."
         )
         if floor == np.inf:
-            sentence += " This one is past that, so the expected gap grows without end"
-            is_hidden = self.is_exact and self.run.status != "diverged"
+            sentence += " This rate is past that, so the expected gap grows without end"
+            is_hidden = self.is_exact and self.run.status != "diverged" and not self.run.climb
             sentence += ", through rare runs: this one looks fine." if is_hidden else "."
+        elif floor is not None and floor < NO_FLOOR:
+            sentence += " The optimum fits every row exactly, so there is no noise floor."
         elif floor is not None:
-            sentence += (
-                f" At this rate the expected gap would settle at {floor:.3g}: the noise floor."
-            )
+            sentence += f" At this rate the expected gap would settle at a floor of {floor:.3g}."
         return [note for note in (sentence, self._blame_note(), real) if note]
 
     def _blame_note(self) -> str:
         if not (self.theory and self.blame):
             return ""
-        (rows, share, parameter), table = self.blame, self.theory.rows
+        (rows, share, parameter), table = self.blame, self.theory.rows.numbering
         if not len(rows):
             return "The noise that sets that limit comes from many rows alike."
+        named = table.named(np.sort(table.numbers()[rows]))
         return (
-            f"The limit is set by {table.named(np.sort(table.numbers[rows]))}, with {share:.0%} of "
+            f"The limit is set by {named}, with {share:.0%} of "
             f"the noise in the direction that grows first, which is mostly {quoted(parameter)}."
         )
 
@@ -219,5 +226,9 @@ class Noise:
         if (gaps := self.expected_gaps) is not None:
             label = f"theory{REMARK}for independent batches"
             expected = Curve(label, "", "", steps, gaps[steps], None, not gaps[-1] <= gaps[0])
-        levels = {"theory's noise floor": self.floor} if self.floor and self.floor < np.inf else {}
+        levels = (
+            {"theory's noise floor": self.floor}
+            if self.floor and NO_FLOOR < self.floor < np.inf
+            else {}
+        )
         return stability.expected_curve(expected, measured, self.run.config.training_metric, levels)

@@ -25,7 +25,7 @@ class RealRuns(NamedTuple):
         """For drawing. Steps at even distances might all be the ends of epochs."""
         places = np.linspace(0, len(self.steps) - 1, 300)
         places[1:-1] += np.random.default_rng(0).uniform(-0.5, 0.5, 298) * places[1]
-        kept = np.unique(places.round().astype(int))
+        kept = np.unique(np.append(places, np.arange(min(len(self.steps), 20))).round().astype(int))
         return self._replace(steps=self.steps[kept], curves=self.curves[kept])
 
     @property

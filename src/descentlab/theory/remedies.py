@@ -30,6 +30,7 @@ CAUSES = {
     "no-decay": "a decaying rate",
     "early-decay": "a constant rate",
     "unscaled": "standardising",
+    "weight-decay": "no weight decay",
     "too-few-steps": "more steps",
 }
 #: A longer run is first tried at this many times the steps; a very short one, at the default.
@@ -154,6 +155,8 @@ def lines_for(setup: Setup, status: str, allowance: float) -> Iterator[Line]:
         yield from [*lower, *_momenta(setup, -1)]
         yield from _standardised(setup)
         return
+    if isinstance(weight_decay := setup.settings.get("weight_decay"), float) and weight_decay:
+        yield _only("weight-decay", replace(setup, settings=setup.settings | {"weight_decay": 0.0}))
     if takes_schedule and decays:
         yield _only("early-decay", replace(setup, schedule=SCHEDULES["constant"]))
     yield from higher if status == "slow" else []

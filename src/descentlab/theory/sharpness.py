@@ -62,11 +62,13 @@ def sharpness_along(run: Run) -> pd.DataFrame:
 def sharpness_notes(run: Run, table: pd.DataFrame) -> list[str]:
     """For a run that has a threshold."""
     table = table.dropna()
+    if len(table) and not table["sharpness"].any():
+        return []  # a cost of straight pieces has all its curvature in the kinks
     if run.status == "diverged" or table.empty:
         table = table[table["sharpness"] > table["threshold"]]
         return [
             f"At step {row.step:,} the sharpness, the Hessian's top eigenvalue, is "
-            f"{row.sharpness:.4g}: past the {row.threshold:.4g} that this rate is stable under."
+            f"{row.sharpness:.4g}: past the {row.threshold:.4g} at which this rate turns unstable."
             for row in table.head(1).itertuples()
         ]
     first, last = table.iloc[0], table.iloc[-1]
@@ -76,7 +78,7 @@ def sharpness_notes(run: Run, table: pd.DataFrame) -> list[str]:
     )
     if not run.has_constant_rate:
         return [f"{sentence}."]
-    sentence += f", and this rate is stable under {last['threshold']:.4g}."
+    sentence += f". At this rate, a sharpness over {last['threshold']:.4g} is unstable."
     is_near = (table["sharpness"] / table["threshold"]).between(*EDGE)
     if is_near[table["step"] >= run.steps / 2].mean() >= 0.9 and not is_near.iloc[0]:
         sentence += " Through its second half, the run stays at that edge of stability."

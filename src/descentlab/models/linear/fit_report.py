@@ -118,7 +118,8 @@ def details(
                 shown.row,
                 shown.influence,
                 INFLUENTIAL,
-                *problem.origin.rows.numbering[1:],
+                problem.origin.rows.numbering.counted_in,
+                problem.origin.rows.numbering.label,
             ),
         }
         plots = {

@@ -85,8 +85,7 @@ class LinearProblem(Regression, Problem[Floats]):
     def least_squares(self) -> LeastSquares | None:
         if not self.settings.is_quadratic:
             return None
-        numbering = self.dataset.numbering
-        return LeastSquares(*self.rows, numbering.numbers(), numbering.named)
+        return LeastSquares(*self.rows, self.dataset.numbering)
 
     def resampled(self, seed: int) -> Self:
         drawn = np.random.default_rng(seed).integers(self.n_rows, size=self.n_rows)

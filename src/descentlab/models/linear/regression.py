@@ -40,8 +40,8 @@ class Regression(Design):
         structure = structure_notes(
             self.solution.structure, self.encoding, self.n_rows, self.settings
         )
-        if self.settings.loss_fn.escape and self.origin.rows and self._why_unbounded:
-            structure.append(self._why_unbounded)
+        if self.origin.rows and self.why_unbounded:
+            structure.append(self.why_unbounded)
         own = filter(None, [self.settings.loss_fn.note])
         return (*self.origin.notes, *own, *self.encoding.notes(), *structure)
 
@@ -95,8 +95,8 @@ class Regression(Design):
         return optimum_of(self.fitted_rows(), self.settings, self.scaling.unit)
 
     @property
-    def _why_unbounded(self) -> str:
-        if self.minimum.escape is None:
+    def why_unbounded(self) -> str:
+        if not self.settings.loss_fn.escape or self.minimum.escape is None:
             return ""
         return separation_note(
             self.minimum.escape, self.encoding, self.factor, self.settings.loss_fn
@@ -113,8 +113,8 @@ class Regression(Design):
         if self.origin.rows and not self.settings.loss_fn.classifies:
             self._check_collinearity()
         if not self.settings.is_quadratic:
-            if self._why_unbounded:
-                raise ValueError(self._why_unbounded)
+            if self.why_unbounded:
+                raise ValueError(self.why_unbounded)
             return self.minimum.model
         weights, mean = self.solution.weights, self.factor.mean * self.encoding.intercept
         level = mean[-1] if self.encoding.intercept else self.factor.mean[:-1] @ weights

@@ -79,7 +79,11 @@ class NetworkDesign(Design):
                 f"An exact softmax fit is offered for up to {MAX_PARAMETERS:,} parameters, and "
                 f"this has {self.n_parameters:,}. {fix}"
             )
-        if not self._solution.is_separable:
+        return self.why_unbounded
+
+    @property
+    def why_unbounded(self) -> str:
+        if self.hidden or not (self._solution and self._solution.is_separable):
             return ""
         return (
             "The classes are separable, wholly or in part: larger weights always cost less, so "

@@ -140,7 +140,9 @@ def frame_curves(
         low, start = max(low, LOWEST_GAP), max(start, LOWEST_GAP)
         floor = UNDER_TOLERANCE * min(levels.get("tolerance", 0), start) if len(curves) > 1 else 0
         room = 100 if len(steady) < len(curves) else 1.5
-        high = min(max(values.max(initial=0), start) * room, start * (1e3 if steady else 1e12))
+        high = min(
+            min(max(values.max(initial=0), start), 1e300) * room, start * (1e3 if steady else 1e12)
+        )
         axes.set_yscale("log")
         axes.set_ylim(max(low, floor) / 2 if is_gap else low / 1.1, high)
         canvas.powers_of_ten(axes.yaxis)

@@ -31,7 +31,11 @@ def expected_curve(
     handles += [
         axes.axhline(at, color=ORANGE, lw=1, ls=":", label=name) for name, at in levels.items()
     ]
-    axes.set_xlim(0, float(measured[0].x[-1]))
+    # Runs that diverge leave the frame early, and nothing after that can be seen.
+    seen = max(
+        own.x[(own.band[0] if own.band else own.y) <= ends[1]].max(initial=0) for own in measured
+    )
+    axes.set_xlim(0, float(min(2 * seen + 5, measured[0].x[-1])))
     canvas.legend(figure, handles)
     return figure
 
@@ -64,6 +68,8 @@ def batch_sizes(table: pd.DataFrame, critical: int | None, title: str) -> Figure
         if critical:
             label = f"critical size, {critical:,}"
             marker = axes.axvline(critical, color="#444", lw=1, ls=":", label=label)
+    if not handles:
+        left.text(0.5, 0.5, "No size reached the goal", ha="center", transform=left.transAxes)
     canvas.legend(figure, handles + ([marker] if critical else []))
     return figure
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import command_jobs
 import fitting_jobs
+import grading_jobs
 import network_jobs
 import playground_jobs
 import race_jobs
@@ -23,6 +24,7 @@ JOBS = {
         network_jobs,
         fitting_jobs,
         command_jobs,
+        grading_jobs,
         playground_jobs,
     )
     for job in module.JOBS

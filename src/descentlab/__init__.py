@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from descentlab.api.compare import compare as compare
     from descentlab.api.describe import describe as describe
     from descentlab.api.explain import explain as explain
+    from descentlab.api.grade import grade as grade
     from descentlab.api.learn_schedule import learn_schedule as learn_schedule
     from descentlab.api.load import load as load
     from descentlab.api.load_model import load_model as load_model
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from descentlab.api.suite import suite as suite
     from descentlab.api.sweep import sweep as sweep
     from descentlab.api.train import train as train
+    from descentlab.checking.grading import Grades as Grades
     from descentlab.checking.result import GradientCheck as GradientCheck
     from descentlab.comparing.grid import Grid as Grid
     from descentlab.comparing.race import Race as Race
@@ -51,6 +53,7 @@ _NAMES = {
     "api.compare": ("compare",),
     "api.describe": ("describe",),
     "api.explain": ("explain",),
+    "api.grade": ("grade",),
     "api.learn_schedule": ("learn_schedule",),
     "api.load": ("load",),
     "api.load_model": ("load_model",),
@@ -64,6 +67,7 @@ _NAMES = {
     "api.suite": ("suite",),
     "api.sweep": ("sweep",),
     "api.train": ("train",),
+    "checking.grading": ("Grades",),
     "checking.result": ("GradientCheck",),
     "comparing.grid": ("Grid",),
     "comparing.race": ("Race",),

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from descentlab.checking.result import GradientCheck, checked_gradient
+from descentlab.checking.check import checked
+from descentlab.checking.result import GradientCheck
 from descentlab.support.types import PyTree
 
 
@@ -11,6 +12,7 @@ def check_gradient(
     fn: Callable[..., Any],
     cost: Callable[..., Any] | None = None,
     *,
+    loss: str | None = None,
     columns: bool = False,
     at: PyTree = None,
 ) -> GradientCheck:
@@ -19,26 +21,30 @@ def check_gradient(
     >>> dl.check_gradient(lambda X, y, w: X.T @ (X @ w - y)).mistake
     'not-averaged'
 
+    The `verdict` is "right", "wrong", or "unchecked" with what would settle it.
+
     Args:
-        fn: `f(x, y, w, b) -> (dw, db)`, the same for a matrix X, or `f(X, y, w) -> grad` for an X
-            with a column of ones; the arguments may come in any order.
-        cost: the function that `fn` is the gradient of, with any arguments. By default, J.
-        columns: pass y and w as column vectors, not flat.
+        fn: a gradient, one partial derivative, a step or a whole loop, of such arguments as
+            `(X, y, w, b)` or `(X, y, theta, lam)` in any order. It may be a method.
+        cost: the function that `fn` is the gradient of, with any arguments.
+        loss: "squared", "logistic" or "softmax". By default, what its name says, or what fits.
+        columns: expect y, and perhaps w, to be columns. Other shapes are found without it.
         at: an example of `cost`'s arguments, as a tuple if there are several, where their shapes
             cannot be guessed.
     """
-    return checked_gradient(fn, cost, columns, at)
+    return GradientCheck(*checked(fn, cost, columns, at, loss))
 
 
 def assert_gradient(
     fn: Callable[..., Any],
     cost: Callable[..., Any] | None = None,
     *,
+    loss: str | None = None,
     columns: bool = False,
     at: PyTree = None,
 ) -> None:
-    """`check_gradient` for pytest: raises AssertionError, with the finding, if `fn` is wrong."""
+    """`check_gradient` for pytest: raises AssertionError, saying why, unless `fn` is right."""
     __tracebackhide__ = True
-    result = check_gradient(fn, cost, columns=columns, at=at)
+    result = check_gradient(fn, cost, loss=loss, columns=columns, at=at)
     if not result.ok:
         raise AssertionError(repr(result))

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 from typing import Any
@@ -10,19 +11,29 @@ import jax
 import numpy as np
 
 from descentlab.checking import factors
-from descentlab.checking.calling import Function, called, invoked, parameters, return_line
+from descentlab.checking.conventions import NUDGE
+from descentlab.checking.differences import Differentiator, value_or_nan
 from descentlab.checking.factors import RatioTest
-from descentlab.checking.finding import TOLERANCE, CallError, Example, Finding, shown
-from descentlab.checking.names import dictionary_keys
-from descentlab.checking.probes import Differentiator, value_or_nan
+from descentlab.checking.finding import TOLERANCE, CallError, Example, Finding, Rank, shown
+from descentlab.checking.names import INERT
+from descentlab.checking.subject import Slot, Subject
+from descentlab.checking.syntax import Function, dictionary_keys, return_line
 from descentlab.problems.problem import flattened
+from descentlab.support.options import option
 from descentlab.support.types import Floats, PyTree
 from descentlab.support.user_code import describe_error
 
 #: How far each point is from the example, in units of its own size.
 SPREADS = (0, 0.3, 0.9, 1, 2, 4, 8, 8)
-MAX_GUESSES = 300
+MAX_GUESSES, MAX_DOUBTS = 300, 4
 MAX_SHOWN = 12
+
+
+def parameters(function: Function) -> list[inspect.Parameter]:
+    """Those that need a value."""
+    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    every = inspect.signature(function).parameters.values()
+    return [p for p in every if p.default is p.empty and p.kind not in variadic]
 
 
 def check(function: Function, cost: Function, at: tuple[Any, ...] | None) -> Finding:
@@ -40,7 +51,10 @@ def check(function: Function, cost: Function, at: tuple[Any, ...] | None) -> Fin
             failure = failure or error
             continue
         findings.append(_check_at(function, cost, arguments))
-        if findings[-1].mistake not in ("shape", "raises") or len(findings) == 40:
+        # A guess that merely runs may be nonsense, so an unnamed mistake gets a few more.
+        doubts = sum(own.mistake == "unknown" for own in findings)
+        is_settled = findings[-1].mistake not in ("shape", "raises", "unknown")
+        if is_settled or doubts == MAX_DOUBTS or len(findings) == 40:
             break
     if not findings:
         raise ValueError(
@@ -48,11 +62,16 @@ def check(function: Function, cost: Function, at: tuple[Any, ...] | None) -> Fin
             f"{describe_error(failure or ValueError('no arguments'))} "
             "Give an example of its arguments: check_gradient(fn, cost=cost, at=(params, data))."
         )
-    best = min(findings, key=lambda finding: finding.badness)
+    best = min(findings, key=lambda finding: finding.rank)
+    settle = f"To settle it, give an example of the arguments with {option('at', ...)}."
     if at is None and best.mistake in ("shape", "raises"):
-        return replace(
-            best, notes=("If the shapes were guessed wrongly, give an example with at=.",)
-        )
+        return best.unchecked(f"The shapes were guessed. {settle}")
+    is_narrowed = all(np.size(leaf) == 1 for leaf in jax.tree.leaves(arguments))
+    mistakes = {own.mistake for own in findings}
+    if best.verdict == "right" and "unknown" in mistakes and is_narrowed:
+        return next(own for own in findings if own.mistake == "unknown")
+    if best.verdict == "right" and ("unknown" in mistakes or (is_narrowed and "shape" in mistakes)):
+        return best.unchecked(f"But with other shapes, which the cost takes, it is not. {settle}")
     return best
 
 
@@ -95,9 +114,32 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
     names += list(islice(inspect.signature(cost).parameters, len(names), len(arguments)))
     own_names = list(inspect.signature(function).parameters)[: len(names)]
     own_names = names if set(own_names) == set(names) else own_names
+    subject, costing = Subject(function, is_limited=False), Subject(cost, is_limited=False)
+    left = [
+        {s.name for s in own.slots if s.kind == "argument" and s.is_knob and not s.default}
+        - set(given)
+        for own, given in [(subject, own_names), (costing, names)]
+    ]
+    # Settings that both leave at zero are tried at another value, in both.
+    shared = sorted(
+        name
+        for name in left[0] | left[1]
+        if not INERT.search(name) and _takes(function, name) and _takes(cost, name)
+    )
+    names, own_names, arguments = (
+        names + shared,
+        own_names + shared,
+        arguments + [NUDGE] * len(shared),
+    )
 
-    def answer(values: list[Any]) -> Any:
-        return called(function, dict(zip(own_names, values, strict=False)))
+    def answer(values: list[Any], **more: Any) -> Any:
+        named = dict(zip(own_names, values, strict=False)) | more
+        given = {Slot(name, "argument"): value for name, value in named.items()}
+        call = subject.call(given)
+        for slot, value in given.items():
+            if not all(map(np.array_equal, *map(jax.tree.leaves, (value, call.after[slot])))):
+                raise CallError("mutates-input", subject.on_changing(given, slot))
+        return call.output
 
     assumed = (
         "Assumed arguments like "
@@ -109,10 +151,26 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
             shapes = jax.tree.map(np.shape, answer(arguments))
             message = f"The function returns shapes {shapes}, unlike those of any of its arguments."
             raise CallError("shape", message + return_line(function))
-        findings = [_against(answer, cost, names, arguments, chosen) for chosen in options]
+        findings = [_against(answer, costing, names, arguments, chosen) for chosen in options]
     except CallError as fault:
-        return Finding(fault.mistake, fault.message, assumed)
-    return replace(min(findings, key=lambda finding: finding.badness), assumed=assumed)
+        rank = {"shape": Rank.MISSHAPEN, "raises": Rank.RAISES}.get(fault.mistake, Rank.NAMED)
+        verdict: Any = "unchecked" if fault.mistake == "needs-more" else "wrong"
+        return Finding(verdict, fault.mistake, fault.message, rank, assumed)
+    best = replace(min(findings, key=lambda finding: finding.rank), assumed=assumed)
+    for name in sorted(left[0] - set(shared)) if best.verdict == "right" else ():
+        with suppress(CallError):
+            if not np.array_equal(
+                flattened(answer(arguments, **{name: NUDGE})), flattened(answer(arguments))
+            ):
+                return best.unchecked(
+                    f"But {name} changes the result, and was left at 0. To settle it, let the "
+                    "cost take it too."
+                )
+    return best
+
+
+def _takes(function: Function, name: str) -> bool:
+    return name in inspect.signature(function).parameters
 
 
 def _differentiated(output: Any, arguments: list[Any]) -> list[list[int]]:
@@ -136,8 +194,11 @@ def _differentiated(output: Any, arguments: list[Any]) -> list[list[int]]:
 
 
 def _against(
-    answer: Function, cost: Function, names: list[str], arguments: list[Any], chosen: list[int]
+    answer: Function, cost: Subject, names: list[str], arguments: list[Any], chosen: list[int]
 ) -> Finding:
+    arguments = [
+        own if at in chosen else jax.tree.map(_off_zero, own) for at, own in enumerate(arguments)
+    ]
     paths, structure = jax.tree.flatten_with_path({f"{i}": arguments[i] for i in chosen})
     leaves = [np.asarray(leaf, float) for _, leaf in paths]
     ends = np.cumsum([leaf.size for leaf in leaves])
@@ -156,7 +217,8 @@ def _against(
         return [moved.get(f"{index}", argument) for index, argument in enumerate(arguments)]
 
     def value(vector: Any) -> Any:
-        return invoked(cost, dict(zip(names, placed(vector + 0), strict=True)))
+        given = zip(names, placed(vector + 0), strict=True)
+        return cost.invoke({Slot(name, "argument"): own for name, own in given}).output
 
     def flat(tree: PyTree) -> Floats:
         return flattened(tree).astype(float)
@@ -185,8 +247,8 @@ def _against(
         (found[0], c) for found, c in zip(truths, comparisons, strict=True) if not c.agrees().all()
     ]
     if not failing:
-        return Finding(
-            None, f"The gradient is right: it agrees with {standard}, at {len(truths)} points."
+        return Finding.right(
+            f"The gradient is right: it agrees with {standard}, at {len(truths)} points."
         )
 
     if not all(np.isfinite(comparison.got).all() for comparison in comparisons):
@@ -215,4 +277,12 @@ def _against(
         first.expected[rows],
         first.agrees()[rows],
     )
-    return Finding(mistake, f"{message} It was compared with {standard}.", example=example)
+    rank = {"unknown": Rank.UNEXPLAINED, "not-finite": Rank.UNEXPLAINED}.get(mistake, Rank.NAMED)
+    return Finding(
+        "wrong", mistake, f"{message} It was compared with {standard}.", rank, example=example
+    )
+
+
+def _off_zero(leaf: Any) -> Any:
+    is_zero = np.asarray(leaf).dtype.kind == "f" and not np.any(leaf)
+    return leaf + NUDGE if is_zero else leaf

@@ -1,244 +1,302 @@
-"""Ways of reading a function: how its arguments are laid out, and what its output means."""
+"""The tables of calling conventions: how the parameters are packed, and what arrays come as."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from descentlab.checking import names
-from descentlab.checking.calling import Function, called, return_line
-from descentlab.checking.finding import CallError
-from descentlab.checking.probes import Probe
-from descentlab.support.types import Array, Floats
+from descentlab.checking.formulas import Form
+from descentlab.checking.models import Coding, Model
+from descentlab.checking.probes import CLASSES, Probe, probes
+from descentlab.checking.subject import Slot, Subject
+from descentlab.checking.syntax import code_of, dictionary_keys
+from descentlab.support.types import Array
 from descentlab.support.words import listed
 
-SEVERAL = (3, 5)
-
-#: How the parameters are passed: as w and b "apart"; as one vector, for an X with its "ones", or
-#: with the intercept "first" or "last"; as a "tuple" or a "dict"; or as a lone "slope".
-Packing = Literal["apart", "ones", "first", "last", "tuple", "dict", "slope"]
+#: What a setting such as Huber's δ is given, and one at zero is moved to.
+NUDGE = 0.7
 
 
-@dataclass(frozen=True)
-class ArgumentLayout:
+class Packing(NamedTuple):
+    words: str
+    #: Whether X has a column of ones, and whether that and the intercept come last.
+    has_ones: bool = False
+    is_last: bool = False
+    #: Whether the weights and the intercept are two values; and what holds them, if anything.
+    is_pair: bool = False
+    container: type | None = None
+    has_intercept: bool = True
+
+
+APART = Packing("", is_pair=True)
+ONES = Packing("the parameters, intercept first", has_ones=True)
+ONES_LAST = Packing("the parameters, intercept last", has_ones=True, is_last=True)
+BARE = [
+    Packing("the parameters, intercept first"),
+    Packing("the parameters, intercept last", is_last=True),
+    Packing("(w, b)", is_pair=True, container=tuple),
+    Packing("a dict of w and b", is_pair=True, container=dict),
+]
+SLOPE = Packing("a slope, with no intercept", has_intercept=False)
+
+
+class Layout(NamedTuple):
     packing: Packing
     #: The number of features in the two shapes of probe.
-    features: tuple[int, int] = SEVERAL
-    #: One feature as a flat x, with a number for its weight.
+    features: tuple[int, int]
+    #: One feature as a vector x, with a number for its weight.
     is_flat: bool = False
 
-
-def layouts(roles: Mapping[str, str]) -> list[list[ArgumentLayout]]:
-    """In tiers, the most demanding first: a function is held to the first tier that it takes."""
-    if "points" in roles.values():
-        return [[ArgumentLayout("apart", (1, 1), True)]]
-    if "w" in roles.values():
-        return [
-            [ArgumentLayout("apart")],
-            [ArgumentLayout("apart", (2, 2))],
-            [ArgumentLayout("apart", (1, 1), True)],
-            [ArgumentLayout("apart", (1, 1))],
+    @property
+    def amount(self) -> str:
+        if self.features[0] != self.features[1]:
+            return "several features"
+        return ("one feature", "two features", "three features", "four features")[
+            self.features[0] - 1
         ]
-    bare: tuple[Packing, ...] = ("first", "last", "tuple", "dict")
-    return [
-        [ArgumentLayout("ones")],
-        [ArgumentLayout(packing) for packing in bare],
-        [ArgumentLayout("ones", (2, 2))],
-        [ArgumentLayout("ones", (1, 1))],
-        [ArgumentLayout(packing, (1, 1), True) for packing in bare],
-        [ArgumentLayout("slope", (1, 1), True)],
-    ]
+
+
+def tiers(roles: set[str]) -> list[list[Layout]]:
+    """The most features first: a function is held to the first tier that it takes."""
+    packings = [APART] if "w" in roles else [ONES, ONES_LAST, *BARE]
+    packings += [] if roles & {"w", "theta"} else [APART]
+    flat = [Layout(own, (1, 1), True) for own in packings if not own.has_ones]
+    slope = [[Layout(SLOPE, (1, 1), True)]] if "theta" in roles else []
+    if "points" in roles:
+        return [flat, *slope]
+    several, four, three, two, one = (
+        [Layout(own, features) for own in packings]
+        for features in [(4, 6), *((n, n) for n in (4, 3, 2, 1))]
+    )
+    return [several, four, three, two, flat, one, *slope]
+
+
+def _frame(values: Array) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(values) if values.ndim == 2 else pd.Series(values)
+
+
+def _listed(values: Array) -> Any:
+    return values.tolist()
+
+
+Orientation = Literal["flat", "column", "row"]
+
+
+class Style(NamedTuple):
+    words: str
+    weights: Orientation = "flat"
+    y: Orientation = "flat"
+    #: What the data, and the parameters, are turned into.
+    data: Callable[[Array], Any] | None = None
+    parameters: Callable[[Array], Any] | None = None
+    #: Whether X has a column for each example.
+    is_transposed: bool = False
+
+    @property
+    def is_pandas(self) -> bool:
+        return self.data is _frame
+
+
+FLAT = Style("")
+COLUMN_Y = Style("y is a column, and the weights are flat", y="column")
+COLUMNS = Style("y and the weights are columns", "column", "column")
+STYLES = [
+    FLAT,
+    COLUMN_Y,
+    COLUMNS,
+    Style("the weights are a row", "row"),
+    Style("y is a column, and the weights are a row", "row", "column"),
+    Style("all are np.matrix, with the weights a row", "row", "column", np.matrix, np.matrix),
+    Style("all are np.matrix, with the weights a column", "column", "column", np.matrix, np.matrix),
+    Style("the data are np.matrix, and the weights are flat", "flat", "column", np.matrix),
+    Style("all are lists", data=_listed, parameters=_listed),
+    Style("the data are pandas objects", data=_frame),
+    Style("the data are DataFrames, and the weights a column", "column", "column", _frame),
+    Style("each example is a column, as are the weights", "column", "row", is_transposed=True),
+    Style("each example is a column, and the weights a row", "row", "row", is_transposed=True),
+    Style("each example is a column", is_transposed=True),
+]
+
+
+def _oriented(vector: Array, orientation: Orientation) -> Array:
+    if vector.ndim == 2:  # with classes
+        return vector.T if orientation == "row" else vector
+    return {"flat": vector, "column": vector[:, None], "row": vector[None]}[orientation]
+
+
+def takes(layout: Layout, style: Style, model: Model) -> bool:
+    """Whether the three make sense together."""
+    if layout.features[0] == layout.features[1] > 1 and style not in (FLAT, COLUMN_Y, COLUMNS):
+        return False  # too rare to be worth the time
+    if model.has_classes:
+        return not layout.is_flat
+    return not (layout.is_flat and style.is_transposed)
 
 
 @dataclass(frozen=True, eq=False)
-class CallConvention:
-    function: Function
-    #: Each argument's role.
-    roles: dict[str, str]
-    layout: ArgumentLayout
-    columns: bool
-    #: The value of any penalty or the like. J has none, but a user's own cost may.
-    setting: float = 0.0
-    #: What the function's own names say that it returns, in order.
-    said: tuple[str, ...] = ()
+class Convention:
+    subject: Subject
+    roles: dict[Slot, str]
+    layout: Layout
+    style: Style
+    model: Model
+    coding: Coding
+
+    @cached_property
+    def slots(self) -> dict[str, Slot]:
+        """The first slot of each role."""
+        return {role: slot for slot, role in reversed(self.roles.items())}
 
     @property
-    def compared(self) -> slice:
-        """The components of θ that the function knows about."""
-        return slice(int(self.layout.packing == "slope"), None)
+    def form(self) -> Form:
+        return "loop" if "steps" in self.slots else "step" if "rate" in self.slots else "gradient"
 
-    def suited(self, probe: Probe) -> Probe:
-        has_intercept = self.layout.packing != "slope"
-        return probe if has_intercept else probe._replace(theta=np.append(0, probe.theta[1:]))
+    @property
+    def penalty(self) -> Slot | None:
+        return self.slots.get("penalty") or self.slots.get("inverse")
 
-    def arguments(self, X: Array, y: Array, theta: Array) -> dict[str, Any]:
-        """The arguments for a probe. They may be traced, for the sake of a cost."""
-        packing, is_flat = self.layout.packing, self.layout.is_flat
+    @property
+    def probes(self) -> list[Probe]:
+        return probes(self.model, self.layout.features, self.layout.packing.has_intercept)
 
-        def vector(values: Array) -> Array:
-            return values[:, None] if self.columns else values
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Those of w and b, for parameters that come in a dict."""
+        own = {
+            names.held_by(key, {}): key for key in reversed(dictionary_keys(self.subject.function))
+        }
+        return {role: own.get(role, role) for role in "wb"}
 
-        w, b = theta[1] if is_flat else vector(theta[1:]), theta[0]
-        packed = {
-            "last": vector(theta[np.roll(np.arange(len(theta)), -1)]),
-            "tuple": (w, b),
-            "dict": dict(zip(self._keys, (w, b), strict=True)),
-            "slope": w,
-        }.get(packing, vector(theta))
-        values = {
-            "X": vector(X[:, 1]) if is_flat else X if packing == "ones" else X[:, 1:],
-            "y": vector(y),
+    def shaped(self, theta: Array) -> dict[str, Array]:
+        """θ as the function has it: whole, and as w and b. It may be traced, for a cost's sake."""
+        packing, style = self.layout.packing, self.style
+        whole = theta[np.arange(1, len(theta) + 1) % len(theta)] if packing.is_last else theta
+        w, b = theta[packing.has_intercept :], theta[0]
+        w = w[0] if self.layout.is_flat else _oriented(w, style.weights)
+        if b.ndim and style.is_transposed:
+            b = _oriented(b, "flat" if style.y == "flat" else "column")
+        elif b.ndim and style.weights == "column":
+            b = b[None]
+        return {
+            "theta": _oriented(whole, style.weights) if packing.has_intercept else w,
             "w": w,
             "b": b,
-            "theta": packed,
-            "points": X[:, 1:2] * np.array([[1, 0]]) + y[:, None] * np.array([[0, 1]]),
-        } | {"count": len(y), "setting": self.setting, "rate": 0.1}
-        return {name: values[role] for name, role in self.roles.items()}
+        }
 
-    def gradient(self, probe: Probe) -> Floats:
-        """The function's answer, intercept first. Raises `CallError` if it gives none."""
-        output = called(self.function, self.arguments(*probe))
-        n_features = len(probe.theta) - 1
-        try:
-            slopes = self._parsed(output, n_features, self._order)
-        except (ValueError, TypeError, KeyError) as error:
-            wanted = "dw and db" if self._is_pair else "the gradient"
-            shape = (
-                ()
-                if self.layout.is_flat and self._is_pair
-                else self._shape(n_features + (not self._is_pair))
+    def arguments(self, probe: Probe, index: int = 0) -> dict[Slot, Any]:
+        return {slot: self._value(role, probe, index) for slot, role in self.roles.items()}
+
+    def _value(self, role: str, probe: Probe, index: int) -> Any:
+        packing, style = self.layout.packing, self.style
+        if role in ("w", "b", "theta"):
+            own = {
+                name: style.parameters(value) if style.parameters and value.ndim else value
+                for name, value in self.shaped(probe.theta).items()
+            }
+            if role == "theta" and packing.container is dict:
+                return {key: own[name] for name, key in self.keys.items()}
+            return (own["w"], own["b"]) if role == "theta" and packing.container else own[role]
+        if role in ("X", "y", "points", "prediction"):
+            return (style.data or _same)(self._data(role, probe))
+        if role in names.HELPERS:
+            return self._helper(role)
+        return {
+            "rows": len(probe.y),
+            "width": probe.n_features + packing.has_ones,
+            "classes": CLASSES,
+            "penalty": probe.penalty,
+            "inverse": 1 / (probe.penalty or 1e-100),
+            "rate": probe.rate,
+            "steps": probe.steps,
+            "index": index,
+            "setting": NUDGE,
+        }[role]
+
+    def _data(self, role: str, probe: Probe) -> Array:
+        packing, style, y = self.layout.packing, self.style, probe.y
+        y = 2 * y - 1 if self.coding == "signs" else y
+        if role == "points":
+            return probe.X[:, -1:] * np.array([[1, 0]]) + y[:, None] * np.array([[0, 1]])
+        if role == "prediction":
+            return _oriented(self.model.predictions(probe.scores), style.y)
+        if role == "y":
+            return _oriented(
+                np.eye(CLASSES)[y.astype(int)] if self.coding == "one-hot" else y, style.y
             )
-            raise CallError(
-                "shape",
-                f"The function returns {_shapes(output)} for {len(probe.y)} rows. It should return "
-                f"{wanted}, with shape "
-                f"{shape}{' and ()' if self._is_pair else ''}.{return_line(self.function)}",
-                output,
-            ) from error
-        if not np.isfinite(slopes).all():
-            message = f"The function returns NaN or infinity.{return_line(self.function)}"
-            raise CallError("not-finite", message)
-        return slopes
+        if self.layout.is_flat:
+            return _oriented(probe.X[:, -1], style.y)
+        X = probe.X if packing.has_ones else probe.X[:, 1:]
+        X = X[:, np.arange(1, X.shape[1] + 1) % X.shape[1]] if packing is ONES_LAST else X
+        return X.T if style.is_transposed else X
 
-    def reversed_gradient(self, probe: Probe) -> Floats | None:
-        """The answer if the intercept's part and the weights' part changed places."""
-        output = called(self.function, self.arguments(*probe))
-        try:
-            return self._parsed(output, len(probe.theta) - 1, self._order[::-1])
-        except (ValueError, TypeError, KeyError):
-            return None
+    def _helper(self, role: str) -> Any:
+        """The function beside it that an argument such as gradient_function stands for."""
+        own = code_of(self.subject.function)
+        found = [
+            value
+            for name, value in self.subject.namespace.items()
+            if callable(value)
+            and re.search(names.HELPERS[role], name, re.I)
+            and (code := code_of(value))
+            and own
+            and code is not own
+            and getattr(value, "__globals__", None) is self.subject.namespace
+        ]
+        return found[-1] if found else None
 
-    def components(self, n_features: int) -> list[str]:
-        name = {role: name for name, role in self.roles.items()}
-        if self.layout.packing in ("ones", "first", "last"):
-            shift = self.layout.packing == "last"
-            return [
-                f"{name['theta']}[{(i - shift) % (n_features + 1)}]" for i in range(n_features + 1)
-            ]
-        w, b = name.get("w", "w"), name.get("b", "b")
-        return [b] + ([w] if self.layout.is_flat else [f"{w}[{i}]" for i in range(n_features)])
+    def components(self, probe: Probe) -> list[str]:
+        """A name for each number of θ, in our order."""
+        packing = self.layout.packing
+        w, b, theta = (str(self.slots.get(role, role)) for role in ("w", "b", "theta"))
+        places = np.arange(len(probe.theta))
+        if packing.is_pair:
+            rows = [(b, []), *((w, [] if self.layout.is_flat else [at]) for at in places[:-1])]
+        else:
+            rows = [(theta, [at]) for at in np.roll(places, int(packing.is_last))]
+        classes = [[own] for own in range(CLASSES)] if self.model.has_classes else [[]]
+        turn = -1 if self.style.weights == "row" else 1
+        return [
+            name + (f"[{', '.join(map(str, (at + own)[::turn]))}]" if at + own else "")
+            for name, at in rows
+            for own in classes
+        ]
 
-    def assumed(self) -> str:
-        layout = self.layout
-        count = (
-            "several features"
-            if layout.features == SEVERAL
-            else ("one feature", "two features")[layout.features[0] - 1]
-        )
+    def assumed(self, output: str = "") -> str:
+        layout, packing = self.layout, self.layout.packing
+        ones = f" {'before' if packing.is_last else 'after'} a column of ones"
         meanings = {
-            "X": count + " after a column of ones" * (layout.packing == "ones"),
-            "y": "the target",
+            "X": layout.amount + ones * packing.has_ones,
+            "y": {"signs": "the target, −1 or 1", "one-hot": "the classes, one-hot"}.get(
+                self.coding, "the target"
+            ),
             "w": "the slope" if layout.is_flat else "the weights",
             "b": "the intercept",
-            "theta": {
-                "last": "the parameters, intercept last",
-                "tuple": "(w, b)",
-                "dict": "a dict of w and b",
-                "slope": "a slope, with no intercept",
-            }.get(layout.packing, "the parameters, intercept first"),
+            "theta": packing.words,
             "points": "rows of (x, y)",
-            "count": "the number of rows",
-            "setting": f"a setting of {self.setting:g}",
-            "rate": "a rate",
+            "prediction": "the predictions",
+            "rows": "the number of rows",
+            "width": "the number of columns",
+            "classes": "the number of classes",
+            "penalty": "the penalty λ",
+            "inverse": "1/λ",
+            "rate": "the rate",
+            "steps": "the number of steps",
+            "index": "which derivative",
+            "setting": f"a setting of {NUDGE:g}",
         }
-        each = listed(f"{name} is {meanings[role]}" for name, role in self.roles.items())
-        result = f"; it returns (d{self._order[0]}, d{self._order[1]})" if self._is_pair else ""
-        return f"Assumed that {each}{', as columns' if self.columns else ''}{result}."
-
-    @property
-    def _is_pair(self) -> bool:
-        return self.layout.packing in ("apart", "tuple", "dict")
-
-    @property
-    def _keys(self) -> list[str]:
-        keys = {
-            names.derivative_of(key, {}): key
-            for key in reversed(names.dictionary_keys(self.function))
-        }
-        return [keys.get(role, role) for role in "wb"]
-
-    @property
-    def _order(self) -> list[str]:
-        """A pair follows the parameters' order, unless its own names say otherwise."""
-        said = [role for role in self.said if role != "cost"]
-        if len(said) == 2 and self._is_pair:
-            return said
-        given = [role for role in self.roles.values() if role in ("w", "b")]
-        return given or (["b", "w"] if self.layout.packing in ("ones", "first") else ["w", "b"])
-
-    def _shape(self, size: int) -> tuple[int, ...]:
-        return (size, 1) if self.columns else (size,)
-
-    def _parsed(self, output: Any, n_features: int, order: list[str]) -> Floats:
-        if hasattr(output, "_asdict"):
-            output = output._asdict()
-        if isinstance(output, Mapping):
-            labelled = {
-                names.derivative_of(str(key), self.roles): part for key, part in output.items()
-            }
-            output = [labelled[role] for role in self._order]
-        elif isinstance(output, tuple | list):
-            output = self._without_cost(list(output), n_features)
-        if self.layout.packing == "slope":
-            return np.append(0, _numbers(output).reshape(1))
-        if isinstance(output, list) and len(output) == 2 and (self._is_pair or n_features == 1):
-            parts = dict(zip(order, map(_numbers, output), strict=True))
-            if (
-                parts["w"].shape != self._shape(n_features)
-                and not parts["w"].size == n_features == 1
-            ):
-                raise ValueError("the weights' part has another shape")
-            return np.append(parts["b"].reshape(1), parts["w"])
-        whole = _numbers(output)
-        if whole.shape != self._shape(n_features + 1) and not (
-            self._is_pair and whole.shape == (n_features + 1,)
-        ):
-            raise ValueError("it has another shape")
-        return np.roll(whole.ravel(), int(order[0] == "w"))
-
-    def _without_cost(self, parts: list[Any], n_features: int) -> Any:
-        """Many functions return the cost beside the gradient."""
-        if "cost" in self.said and len(parts) > 1 + self._is_pair:
-            del parts[0 if self.said[0] == "cost" else -1]
-        elif len(parts) == 2 and np.ndim(parts[0]) == 0 and isinstance(parts[1], tuple | dict):
-            del parts[0]
-        elif len(parts) == 2 and not self._is_pair and n_features + 1 in map(np.size, parts):
-            parts = [max(parts, key=np.size)]
-        if len(parts) > 1:
-            return parts
-        return list(parts[0]) if isinstance(parts[0], tuple) else parts[0]
+        each = [
+            f"{slot} is {meanings.get(role) or getattr(self._helper(role), '__name__', None)}"
+            for slot, role in self.roles.items()
+        ]
+        clauses = filter(None, [listed(each, most=12), self.style.words, output])
+        return f"Assumed that {'; '.join(clauses)}."
 
 
-def _numbers(value: Any) -> Floats:
-    if np.asarray(value).dtype.kind not in "fiu":
-        raise TypeError("not numbers")
-    return np.asarray(value, float)
-
-
-def _shapes(output: Any) -> str:
-    if isinstance(output, tuple | list):
-        return f"{len(output)} values ({listed(map(_shapes, output))})"
-    if isinstance(output, float | int) or hasattr(output, "shape"):
-        return f"shape {np.shape(output)}"
-    return "nothing" if output is None else f"a {type(output).__name__}"
+def _same(value: Any) -> Any:
+    return value

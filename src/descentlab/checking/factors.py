@@ -18,12 +18,16 @@ class Multiplier(NamedTuple):
     def at(self, rows: int) -> float:
         return self.constant * float(rows) ** self.power * (rows / (rows - 1) if self.fewer else 1)
 
+    def times(self, other: "Multiplier") -> "Multiplier":
+        constant, power = self.constant * other.constant, self.power + other.power
+        return Multiplier(constant, power, self.fewer or other.fewer)
+
     def __str__(self) -> str:
         number = f"{self.constant:.6g}".replace("-", "−")
         if not (self.power or self.fewer):
             return number
         if self.power < 0:
-            return f"{number}/m"
+            return f"{number}/m{'²' * (self.power < -1)}"
         multiple = number.removesuffix("1") if abs(self.constant) == 1 else number
         return f"{multiple}m" + "/(m − 1)" * self.fewer
 
@@ -60,10 +64,6 @@ class RatioTest(NamedTuple):
     expected: Floats
     allowed: Floats
     rows: int = 2
-
-    def part(self, components: slice) -> "RatioTest":
-        got, expected, allowed, rows = self
-        return RatioTest(got[components], expected[components], allowed[components], rows)
 
     def agrees(self, factor: Multiplier = ONE) -> np.ndarray:
         scale = factor.at(self.rows)

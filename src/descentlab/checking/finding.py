@@ -1,11 +1,14 @@
 """What a check found."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from descentlab.support.types import Floats, Mask
+from descentlab.support.user_code import describe_error
+from descentlab.support.words import listed
 
 #: A right gradient is within this share of the terms that it sums, in float32 too.
 TOLERANCE = 5e-6
@@ -20,42 +23,100 @@ class Example(NamedTuple):
     expected: Floats
     agrees: Mask
 
+    @property
+    def sentence(self) -> str:
+        first, inputs = int(self.agrees.argmin()), self.inputs.items()
+        return (
+            f"With {listed(f'{name} = {value}' for name, value in inputs)}, it gives "
+            f"{self.got[first]:.7g} for {self.components[first]}, where "
+            f"{self.expected[first]:.7g} is right."
+        )
+
+
+class Rank(IntEnum):
+    """How much sense a way of reading a function makes of it. The lowest is reported."""
+
+    RIGHT = 0
+    NAMED = 1
+    #: Some of it is one model's gradient, so the rest is meant to be.
+    PARTLY_RIGHT = 2
+    NOT_FINITE = 3
+    UNEXPLAINED = 4
+    MISSHAPEN = 5
+    #: Unexplained or misshapen, with arguments in a form that it was probably never meant for.
+    FOREIGN = 6
+    RAISES = 7
+    #: It makes no sense that way, and is not worth reporting.
+    NONE = 8
+
 
 @dataclass(frozen=True)
 class Finding:
-    #: None if the gradient is right.
+    verdict: Literal["right", "wrong", "unchecked"]
     mistake: str | None
     message: str
+    rank: Rank = Rank.NAMED
     assumed: str = ""
     example: Example | None = None
     notes: tuple[str, ...] = ()
-    #: The output has as many numbers as it should, in another shape.
-    is_only_reshaped: bool = False
+    #: The loss that the function was taken to be for.
+    loss: str | None = None
+
+    @classmethod
+    def right(cls, message: str) -> "Finding":
+        return cls("right", None, message, Rank.RIGHT)
 
     @property
-    def badness(self) -> int:
-        """Among ways of reading a function, the one that makes the most sense of it is lowest."""
-        return {None: 0, "unknown": 2, "not-finite": 3, "shape": 4, "raises": 5}.get(
-            self.mistake, 1
-        )
+    def headline(self) -> str:
+        if self.verdict == "unchecked":
+            return f"unchecked ({self.mistake})" if self.mistake else "unchecked"
+        return self.mistake or "ok"
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.message, *self.notes, self.assumed]))
+
+    def wrong(self, mistake: str, message: str) -> "Finding":
+        return replace(self, verdict="wrong", mistake=mistake, message=message, rank=Rank.NAMED)
+
+    def unchecked(self, settle: str) -> "Finding":
+        """The same, as what cannot be held against the function, with what would settle it."""
+        rank = max(self.rank, Rank.NAMED)
+        return replace(self, verdict="unchecked", message=f"{self.message} {settle}", rank=rank)
 
 
 class CallError(Exception):
     """A call that gave no gradient to compare."""
 
-    def __init__(self, mistake: str, message: str, output: Any = None, line: int = 0) -> None:
+    def __init__(
+        self, mistake: str, message: str = "", error: BaseException | None = None, line: int = 0
+    ) -> None:
+        self.mistake, self._message, self.error, self.line = mistake, message, error, line
+
+    @property
+    def message(self) -> str:
+        """Most guesses fail, and few are reported, so a user's error is put in words only now."""
+        return self._message or f"The function raised {describe_error(self.error or self)}"
+
+
+class Stop(BaseException):
+    """No other way of calling the function would do better. It passes a user's `except`."""
+
+    def __init__(self, mistake: str, message: str) -> None:
         super().__init__(message)
-        self.mistake, self.message, self.output, self.line = mistake, message, output, line
+        self.finding = Finding("unchecked", mistake, message)
 
 
 def shown(value: object) -> str:
     """Arrays, and containers of them, on one line."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key!r}: {shown(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple):
         return "(" + ", ".join(map(shown, value)) + ")"
-    if not isinstance(value, np.ndarray | float):
-        return repr(value)
+    if isinstance(value, list):
+        return "[" + ", ".join(map(shown, value)) + "]"
+    if not (isinstance(value, float) or hasattr(value, "shape")):
+        return getattr(value, "__name__", None) or repr(value)
     text = np.array2string(
         np.asarray(value), separator=", ", threshold=40, formatter={"all": "{:g}".format}
     )

@@ -1,107 +1,154 @@
-"""What a learner's names say: which argument is which, and in what order the results come."""
+"""What a learner's names say: which argument is which, and what a returned value holds."""
 
-import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import permutations, product
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import product
+from math import prod
 
-from descentlab.checking.calling import Function, code_of, last_returned
+from descentlab.checking.subject import Slot, Subject
 
-#: The roles that make a whole linear model, and those that may come beside them.
-SIGNATURES = ({"X", "y", "w", "b"}, {"X", "y", "theta"}, {"points", "w", "b"})
-EXTRAS = ("count", "setting", "rate")
-MAX_ARGUMENTS = 6
+#: The roles that make a whole model. With no parameters, a loop has its own start.
+SIGNATURES = [
+    {*data, *parameters}
+    for data in (("X", "y"), ("points",))
+    for parameters in (("w", "b"), ("theta",), (), ("prediction",))
+]
+#: Those that may come beside them, even twice.
+EXTRAS = ("rows", "width", "classes", "penalty", "inverse", "rate", "steps", "index", "setting")
+HELPERS = {"gradient_fn": r"grad", "cost_fn": r"cost|loss"}
+MAX_ASSIGNMENTS = 50_000
 
-_SUFFIX = r"(_?(in|train|data|true|vec|vector|val|vals|values|init|now|cur|curr|current|old|arr))?"
-_SLOPE = r"w|ws|weights?|slope|coefs?|coeffs?|coefficients|(theta|w|b|beta|t|θ)_?1"
-_INTERCEPT = r"b|bias|intercept|offset|c|(theta|w|b|beta|t|θ)_?0"
+_PREFIX = (
+    r"((new|old|init|initial|start|starting|current|cur|curr|updated|final|next|train|batch)_?)?"
+)
+_SUFFIX = (
+    r"(_?(in|train|data|true|vec|vector|mat|matrix|val|vals|values|init|start|now|cur|curr|current"
+    r"|old|new|next|arr|list|batch))?"
+)
+_SLOPE = r"w|ws|weights?|slope|coefs?|coeffs?|coefficients|(theta|w|b|beta|t|a|θ)_?1"
+_INTERCEPT = r"b|bias|biases|intercept|offset|c|(theta|w|b|beta|t|a|θ)_?0"
+_COUNT = r"(n|num|nb|no|number|max|total)_?(of_)?"
 _ROLES = [
-    (r"xs?|x_?b|features?|inputs?|design", ("X",)),
-    (r"ys?|targets?|labels?|outputs?|actual", ("y",)),
+    (r"xs?|x_?(b|bias|aug|ones|scaled|norm)|t_?x|features?|inputs?|design|phi", ("X",)),
+    (r"ys?|y_?one_?hot|y_?oh|one_?hot|targets?|labels?|outputs?|actual", ("y",)),
+    (r"y_?(hat|pred|predicted)|preds?|predictions?|probs|probabilities", ("prediction",)),
     (r"points|pairs", ("points",)),
-    (r"data", ("X", "points")),
+    (r"data|dataset", ("X", "points")),
     (r"thetas?|θ|params?|parameters", ("theta", "w")),
+    (r"(?-i:C)", ("inverse", "b")),
     (_SLOPE, ("w", "theta")),
     (_INTERCEPT, ("b",)),
-    (r"m", ("w", "count")),
-    (r"n|n_samples|num_\w+|size", ("count",)),
-    (r"lam|lambda_?|lambd|lmbda|reg\w*|l1|l2|penalty|ridge|lasso|delta|threshold", ("setting",)),
-    (r"lr|eta|learning_?rate|step_?size", ("rate",)),
-    (r"alpha", ("b", "setting")),
+    (r"m", ("w", "rows")),
+    (rf"({_COUNT})?(it|iters?|iterations?|epochs?|steps|rounds|loops)", ("steps",)),
+    (rf"{_COUNT}(features?|params|dims?|inputs)|d|dim", ("width",)),
+    (rf"{_COUNT}(classes|labels|outputs)", ("classes",)),
+    (rf"{_COUNT}(samples|rows|examples|points|obs|train)|size", ("rows",)),
+    (r"n", ("rows", "steps", "width")),
+    (
+        r"(reg_?|l2_?|ridge_?)?(lam|lamb|lambda|lambd|lamda|lmbda?|lmb|lbd|λ)(_?(reg|param|l2))?"
+        r"|reg(ulari[sz]ation)?(_?(param\w*|strength|rate|coef\w*|term))?|l[12](_?(reg|penalty))?"
+        r"|penalty|ridge|lasso|weight_?decay|wd",
+        ("penalty",),
+    ),
+    (r"lr|eta0?|η|learn(ing)?_?rate|l_?rate|rate|step_?size", ("rate",)),
+    (r"alpha|α", ("rate", "penalty", "b")),
+    (r"gamma|step", ("rate", "penalty")),
+    (r"l", ("rate", "penalty")),
+    (r"delta|threshold", ("setting",)),
     (r"betas?", ("theta", "w", "b")),
-    (r"a|k", ("w", "b", "X")),
+    (r"[ij]|idx|index", ("index",)),
+    (r"a", ("w", "b", "X", "rate")),
+    (r"k", ("w", "classes", "index", "steps")),
+    (r"grad\w*_(fn|func|function)", ("gradient_fn",)),
+    (r"(cost|loss)_(fn|func|function)", ("cost_fn",)),
 ]
-_ANY = ("X", "y", "w", "b", "theta")
+_ANY = ("X", "y", "w", "b", "theta", "penalty", "rate", "steps")
+#: Settings that have no bearing on whether a gradient is right.
+INERT = re.compile(r"tol|eps|verbos|print|seed|random|debug|log|show|plot|history|every", re.I)
 
 
+@cache
 def roles_of(name: str) -> tuple[str, ...] | None:
-    matches = (roles for words, roles in _ROLES if re.fullmatch(f"({words}){_SUFFIX}", name, re.I))
-    return next(matches, None)
+    name = name.strip("_")
+    for prefix, suffix in (("", ""), (_PREFIX, _SUFFIX)):
+        for words, roles in _ROLES:
+            if re.fullmatch(f"{prefix}({words}){suffix}", name, re.I):
+                return roles
+    return None
 
 
-def assignments(names: Sequence[str]) -> Iterator[dict[str, str]]:
-    """Each way of giving the arguments roles that their names allow, likeliest first."""
-    options = [roles_of(name) or _ANY for name in names]
-    if "a" in names and "b" in names:
+def _options(slot: Slot, names: set[str]) -> tuple[str | None, ...]:
+    """None leaves a slot as it is."""
+    roles = roles_of(slot.name)
+    if {"a", "b"} <= names and slot.is_required:
         # Both y = ax + b and y = a + bx are usual, and a, b, c, d say nothing at all.
-        is_alphabet = "c" in names
-        options = [
-            _ANY if is_alphabet else ("b", "w") if n == "b" else o
-            for n, o in zip(names, options, strict=True)
-        ]
-    for roles in product(*options) if len(names) <= MAX_ARGUMENTS else ():
-        main = [role for role in roles if role not in EXTRAS]
-        if len(set(main)) == len(main) and set(main) in SIGNATURES:
-            yield dict(zip(names, roles, strict=True))
+        roles = None if "c" in names else ("b", "w") if slot.name == "b" else roles
+    if slot.is_required:
+        return roles or _ANY
+    if roles is None:
+        return (None, "penalty") if slot.is_knob else (None,)
+    if isinstance(slot.default, bool):
+        return (None,)
+    own = tuple(role for role in roles if role != "setting")
+    # Left out, an intercept would pass for one among the weights, on a column of ones.
+    is_needed = set(own) <= set(EXTRAS) or (own == ("b",) and slot.kind != "global")
+    return own if own and is_needed else (*own, None)
 
 
-def derivative_of(name: str, roles: dict[str, str]) -> str | None:
-    """'w', 'b' or 'cost', if a name such as dj_dw or b_grad says what it holds."""
-    if re.fullmatch(r"(total_)?(cost|loss|mse)|j", name, re.I):
+@lru_cache(maxsize=16)
+def assignments(subject: Subject) -> list[dict[Slot, str]]:
+    """Each way of giving its slots roles that their names allow, likeliest first."""
+    slots = subject.slots
+    options = [_options(slot, {own.name for own in slots}) for slot in slots]
+    found = list(_whole(slots, options)) if prod(map(len, options)) <= MAX_ASSIGNMENTS else []
+    # A function that has parameters is not read as one that has none.
+    return [own for own in found if {"w", "theta"} & set(own.values())] or found
+
+
+def _whole(
+    slots: Sequence[Slot], options: list[tuple[str | None, ...]]
+) -> Iterator[dict[Slot, str]]:
+    for roles in product(*options):
+        main = [role for role in roles if role and role not in (*EXTRAS, *HELPERS)]
+        given = {slot: role for slot, role in zip(slots, roles, strict=True) if role}
+        arguments = [role for slot, role in given.items() if slot.kind == "argument"]
+        # A method may keep its data under the same role as it was given them.
+        # But a global in place of an argument is a slip, which must not be made good.
+        outer = {role for slot, role in given.items() if slot.kind == "global" and role in main}
+        is_repeated = len(set(arguments)) < len(arguments) or bool(outer & set(arguments))
+        is_repeated |= any(main.count(role) > 1 for role in ("w", "b", "theta"))
+        if is_repeated or set(main) not in SIGNATURES or ("steps" in roles and "rate" not in roles):
+            continue
+        if {"w", "theta", "prediction"} & set(main) or "steps" in roles:
+            yield given
+
+
+def held_by(name: str, roles: dict[str, str]) -> str | None:
+    """'w', 'b' or 'cost', if a name such as dj_dw, b_grad or new_w says what it holds."""
+    return _held_by(name.strip("_"), tuple(roles.items()))
+
+
+@lru_cache(maxsize=1024)
+def _held_by(name: str, given: tuple[tuple[str, str], ...]) -> str | None:
+    roles = dict(given)
+    if re.fullmatch(r"((total|reg|mean|avg)_?)?(cost|loss|mse|nll)|(?-i:J)", name, re.I):
         return "cost"
     core = re.sub(
-        r"^(d(j|l|e|c|cost|loss)?_?d|gradients?|grad|deriv\w*?|partial|sum|d|g)_?|_?(gradient|grad|deriv\w*|sum)$",
+        r"^(d(j|l|e|c|cost|loss)?_?d|gradients?|grad|deriv\w*?|partial|sum|temp|tmp|d|g)_?"
+        r"|_?(gradient|grad|deriv\w*|sum|only)$",
         "",
         name,
         flags=re.I,
     )
-    core = core if core in roles or roles_of(core) else re.sub("^d", "", core)
-    own = {key.lower().split("_")[0]: role for key, role in roles.items()} | roles
-    role = own.get(core) or own.get(core.lower())
-    if role in ("w", "b"):
-        return role
-    return (
-        "w"
-        if re.fullmatch(_SLOPE, core, re.I)
-        else "b"
-        if re.fullmatch(_INTERCEPT, core, re.I)
-        else None
-    )
-
-
-def returned_orders(function: Function, roles: dict[str, str]) -> list[tuple[str, ...]]:
-    """What the names in the function's last `return` say that it gives, in order.
-
-    Without its source there are only its variables' names, so each order of those may be meant.
-    """
-
-    def said(names: Iterable[str]) -> tuple[str, ...]:
-        found = (derivative_of(name, roles) for name in names if name not in roles)
-        return tuple(dict.fromkeys(filter(None, found)))
-
-    code, returned = code_of(function), last_returned(function)
-    if code is None:
-        return [()]
-    local = code.co_varnames + code.co_cellvars
-    if returned is None:
-        return list(permutations(said(local)))
-    names = [node for node in ast.walk(returned) if isinstance(node, ast.Name) and node.id in local]
-    names.sort(key=lambda node: (node.lineno, node.col_offset))
-    return [said(node.id for node in names)]
-
-
-def dictionary_keys(function: Function) -> list[str]:
-    """The short strings in a function, which are the keys of its parameters if those are a dict."""
-    code = code_of(function)
-    constants = code.co_consts if code else ()
-    return [text for text in constants if isinstance(text, str) and text.isidentifier()]
+    own = {key.strip("_").lower().split("_")[0]: role for key, role in roles.items()} | roles
+    for word in (name, core, re.sub("^d", "", core)):
+        word = re.sub(f"^{_PREFIX}|{_SUFFIX}$", "", word, flags=re.I) if word not in own else word
+        role = own.get(word) or own.get(word.lower())
+        if role in ("w", "b"):
+            return role
+        if role is None and re.fullmatch(_SLOPE, word, re.I):
+            return "w"
+        if role is None and re.fullmatch(_INTERCEPT, word, re.I):
+            return "b"
+    return None

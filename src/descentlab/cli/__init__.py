@@ -29,6 +29,7 @@ _COMMANDS = (
     "describe",
     "explain",
     "fit",
+    "grade",
     "learn_schedule",
     "list_names",
     "play",

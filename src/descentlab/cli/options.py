@@ -101,6 +101,14 @@ output = _together(
     click.option("--out", metavar="DIR", help="Write report.html, the figures and the tables."),
     as_json,
 )
+checking = _together(
+    click.option(
+        "--loss",
+        metavar="NAME",
+        help="squared, logistic or softmax.  [default: what its name says, or what fits]",
+    ),
+    click.option("--columns", is_flag=True, help="Expect y, and perhaps w, to be columns."),
+)
 steps = click.option("--steps", default=STEPS, show_default=True, help="The budget of each run.")
 trials = click.option("--trials", default=TRIALS, show_default=True, help="Settings tried by each.")
 tolerance = click.option(

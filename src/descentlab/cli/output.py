@@ -11,10 +11,10 @@ from descentlab.support.files import refuse_to_overwrite
 from descentlab.support.words import listed, printable, quoted
 
 
-def check_folder(out: str | None) -> None:
+def check_folder(out: str | None, *others: str) -> None:
     """Refuse an unusable `--out` before the work, not after it."""
     if out is not None:
-        refuse_to_overwrite(out, ["report.html"])
+        refuse_to_overwrite(out, ["report.html", *others])
 
 
 def present(result: Any, as_json: bool, out: str | None = None, gif: Path | None = None) -> None:

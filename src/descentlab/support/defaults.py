@@ -6,3 +6,5 @@ TOLERANCE = 1e-10
 TRIALS = 256
 #: With minibatches, how many fresh seeds score a tuned contestant.
 SCORING_SEEDS = 9
+#: What each file may take when a class is graded.
+GRADING_SECONDS, GRADING_MEGABYTES = 20, 1000

@@ -12,6 +12,7 @@ from typing import Any
 
 from descentlab.support.checks import unknown
 
+MODULE_PREFIX = "descentlab_user_"
 _LIBRARIES = (Path(__file__).parents[1], Path(sysconfig.get_path("stdlib")))
 
 
@@ -29,7 +30,7 @@ def load_module(file: str) -> types.ModuleType:
     if not path.is_file():
         raise FileNotFoundError(f"There is no file '{file}'. Check the path.")
     location = str(path.resolve())
-    spec = importlib.util.spec_from_file_location(f"descentlab_user_{path.stem}", location)
+    spec = importlib.util.spec_from_file_location(f"{MODULE_PREFIX}{path.stem}", location)
     assert spec is not None
     module = importlib.util.module_from_spec(spec)
     sys.modules[module.__name__] = module

@@ -3,34 +3,41 @@
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 from command_jobs import csv_file
 from harness import Job, Timing
 
-# The clock stops when both large plots have been painted with the new run.
+# The clock stops when the page has been painted with the new run, its theory and its model.
 STOPWATCH = """() => {
-  const named = name => Bokeh.documents[0].get_model_by_name(name);
-  let moved = null, waiting = new Set(), painted = new Set();
+  const page = document.querySelector(".dl").page;
+  let moved = null, before = null;
   window.times = [];
-  named("rate 1").properties.value.change.connect(() => { moved ??= performance.now() });
-  for (const [line, plot] of [["path 1", "contours"], ["gap 1", "gaps"]]) {
-    named(line).data_source.properties.data.change.connect(() => waiting.add(plot));
-    Bokeh.index.get_one(named(plot)).repainted.connect(() => {
-      if (!waiting.delete(plot) || painted.add(plot).size < 2) return;
-      painted.clear();
-      times.push(performance.now() - moved);
-      moved = null;
-    });
-  }
+  page.element.addEventListener("input", (event) => {
+    [moved, before] = [event.timeStamp, page.frame];
+  }, true);
+  page.element.addEventListener("drawn", () => {
+    if (moved === null || page.frame === before || page.awaited) return;
+    const began = moved;
+    moved = null;
+    setTimeout(() => times.push(performance.now() - began));
+  });
+  // For Pause: from the press until the last picture.
+  page.element.addEventListener("pointerdown", (event) => (window.pressed = event.timeStamp), true);
+  page.element.addEventListener("drawn", () => setTimeout(() => (window.last = performance.now())));
 }"""
+SETTLED = (
+    "() => (page => page?.part('advice') && !page.drawing)(document.querySelector('.dl')?.page)"
+)
 
 
-def slider_to_plot(data):
+@contextmanager
+def opened(arguments):
     from playwright.sync_api import sync_playwright
 
-    command = [sys.executable, "-m", "descentlab", "play", *map(str, data()), "--no-browser"]
+    command = [sys.executable, "-m", "descentlab", "play", *map(str, arguments), "--no-browser"]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
         sync_playwright() as playwright,
@@ -38,18 +45,32 @@ def slider_to_plot(data):
         try:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(server.stdout.readline().split()[-1])
-            page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
+            page.wait_for_function(SETTLED)
             page.evaluate(STOPWATCH)
-            handle = page.locator(".noUi-handle:visible").nth(2).bounding_box()
-            x, y = handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2
-            page.mouse.move(x, y)
-            page.mouse.down()
-            for move in range(1, 41):
-                page.mouse.move(x - 2 * move, y)
-                page.wait_for_function(f"times.length >= {move}", polling=50)
-            return Timing(float(np.median(page.evaluate("times"))) / 1e3)
+            yield page
         finally:
             server.terminate()
+
+
+def slider_to_plot(data):
+    with opened(data()) as page:
+        page.get_by_label("rate of optimiser 2").focus()
+        for move in range(1, 41):
+            page.keyboard.press("ArrowLeft")
+            page.wait_for_function(f"() => times.length >= {move}", polling=50)
+        return Timing(float(np.median(page.evaluate("times"))) / 1e3)
+
+
+def pause():
+    with opened([]) as page:
+        page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4})
+        box, delays = page.get_by_role("button", name="Play").bounding_box(), []
+        for _ in range(9):
+            for wait in (800, 500):
+                page.mouse.click(box["x"] + 9, box["y"] + 9)
+                page.wait_for_timeout(wait)
+            delays.append(page.evaluate("Math.max(last - pressed, 0)"))
+        return Timing(float(np.median(delays)) / 1e3)
 
 
 JOBS = [
@@ -58,4 +79,5 @@ JOBS = [
         "playground, slider to plot, 100,000 × 50",
         partial(slider_to_plot, lambda: [csv_file(100_000, 50)]),
     ),
+    Job("playground, Pause, with the processor slowed four times", pause),
 ]

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from descentlab.models.linear.penalty_path import CoefficientPath as CoefficientPath
     from descentlab.models.network.fit import NetworkFit as NetworkFit
     from descentlab.optimizers.resolve import tunable as tunable
+    from descentlab.playground.play import play as play
     from descentlab.problems.problem import Problem as Problem
     from descentlab.support.progress import show_progress as show_progress
     from descentlab.theory.explanation import Explanation as Explanation
@@ -77,6 +78,7 @@ _NAMES = {
     "models.linear.penalty_path": ("CoefficientPath",),
     "models.network.fit": ("NetworkFit",),
     "optimizers.resolve": ("tunable",),
+    "playground.play": ("play",),
     "problems.problem": ("Problem",),
     "support.progress": ("show_progress",),
     "theory.explanation": ("Explanation",),

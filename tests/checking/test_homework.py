@@ -59,6 +59,13 @@ def f(theta):
 """,
         "def f(X, y, theta):\n e = X @ theta - y\n return [e.mean(), np.mean(e * X[:, 1])]",
         "def f(X, y, theta): return [np.mean((X @ theta - y) * X[:, j]) for j in range(5)]",
+        "def f(x, y, w, b): return sum((w * a + b - t) * a for a, t in zip(x, y)) / len(x)",
+        "def dJ_db(x, y, w, b): return sum(w * a + b - t for a, t in zip(x, y)) / len(x)\n"
+        "f = dJ_db",
+        "def f(X, y, theta, learningRate):\n"
+        " return (X.T @ (X @ theta - y) + learningRate * np.r_[0, theta[1:]]) / len(y)",
+        "def f(X, y, W, reg):\n e = X @ W - y\n"
+        " return e @ e / 2 / len(y) + reg * W @ W, X.T @ e / len(y) + 2 * reg * W",
         "def f(X, y, theta, j): return np.mean((X @ theta - y) * X[:, j])",
         "def f(X, y, y_pred): return X.T @ (y_pred - y) / len(y)",
         "def f(X, y, w): return -X.T @ (y * squash(-y * (X @ w))) / len(y)",
@@ -108,6 +115,14 @@ def f(X, y, lr=0.01, epochs=100):
     "wrong cost-mismatch": [
         "def f(X, y, w):\n e = X @ w - y\n cost = np.mean(e**2)\n return cost, X.T @ e / len(y)"
     ],
+    "wrong not-finite": [
+        "def f(X, y, lr, epochs):\n w = np.zeros(X.shape[1])\n"
+        " for _ in range(epochs): w = w + np.nan\n return w"
+    ],
+    "wrong wrong-average": [
+        "def f(X, y, w): return X.T @ (X @ w - y) / 100",
+        "def f(X, y, w): return X.T @ (X @ w - y) / X.shape[1]",
+    ],
     "wrong all-zero": ["def f(X, y, w): return np.zeros(len(w))"],
     "wrong raises": ["def f(X, y, w): return X.T @ eror"],
     "wrong wrong-factor": ["def dw(x, y, w, b): return np.mean(w * x + b - y)\nf = dw"],
@@ -133,6 +148,16 @@ def f(X, y, theta, alpha):
         "def f(x, y, w, b):\n e = w * x + b - y\n return e * x, e",
         "def f(X, y, w): return X[:, 700] * w[700]",
         "def f(p): return 2 * p",
+        "def f(X, y, w, alpha): return X.T @ (X @ w - y) / len(y)",
+        "def f(X, y, lr, epochs):\n X, w = (X - X.mean(0)) / X.std(0), np.zeros(X.shape[1])\n"
+        " for _ in range(epochs): w = w + lr * X.T @ (X @ w - y)\n return w",
+        """
+def f(X, y, w, b, lr, epochs):
+    for i in list(range(len(y))) * epochs:
+        e = X[i] @ w + b - y[i]
+        w, b = w - lr * e * X[i], b - lr * e
+    return w, b
+""",
         "def f(X, y, w):\n while True:\n  try: print(1)\n  except Exception: pass",
         "def f(X, y, w): return float(input())",
         """
@@ -184,6 +209,16 @@ def test_a_cost_of_your_own_decides_and_is_described():
     assert "(0.5m)·λ·‖w‖², which is no usual ridge" in slip.message
     linear = dl.check_gradient(lambda theta, X, y, lam: X.T @ (X @ theta - y) / len(y), ridge_cost)
     assert linear.mistake == "missing-sigmoid"
+
+
+def test_a_step_against_its_cost_or_the_mean_squared_error():
+    def step(x, y, w, b, lr):
+        error = w * x + b - y
+        return w - 2 * lr * np.mean(error * x), b - 2 * lr * np.mean(error)
+
+    assert dl.check_gradient(step, lambda x, y, w, b: np.mean((w * x + b - y) ** 2)).ok
+    verdicts = [dl.check_gradient(step, loss=loss).verdict for loss in ("mse", None, "squared")]
+    assert verdicts == ["right", "unchecked", "wrong"]
 
 
 def test_no_argument_of_any_cost_is_left_at_zero():

@@ -1,6 +1,6 @@
 """A function's answers at the probes, under one convention and one reading of its output."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -56,15 +56,11 @@ class Calls:
             )
         return calls[0]
 
-    def changed(self, probe: Probe) -> Slot | None:
-        """An argument that the call has changed, but for the parameters of a step."""
-        convention, after = self.convention, self.at(probe).after
-        kept = ("X", "y", "points") + ("w", "b", "theta") * (convention.form == "gradient")
-        for slot, value in convention.arguments(probe).items():
-            is_kept = slot.kind == "argument" and convention.roles[slot] in kept
-            if is_kept and not _is_same(value, after[slot]):
-                return slot
-        return None
+    def changed(self, probe: Probe, roles: Collection[str]) -> list[Slot]:
+        """The slots with any of these roles that the call has changed."""
+        given, after = self.convention.arguments(probe).items(), self.at(probe).after
+        wanted = [slot for slot, role in self.convention.roles.items() if role in roles]
+        return [slot for slot, own in given if slot in wanted and not _is_same(own, after[slot])]
 
 
 def _is_same(one: Any, other: Any) -> bool:
@@ -119,7 +115,8 @@ class Answers:
             return probe
         start = 0 * probe.theta
         with suppress(CallError):
-            start = self._read(replace(probe, rate=0.0, steps=1))
+            ended = self._read(replace(probe, rate=0.0, steps=1))
+            start = ended if np.isfinite(ended).all() else start
         return probe if np.array_equal(start, probe.theta) else _from(probe, start.tobytes())
 
     def at(self, probe: Probe) -> tuple[Probe, Floats, float]:

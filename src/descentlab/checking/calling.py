@@ -35,7 +35,8 @@ def contained() -> Iterator[None]:
             stack.enter_context(jax.default_matmul_precision("highest"))
         stack.callback(np.random.set_state, np.random.get_state())
         stack.callback(setattr, sys, "stdin", sys.stdin)
-        sys.stdin = nothing
+        stack.callback(setattr, sys, "breakpointhook", sys.breakpointhook)
+        sys.stdin, sys.breakpointhook = nothing, lambda *_, **__: None
         yield
 
 

@@ -19,6 +19,8 @@ from descentlab.support.words import listed
 
 #: What a setting such as Huber's δ is given, and one at zero is moved to.
 NUDGE = 0.7
+#: The features in the two shapes of probe, for code that takes any number.
+SEVERAL = (4, 6)
 
 
 class Packing(NamedTuple):
@@ -70,7 +72,7 @@ def tiers(roles: set[str]) -> list[list[Layout]]:
         return [flat, *slope]
     several, four, three, two, one = (
         [Layout(own, features) for own in packings]
-        for features in [(4, 6), *((n, n) for n in (4, 3, 2, 1))]
+        for features in [SEVERAL, *((n, n) for n in (4, 3, 2, 1))]
     )
     return [several, four, three, two, flat, one, *slope]
 

@@ -36,7 +36,7 @@ class Multiplier(NamedTuple):
         if self.constant < 0:
             return "sign"
         if self.fewer or self.power:
-            return "not-averaged" if self.power == 1 else "wrong-average"
+            return "not-averaged" if self.power == 1 and self in USUAL else "wrong-average"
         return None if self.constant == 1 else "constant-factor"
 
 

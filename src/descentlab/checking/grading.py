@@ -149,7 +149,7 @@ def grade_folder(
         ("loss", ...),
         ("at", ...),
         ("columns", True),
-        ("loss", loss),
+        *(("loss", name) for name in MODELS),
     ]
     spellings = {f"{keyword} {value}": option(keyword, value) for keyword, value in said}
     limits = check_positive("seconds", seconds), check_positive("megabytes", megabytes)

@@ -17,8 +17,8 @@ from descentlab.checking.factors import ONE, Multiplier
 from descentlab.checking.finding import Finding, Rank
 from descentlab.checking.formulas import LASSOS, RIDGES, Form, Formula, Penalty
 from descentlab.checking.mistakes import Variant, variants_of
-from descentlab.checking.models import Intent
-from descentlab.checking.names import INERT
+from descentlab.checking.models import SQUARED, Intent
+from descentlab.checking.names import INERT, roles_of
 from descentlab.checking.probes import Probe
 from descentlab.checking.syntax import return_line
 from descentlab.support.options import option
@@ -188,7 +188,7 @@ class Judge:
             how = "by your cost" if cost else self.known or "by what fits"
             notes = (f"It was taken for {convention.model.title}, {how}.", *notes)
         assumed = convention.assumed(self.answers.reading.words(convention))
-        loss = convention.model.loss if self._is_identified else None
+        loss = convention.model.name if self._is_identified else None
         return replace(finding, assumed=assumed, notes=notes, loss=loss)
 
     def _right(self, penalty: str) -> Finding:
@@ -220,7 +220,8 @@ class Judge:
         slot, give = convention.penalty, _give()
         if found.is_plausible and not self.known:
             return f"That is right for another model. {to_settle()}"
-        if found.mistake == "penalty-left-out" and slot and not slot.is_required:
+        is_plainly_ridge = slot and slot.is_required and roles_of(slot.name) == ("penalty",)
+        if found.mistake == "penalty-left-out" and slot and not is_plainly_ridge:
             return f"If {slot} is meant to do nothing, remove it; if it is a ridge, add that."
         packed = convention.slots.get("theta")
         if found.mistake == "penalised-intercept" and packed and convention.layout.packing.has_ones:
@@ -231,11 +232,14 @@ class Judge:
                 else ""
             )
         is_whole = formula == Formula(factors=(formula.factors[0],) * 2)
-        is_mse = formula.factors[0] == Multiplier(2) and convention.model.loss == "squared"
+        is_mse = formula.factors[0] == Multiplier(2) and convention.model is SQUARED
         if is_whole and OTHER_COSTS.search(convention.subject.name):
             return f"Its name suggests that this is meant: if so, {give}."
         if is_whole and is_mse and self.answers.form != "gradient" and not self.intent.is_asked:
-            return f"In a step, that only doubles the rate. {to_settle()}"
+            return (
+                "In a step, that only doubles the rate. To settle it, say which cost was set: "
+                f"{option('loss', 'mse')}, or {option('loss', 'squared')} for J."
+            )
         return ""
 
     def _unknown(self, right: Formula, probes: list[Probe], opening: str) -> Finding:
@@ -249,6 +253,11 @@ class Judge:
         answers, convention = self.answers, self.answers.convention
         is_gradient, is_known = answers.form == "gradient", bool(self.known or self.cost)
         assumed = convention.assumed(answers.reading.words(convention))
+        if not self.cost and convention.subject.uses("std", "var", "ptp", "fit_transform"):
+            message = (
+                "It seems to scale its own data. To settle it, check the part that comes after."
+            )
+            return Finding("unchecked", "unknown", message, Rank.NOT_FINITE)
         if any(are_lost := [np.isinf(answers.at(probe)[1]).any() for probe in self._plain[:2]]):
             message = (
                 f"The function returns NaN or infinity.{return_line(convention.subject.function)}"
@@ -256,7 +265,7 @@ class Judge:
             rank = Rank.NOT_FINITE if convention.model.is_real or is_known else Rank.FOREIGN
             finding = Finding("wrong", "not-finite", message, rank, assumed)
             return finding if is_known or all(are_lost) else finding.unchecked(to_settle())
-        if not self.cost and (doubt := self._built_in(right)):
+        if not (self.cost or "inverse" in convention.slots) and (doubt := self._built_in(right)):
             return self._described(Finding("unchecked", "unknown", doubt))
         has_knobs = "setting" in convention.slots or any(
             slot.kind != "global" and isinstance(slot.default, int | float | str)
@@ -265,7 +274,7 @@ class Judge:
         )
         # A loop may scale its data, or decay its rate, and be none the worse.
         is_plain = (self.cost and is_gradient) or (answers.form != "loop" and not has_knobs)
-        is_sure = (self.cost and self.cost.factor and is_plain) or self._is_partly_right(right)
+        is_sure = self._is_identified and ((self.cost and is_plain) or self._is_partly_right(right))
         if is_sure or (is_known and is_plain):
             finding = self._unknown(right, self._plain, f"{SUBJECTS[answers.form]} is wrong")
             return finding if is_sure else replace(finding, rank=Rank.UNEXPLAINED)

@@ -24,6 +24,7 @@ from descentlab.checking.formulas import (
 from descentlab.checking.models import SQUARED, Model
 from descentlab.checking.probes import Probe
 from descentlab.maths.losses import sigmoid, softmax
+from descentlab.support.options import option
 from descentlab.support.types import Array, Floats
 
 
@@ -64,6 +65,7 @@ def scaled(right: Formula, model: Model, form: Form, factor: Multiplier, subject
     owner = COSTS.get(factor._replace(constant=abs(factor.constant)))
     if model is SQUARED and right == Formula() and is_whole and owner and factor != Multiplier(-1):
         sentence += f" It is {'minus ' * (factor.constant < 0)}the gradient of {owner}, not of J."
+        sentence += f" If that was set, pass {option('loss', 'mse')}." * (factor == Multiplier(2))
     return Variant(factor.mistake or "unknown", sentence, formula)
 
 
@@ -127,6 +129,10 @@ def _rows(mistake: str, what: str, kept: slice) -> Entry:
         for own in (slice(None), kept)
     )
     return lambda *given: (variant for entry in (over_all, over_kept) for variant in entry(*given))
+
+
+def _over_columns(less: int, probe: Probe) -> Floats:
+    return probe.X.T @ probe.errors / max(probe.X.shape[1] - less, 1)
 
 
 def _descent(mistake: str, sentence: str, descent: Descent, *forms: Form) -> Entry:
@@ -214,6 +220,8 @@ MISTAKES: list[Entry] = [
     _multiplied("the first feature", lambda p: p.X[:, [p.has_intercept + 0]]),
     _multiplied("the last feature", lambda p: p.X[:, -1:]),
     _multiplied("the mean of x", lambda p: p.X.mean(axis=0)),
+    *(_term("wrong-average", "is divided by the number of columns, where that of the rows belongs",
+            partial(_over_columns, less)) for less in (0, 1)),
     _errors("absolute-error", "drops each error's sign", lambda p: np.abs(p.errors)),
     _errors("squared-error", "squares each error", lambda p: p.errors**2),
     _errors("target-left-out", "never subtracts y", _predicted),
@@ -277,6 +285,9 @@ def _penalties(right: Formula) -> Iterator[Variant]:
     yield Variant(
         "penalty-left-out", "It takes a penalty, and never adds it.", replace(right, penalty=None)
     )
+    skipping = own._replace(shape=lambda theta: (theta.T * (np.arange(len(theta)) != 1)).T)
+    sentence = "The penalty leaves out the first weight, as well as the intercept."
+    yield Variant("penalty-term", sentence, replace(right, penalty=skipping))
     shapes: dict[str, Callable[[Floats], Floats]] = {
         "w², as the cost has": np.square,
         "|w|": np.abs,

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from descentlab.maths.losses import IDENTITY, LOSSES
 from descentlab.support.options import option
 from descentlab.support.types import Floats
@@ -25,6 +27,13 @@ class Model:
     codings: tuple[Coding, ...] = ("plain",)
     #: Whether a function may be taken for it just because it fits.
     is_usual: bool = True
+    #: For a multiple of the loss: its own name, and the factor.
+    alias: str = ""
+    factor: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.loss
 
     @property
     def has_classes(self) -> bool:
@@ -36,13 +45,13 @@ class Model:
         return LOSSES[self.loss].link is IDENTITY
 
     def errors(self, scores: Floats, y: Floats) -> Floats:
-        return LOSSES[self.loss].grad(scores, y, None)  # type: ignore[return-value]
+        return self.factor * np.asarray(LOSSES[self.loss].grad(scores, y, None))
 
     def predictions(self, scores: Floats) -> Floats:
         return LOSSES[self.loss].link.to_mean(scores)  # type: ignore[return-value]
 
     def mean_loss(self, scores: Floats, y: Floats) -> float:
-        return float(LOSSES[self.loss].value(scores, y, None).mean())
+        return self.factor * float(LOSSES[self.loss].value(scores, y, None).mean())
 
 
 # fmt: off
@@ -53,13 +62,15 @@ _TABLE = [
           r"logistic|logit|sigmoid|log_?reg|log_?loss|(?<![a-z])bce(?![a-z])", ("plain", "signs")),
     Model("softmax", "softmax regression", "the mean cross-entropy", "Xᵀ(softmax(XW) − Y)/m",
           r"softmax|multinomial|multi_?class", ("one-hot", "plain")),
+    Model("squared", "linear regression on the mean squared error", "Σ(ŷ − y)²/m", "2Xᵀ(Xθ − y)/m",
+          r"(?!)", is_usual=False, alias="mse", factor=2),
     Model("poisson", "Poisson regression", "half the mean deviance", "Xᵀ(exp(Xθ) − y)/m",
           r"poisson", is_usual=False),
     Model("absolute", "least absolute errors", "Σ|ŷ − y|/m", "Xᵀsign(Xθ − y)/m",
           r"(?<![a-z])(mae|lad)(?![a-z])", is_usual=False),
 ]
 # fmt: on
-MODELS = {model.loss: model for model in _TABLE}
+MODELS = {model.name: model for model in _TABLE}
 SQUARED = MODELS["squared"]
 
 
@@ -85,7 +96,7 @@ class Intent(NamedTuple):
     def how_known(self, model: Model) -> str:
         if model is not self.model:
             return ""
-        return f"as {option('loss', model.loss)} asked" if self.is_asked else "by its name"
+        return f"as {option('loss', model.name)} asked" if self.is_asked else "by its name"
 
 
 def spoken_of(text: str) -> list[Model]:

@@ -51,7 +51,7 @@ _ROLES = [
         r"|penalty|ridge|lasso|weight_?decay|wd",
         ("penalty",),
     ),
-    (r"lr|eta0?|η|learn(ing)?_?rate|l_?rate|rate|step_?size", ("rate",)),
+    (r"lr|eta0?|η|learn(ing)?_?rate|l_?rate|rate|step_?size", ("rate", "penalty")),
     (r"alpha|α", ("rate", "penalty", "b")),
     (r"gamma|step", ("rate", "penalty")),
     (r"l", ("rate", "penalty")),
@@ -84,6 +84,8 @@ def _options(slot: Slot, names: set[str]) -> tuple[str | None, ...]:
     if {"a", "b"} <= names and slot.is_required:
         # Both y = ax + b and y = a + bx are usual, and a, b, c, d say nothing at all.
         roles = None if "c" in names else ("b", "w") if slot.name == "b" else roles
+    if roles and slot.name in ("alpha", "α") and not names & {"beta", "β"}:
+        roles = roles[:-1]  # it is an intercept only in y = α + βx
     if slot.is_required:
         return roles or _ANY
     if roles is None:
@@ -102,6 +104,12 @@ def assignments(subject: Subject) -> list[dict[Slot, str]]:
     slots = subject.slots
     options = [_options(slot, {own.name for own in slots}) for slot in slots]
     found = list(_whole(slots, options)) if prod(map(len, options)) <= MAX_ASSIGNMENTS else []
+    # An argument whose name says nothing is likelier a parameter than a setting.
+    found.sort(
+        key=lambda own: sum(
+            s.is_required and r in EXTRAS and not roles_of(s.name) for s, r in own.items()
+        )
+    )
     # A function that has parameters is not read as one that has none.
     return [own for own in found if {"w", "theta"} & set(own.values())] or found
 

@@ -14,6 +14,7 @@ from descentlab.checking.conventions import (
     COLUMN_Y,
     COLUMNS,
     FLAT,
+    SEVERAL,
     STYLES,
     Convention,
     Layout,
@@ -55,6 +56,8 @@ class Search:
         """None if it cannot be read as a function of a model and its data."""
         findings: list[Finding] = []
         others = [style for style in STYLES if style not in self._expected]
+        if self._subject.uses("jax"):  # it compiles for each new shape
+            others = [style for style in others if style in (FLAT, COLUMN_Y, COLUMNS)]
         for place, roles in enumerate(names.assignments(self._subject)):
             found = self._under(roles, self._expected + others * (place < MAX_STYLED))
             if found and found.rank == Rank.RIGHT:
@@ -67,11 +70,13 @@ class Search:
         others: list[Finding] = []
         self._unexplained, self._useless = [], set()
         for tier in tiers(set(roles.values())):
-            count = tier[0].features[0]
-            wider = [own for own in self._unexplained if own.convention.layout.features[0] > count]
+            # Where sizes are equal, or there are classes, arrays may broadcast by chance.
+            wider = [own for own in self._unexplained if own.convention.layout.features == SEVERAL]
             if not (found := self._in_tier(roles, tier, styles)):
                 continue
-            if found.rank == Rank.RIGHT and any(map(_mixes_features, wider)):
+            if found.rank == Rank.RIGHT and any(
+                own.convention.model.name == found.loss and _mixes_features(own) for own in wider
+            ):
                 message = (
                     f"It is right with {tier[0].amount}, but it takes more, and with those it is "
                     "wrong. Look for an index that should run over the features."
@@ -96,7 +101,9 @@ class Search:
                 for finding in self._in_layout(roles, layout, style):
                     if finding.rank == Rank.RIGHT:
                         return self._with_its_style(finding, style, expected)
-                    findings.append(finding)
+                    # Once part of it is right as expected, only being all right says more.
+                    if not (expected and expected.rank == Rank.PARTLY_RIGHT):
+                        findings.append(finding)
             if style is self._expected[-1] and (expected := _best(findings)):
                 is_about_shapes = expected.mistake in ("broadcast", "shape")
                 if expected.rank == Rank.NAMED and not is_about_shapes:
@@ -157,7 +164,10 @@ class Search:
         calls, probe = Calls(convention), convention.probes[convention.form == "loop"].unpenalised
         is_expected, found = convention.style in self._expected, []
         try:
-            if not (found := readings(convention, calls.at(probe), probe)):
+            found = readings(convention, calls.at(probe), probe)
+            if convention.form != "gradient" and not calls.changed(probe, ("w", "b", "theta")):
+                found = [reading for reading in found if not reading.is_left]
+            if not found:
                 raise misshapen(convention, calls.at(probe), probe)
             for answers in (Answers(calls, reading) for reading in found):
                 if (key := answers.key + (cost.key if cost else ())) in self._useless:
@@ -167,7 +177,10 @@ class Search:
                     self._useless.add(key)
                     self._unexplained += [answers] if is_expected else []
                 if finding.rank < Rank.NONE:
-                    is_foreign = finding.rank > Rank.PARTLY_RIGHT and not is_expected
+                    # Strange arguments can make any code give zeros, or broadcast.
+                    is_chance = finding.mistake in ("all-zero", "broadcast") or not finding.loss
+                    is_weak = finding.rank > Rank.PARTLY_RIGHT or (finding.rank and is_chance)
+                    is_foreign = is_weak and not is_expected
                     yield replace(finding, rank=Rank.FOREIGN) if is_foreign else finding
         except CallError as error:
             if error.mistake != "shape":

@@ -73,6 +73,8 @@ def _cells(path: Path) -> Iterator[tuple[str, str]]:
             ast.parse(source)  # a line of Python may begin with % or !=, so is best left alone
         except (SyntaxError, ValueError):
             magic = r"(?m)^([ \t]*)(?:(?:[\w, ]+=\s*)?[%!](?![= ])|\?|[\w.]+\?\??$|pip |! ).*"
+            source = re.sub(r"(?m)^%pylab.*", "from numpy import *; import numpy as np", source)
+            source = re.sub(r"(?m)^%run +(?:\./)?(\w+)\.\w+ *$", r"from \1 import *", source)
             source = re.sub(magic, r"\1pass", source)
         yield f"{path} cell {number}", source
 

@@ -204,7 +204,7 @@ class Subject:
     def call(self, values: Mapping[Slot, Any]) -> Call:
         """On copies of the values. Raises `CallError`, or `Stop`, if the function misbehaves."""
         copies = {slot: _copied(value) for slot, value in values.items()}
-        if self._is_random:
+        if self.uses("random"):
             np.random.seed(0)
         try:
             try:
@@ -223,7 +223,8 @@ class Subject:
         except MemoryError as error:
             raise Stop("memory", f"It runs out of memory{place_of(error) or '.'}") from error
         except Exception as error:
-            why = self.namespace.get(SKIPPED, {}).get(getattr(error, "name", None))
+            why = self.namespace.get(SKIPPED, {})
+            why = why.get(getattr(error, "name", None)) or why.get("*")
             if why and isinstance(error, NameError):
                 raise CallError("needs-more", why, error, sys.maxsize) from error
             code, frames = code_of(self.function), traceback.walk_tb(error.__traceback__)
@@ -231,9 +232,15 @@ class Subject:
             raise CallError("raises", "", error, line) from error
 
     @cached_property
-    def _is_random(self) -> bool:
-        codes = (code_of(function) for function, _ in self._reached())
-        return any(code and "random" in code.co_names for code in codes)
+    def _words(self) -> set[str]:
+        codes = filter(None, (code_of(function) for function, _ in self._reached()))
+        names = {name for code in codes for name in code.co_names}
+        modules = filter(inspect.ismodule, map(self.namespace.get, names))
+        return names | {module.__name__.partition(".")[0] for module in modules}
+
+    def uses(self, *names: str) -> bool:
+        """Whether its code, or its helpers', has any of these names or libraries."""
+        return not self._words.isdisjoint(names)
 
     def on_changing(self, values: Mapping[Slot, Any], slot: Slot) -> str:
         """The message for a call that has changed this argument."""

@@ -51,7 +51,11 @@ def verdict_on(
         finding = _with_returned_cost(judge, reading.cost, finding)
     if reading.kind in ("w", "b"):
         finding = _as_partial(answers, finding)
-    if (finding.rank <= Rank.NAMED or is_expected) and (slot := answers.calls.changed(probe)):
+    kept = ("X", "y", "points") + ("w", "b", "theta") * (convention.form == "gradient")
+    changed = (
+        answers.calls.changed(probe, kept) if finding.rank <= Rank.NAMED or is_expected else []
+    )
+    for slot in (own for own in changed if own.kind == "argument"):
         message = convention.subject.on_changing(convention.arguments(probe), slot)
         changing = replace(finding.wrong("mutates-input", message), example=None)
         return replace(changing, rank=min(max(finding.rank, Rank.NAMED), Rank.NOT_FINITE))
@@ -72,7 +76,13 @@ def _with_returned_cost(judge: Judge, place: int, finding: Finding) -> Finding:
     )
     # A cost that is no model's is tried on classes, since those suit any cost.
     is_other = finding.mistake == "unknown" and not (judge.known or convention.model.is_real)
-    if not (is_right or is_other or finding.mistake in ("constant-factor", "not-averaged", "sign")):
+    is_open = (finding.verdict, finding.mistake) == ("unchecked", "penalised-intercept")
+    if not (
+        is_right
+        or is_open
+        or is_other
+        or finding.mistake in ("constant-factor", "not-averaged", "sign")
+    ):
         return finding
 
     def value(probe: Probe) -> Floats:
@@ -84,11 +94,15 @@ def _with_returned_cost(judge: Judge, place: int, finding: Finding) -> Finding:
             if (own := replace(judge, cost=cost).if_right()) and is_right:
                 return replace(finding, notes=(*finding.notes, "Its cost goes with its gradient."))
             message = (
-                f"The gradient is that of {convention.model.cost}, but the cost that comes with "
-                "it is another, so the two do not go together."
+                "The gradient is that of one usual cost, but the cost that comes with it is "
+                "another, so the two do not go together."
             )
             mismatch = replace(finding, notes=(*finding.notes, *cost.notes()))
-            return own or (mismatch.wrong("cost-mismatch", message) if is_right else finding)
+            return own or (
+                mismatch.wrong("cost-mismatch", message)
+                if is_right or (is_open and cost.formula)
+                else finding
+            )
     doubt = (
         "But it returns another number too, which is not its cost. To settle it, leave that out."
     )
@@ -100,6 +114,8 @@ def _as_partial(answers: Answers, finding: Finding) -> Finding:
     convention, kind = answers.convention, answers.reading.kind
     probe = convention.probes[0].unpenalised
     said = named_part(convention, answers.parts(probe)[answers.reading.places[0]])
+    if said is None and finding.mistake == "wrong-factor" and probe.n_features == 1:
+        return finding.unchecked("But it may be the intercept's. If so, say so in its name.")
     if said == kind or (said is None and kind == "w" and finding.rank <= Rank.NAMED):
         return finding
     if said is None and finding.rank == Rank.RIGHT:

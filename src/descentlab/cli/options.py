@@ -105,7 +105,7 @@ checking = _together(
     click.option(
         "--loss",
         metavar="NAME",
-        help="squared, logistic or softmax.  [default: what its name says, or what fits]",
+        help="squared, mse, logistic or softmax.  [default: what its name says, or what fits]",
     ),
     click.option("--columns", is_flag=True, help="Expect y, and perhaps w, to be columns."),
 )

@@ -1,52 +1,144 @@
-"""The problems that the page may choose from. The page sends only their labels."""
+"""The problems that a page may choose from. It sends only their labels."""
 
+import secrets
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 import descentlab as dl
 from descentlab.maths.losses import LOSSES
 from descentlab.optimizers.catalogue import Catalogue
-from descentlab.playground.settings import READING, PageSettings
+from descentlab.playground.settings import FORMULA, READING, TWO_CLASSES, PageSettings
+from descentlab.problems.formula import parsed
+from descentlab.problems.landscapes import is_function
+from descentlab.problems.problem import Problem, TableView, checked_problem
 from descentlab.support.options import spelling
-from descentlab.support.words import printable
+from descentlab.support.types import Floats
+from descentlab.support.user_code import names_a_function
+from descentlab.support.words import call, printable
+from descentlab.training.recorder import MAX_PATH_PARAMETERS
+
+#: A formula starts at the first of these where it and its gradient are finite.
+STARTS = [(1.0, 1.0), (2.0, 0.5), (0.3, 0.6), (-1.0, -1.5), (-1.5, 0.7), (0.7, -1.5), (5.0, 6.0)]
 
 
 class ProblemRegistry:
-    def __init__(self, data: str | None, options: dict[str, Any]) -> None:
-        """`data` and `options` are what the user gave on the command line, for `dl.load`."""
+    def __init__(
+        self, data: Problem | str | None = None, options: dict[str, Any] | None = None
+    ) -> None:
+        """`data` is a problem; or with `options`, what `dl.load` makes one of."""
         #: How the options of whatever started the page are spelled.
         self.spelling = spelling.get()
-        names = Catalogue().to_dict()
-        self.optimizers, self.schedules, problems = (
-            [row["name"] for row in names[kind]] for kind in ("optimizers", "schedules", "problems")
-        )
-        self._sources: dict[str, tuple[str, dict[str, Any]]] = {
-            name: (name, {}) for name in problems
-        }
+        #: Another server's parts of a page, under the same settings, may be of other data.
+        self.token, options = secrets.token_hex(4), options or {}
+        names = [row["name"] for row in Catalogue().to_dict()["problems"]]
+        self._sources: dict[str, tuple[Any, dict[str, Any]]] = {name: (name, {}) for name in names}
         self._sources[READING] = "students", {"features": ["reading score"]}
+        self._sources[TWO_CLASSES] = "logistic", {"features": ["x1", "x2"]}
         #: What a new tab opens with.
         self.opening = PageSettings("six-points", scale="none")
+        self._copies: dict[str, Path] = {}
         if data is not None or set(options) - {"seed"}:
-            data = data or "students"
-            self.opening = PageSettings(printable(Path(data).name))
-            others = {
-                label: own for label, own in self._sources.items() if label != self.opening.problem
-            }
-            self._sources = {self.opening.problem: (data, options)} | others
-        self.problem = lru_cache(maxsize=12)(self._load)
-        # A file that cannot be read is reported now, on the command line.
-        self.problem(self.opening.problem, self.opening.scale, None)
+            self._add("students" if data is None else data, options)
+        self.problem = lru_cache(maxsize=16)(self._problem)
+        # What cannot be read or drawn is reported now, and not on the page.
+        self.of(self.opening)
+
+    def _add(self, data: Any, options: dict[str, Any]) -> None:
+        if isinstance(data, str) and names_a_function(data) and is_function(data):
+            data = dl.load(data, **options)
+        label = printable(Path(data).name if isinstance(data, str) else checked_problem(data).name)
+        if isinstance(data, str) and (path := Path(data).expanduser()).is_file():
+            # Each loss reads the table again, and must find what the first did.
+            self._folder = tempfile.TemporaryDirectory(prefix="descentlab-")
+            self._copies[data] = Path(shutil.copyfile(path, Path(self._folder.name, path.name)))
+        others = {name: own for name, own in self._sources.items() if name != label}
+        self._sources, self.opening = {label: (data, options)} | others, PageSettings(label)
 
     @property
     def labels(self) -> list[str]:
-        return list(self._sources)
+        return [*self._sources, FORMULA]
 
-    def _load(self, label: str, scale: str | None, loss: str | None) -> Any:
+    def of(self, settings: PageSettings) -> Problem:
+        """Before any point was moved."""
+        if settings.problem == FORMULA:
+            return self.problem(FORMULA, settings.formula, None)
+        return self.problem(settings.problem, settings.scale, settings.loss)
+
+    def can_remake(self, settings: PageSettings) -> bool:
+        """Whether it can be had with another loss or scaling."""
+        view = self.of(settings).table_view
+        return bool(view and (view.features or isinstance(self._sources[settings.problem][0], str)))
+
+    def _options(self, label: str, scale: str | None, loss: str | None) -> dict[str, Any]:
         data, options = self._sources[label]
-        options = options | {
-            name: value for name, value in {"scale": scale, "loss": loss}.items() if value
-        }
+        view = None if isinstance(data, str) else data.table_view
+        options = (view.options if view else options) | ({"scale": scale} if scale else {})
         if loss and not LOSSES[loss].has_delta:
-            options.pop("huber_delta", None)
-        return dl.load(data, **options)
+            options = {name: value for name, value in options.items() if name != "huber_delta"}
+        return options | ({"loss": loss} if loss else {})
+
+    def _problem(self, label: str, scale: Any, loss: str | None) -> Problem:
+        if label == FORMULA:
+            return _of_formula(scale)
+        data, options = self._sources[label][0], self._options(label, scale, loss)
+        problem = data
+        if isinstance(data, str):
+            problem = dl.load(self._copies.get(data, data), **options)
+        elif (view := data.table_view) and view.features and options != view.options:
+            columns, y = view.sample(data.n_rows)
+            problem = remade(view, columns, as_in_file(view, y), options)
+        if (count := len(problem.parameter_names)) > MAX_PATH_PARAMETERS:
+            raise ValueError(
+                f"The playground draws problems with up to {MAX_PATH_PARAMETERS:,} parameters, and "
+                f"this has {count:,}."
+            )
+        return problem
+
+    def source(self, settings: PageSettings) -> list[str]:
+        """The lines of Python that make `problem`."""
+        if settings.problem == FORMULA:
+            start = {name: float(at) for name, at in self.of(settings).start.items()}
+            cost = f"def cost(p):\n    return {parsed(settings.formula).python}\n"
+            return ["import jax.numpy as jnp\n", cost, f"problem = dl.objective(cost, {start})"]
+        data, source = self._sources[settings.problem][0], self.of(settings).source
+        if isinstance(data, str) and data in self._copies:
+            options = self._options(settings.problem, settings.scale, settings.loss)
+            source = call("load", repr(data), **options)
+        return [f"problem = {source}"]
+
+
+def _of_formula(text: str) -> Problem:
+    term = parsed(text)
+
+    def formula(p: dict[str, Any]) -> Any:
+        return term.value(p)
+
+    for x, y in STARTS:
+        with suppress(ValueError):
+            return dl.objective(formula, {"x": x, "y": y})
+    raise ValueError("This formula, or its gradient, is not finite at any of the usual starts.")
+
+
+def class_values(view: TableView) -> Sequence[float]:
+    """What stands for each class in the file, if that is a number; and else its place."""
+    with suppress(ValueError):
+        return [float(name) for name in view.classes]
+    return range(len(view.classes))
+
+
+def as_in_file(view: TableView, y: Floats) -> Floats:
+    """One coding of the target for every loss: a class that is 1 or 2 there is not 0 or 1."""
+    return np.array(class_values(view), float)[y.astype(int)] if view.classes else y
+
+
+def remade(view: TableView, columns: Floats, y: Floats, options: dict[str, Any]) -> Problem:
+    X = pd.DataFrame(columns, columns=list(view.features or ()))
+    return dl.regression(X, pd.Series(y, name=view.target), **options)

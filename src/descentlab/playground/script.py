@@ -1,43 +1,32 @@
 """The Python that repeats what is on screen."""
 
-from descentlab.playground.state import Frame, one_row_in, run_options
-from descentlab.support.words import call, script
+from descentlab.playground.frames import Frame
+from descentlab.playground.registry import class_values
+from descentlab.support.words import call
 
 
 def python_for(frame: Frame) -> str:
-    settings, source, lines = frame.settings, frame.unedited.source, []
-    if settings.points:
-        x, y = map(list, settings.points)
-        options = frame.problem.table_view.options
-        lines = [f"x = {x}", f"y = {y}", f"problem = {call('regression', 'x', 'y', **options)}"]
-        if (every := one_row_in(frame.unedited)) > 1:
-            lines[2:2] = [
-                "for row, (value, target) in enumerate(zip(*problem.sample(problem.n_rows))):",
-                f"    if row % {every}:  # the rows that were not drawn",
-                "        x.append(value.item())",
-                "        y.append(target)",
+    settings, table = frame.settings, frame.scene.table
+    lines = ["import descentlab as dl", *frame.playground.registry.source(settings)]
+    if settings.edits and table:
+        drawn, values = table.drawn, list(class_values(table.view))
+        as_in_file = f"[{values}[int(k)] for k in y]" if values else "list(y)"
+        lines += [
+            "columns, y = problem.sample(problem.n_rows)",
+            f"x, y = list(columns[:, 0]), {as_in_file}",
+        ]
+        for at, x, y in settings.edits:
+            is_moved = at < len(drawn)
+            lines += [
+                f"x[{drawn[at]}], y[{drawn[at]}] = {x}, {y}"
+                if is_moved
+                else f"x, y = [*x, {x}], [*y, {y}]"
             ]
-    shared = {"steps": settings.steps, "schedule": settings.schedule}
-    shared |= run_options(frame.problem, settings)
-    runs = [
-        call(
-            "train",
-            "problem",
-            repr(entry.optimizer),
-            learning_rate=entry.rate,
-            **entry.hyperparameters,
-            **shared,
+        lines.append(f"problem = {call('regression', 'x', 'y', **table.view.options)}")
+    lines.append("runs = [")
+    for entry in map(frame.entry, frame.slots):
+        keywords = {"learning_rate": entry.rate, **entry.settings, "schedule": settings.schedule}
+        lines.append(
+            f"    {call('train', 'problem', repr(entry.optimizer), **keywords, **frame.keywords)},"
         )
-        for entry in settings.entries
-        if entry
-    ]
-    runs = [f"    {run}," for run in runs]
-    return script(
-        source,
-        *lines,
-        "runs = [",
-        *runs,
-        "]",
-        "for run in runs:",
-        "    print(run.optimizer, run.verdict)",
-    )
+    return "\n".join([*lines, "]", "for run in runs:", "    print(run.optimizer, run.verdict)"])

@@ -9,7 +9,8 @@ from descentlab.problems.problem import Problem, flattened
 from descentlab.support.checks import one_of
 from descentlab.support.types import Floats
 
-GRID = 90
+#: Every row counts at every point of a grid, so a tall table gets fewer lines each way.
+MIN_GRID, MAX_GRID, GRID_WORK = 24, 90, 1e9
 MAX_PROBED = 1024
 
 
@@ -31,6 +32,11 @@ class Plane:
         )
         return np.reshape([self.project(flattened(params)) for params in known], (-1, 2))
 
+    @property
+    def lines(self) -> int:
+        """How many a grid has each way."""
+        return int(np.clip((GRID_WORK / self.problem.task.work) ** 0.5, MIN_GRID, MAX_GRID))
+
     def project(self, params: Floats) -> Floats:
         """Where flattened parameters, or rows of them, fall in the plane."""
         with np.errstate(all="ignore"):
@@ -46,14 +52,16 @@ class Plane:
         reach = np.abs(first - centre).max()
         points = np.vstack([first, centre + 0.6 * (centre - first), *map(self.project, paths)])
         points = points[np.isfinite(points).all(axis=1)]
-        if reach:
+        if reach and self.problem.optimum is not None:
             # A wild first few steps should not shrink the rest to a dot.
             points = points.clip(centre - 1.2 * reach, centre + 1.2 * reach)
         points = np.vstack([points, self.optima])
         low, high = points.min(axis=0), points.max(axis=0)
         is_narrow = self.problem.spectrum and self.problem.spectrum.condition_number > 1e4
         span = np.maximum(high - low, (0.15 if is_narrow else 0.8) * (high - low).max() or 4.0)
-        x, y = np.linspace((low + high) / 2 - 0.62 * span, (low + high) / 2 + 0.62 * span, GRID).T
+        x, y = np.linspace(
+            (low + high) / 2 - 0.62 * span, (low + high) / 2 + 0.62 * span, self.lines
+        ).T
         return x, y
 
     def costs(self, x: Floats, y: Floats) -> Floats:

@@ -190,14 +190,14 @@ class LeastSquares(NamedTuple):
 class TableView(NamedTuple, Generic[Params]):
     """What it takes to draw a model over its table, and to make it again on edited points."""
 
-    #: The name of the only column that it predicts from, if there is just one and it is numeric.
-    feature: str | None
+    #: The columns that it predicts from, if all of them are numbers.
+    features: tuple[str, ...] | None
     target: str
-    #: Whether the target is 0 or 1.
-    is_binary: bool
+    #: If the target is a class: their names, in the order of their numbers.
+    classes: tuple[str, ...]
     #: (about how many rows) → (their columns in their own units, their target)
     sample: Callable[[int], tuple[Floats, Floats]]
-    #: (params, such columns) → predictions
+    #: (params, such columns) → predictions; for more than two classes, a probability for each
     predict: Callable[[Params, Floats], Floats]
     #: The keywords of `dl.regression` that give this model.
     options: dict[str, Any]

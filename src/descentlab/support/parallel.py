@@ -33,12 +33,12 @@ def in_parallel(
     `spare` threads keep the cores busy where workers often wait for each other's Python. There
     are never more than `most`.
     """
-    if len(items) < 2 or hasattr(_worker, "stop"):
+    if len(items) < 2 or hasattr(_worker, "is_pooled"):
         return [work(item) for item in items]
     stop = threading.Event()
 
     def begin(inherited: Spelling | None) -> None:
-        _worker.stop = stop
+        _worker.stop, _worker.is_pooled = stop, True
         spelling.set(inherited)
 
     count = min(core_count() + spare, most)
@@ -47,6 +47,7 @@ def in_parallel(
         futures = [pool.submit(work, item) for item in items]
         # Ctrl-C may go to any thread, and then wakes no other: this one must look up now and then.
         while (state := wait(futures, WAKE_SECONDS, FIRST_EXCEPTION)).not_done:
+            checkpoint()
             for future in state.done:
                 future.result()
         return [future.result() for future in futures]

@@ -64,6 +64,8 @@ class RunConfig:
     stand_in: Task | None = None
     #: Where measuring is dear, how much of a lone run is wanted; or only how any run ends.
     detail: Literal["steps", "checkpoints", "end"] = "steps"
+    #: For how many parameters a lone run keeps each gradient, and the optimiser's state.
+    inspected: int = 0
 
     @classmethod
     def checked(

@@ -60,7 +60,7 @@ def drive(
         if isinstance(value, float | np.ndarray)
     }
     static = {name: value for name, value in trials.settings.items() if name not in settings}
-    loop = Loop(task, optimizer.rule, static, recorder.has_path, config.step_work)
+    loop = Loop(task, optimizer.rule, static, recorder.has_path, config.step_work, config.inspected)
     mesh = mesh_for(len(trials))
     shared = config.loop_inputs(mesh)
     rows = rows_in(config.precision, config.problem) if batch_size else None

@@ -60,6 +60,8 @@ class Trace(NamedTuple):
     searched: Array | None
     path: Array | None
     scores: Array | None
+    #: For the first few parameters: the gradient, then each part of the state that it leads to.
+    inner: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,8 @@ class Loop:
     records_path: bool
     #: About how many multiplications a step takes.
     step_work: float
+    #: For how many parameters to record what goes on inside the optimiser.
+    inspected: int = 0
 
     def begin(self, shared: LoopInputs, settings: dict[str, Array], rates: Array) -> PyTree:
         """Each trial's optimiser state and statistics before the first step."""
@@ -117,8 +121,15 @@ class Loop:
                     rule.searched(state),
                     _flat(point) if self.records_path else None,
                     scores,
+                    None,
                 )
                 moved, state = rule.step(params, state)
+                if self.inspected:
+                    parts = [leaf for leaf in jax.tree.leaves(state) if leaf.dtype.kind == "f"]
+                    inner = _flat([oracle.evaluate(params)[1], parts]).reshape(
+                        -1, _flat(params).size
+                    )
+                    trace = trace._replace(inner=inner[:, : self.inspected])
                 carried = self.task.carried(params, batch) if self.task.carried else None
                 after = moved, (state, carried), (point, statistics)
                 return jax.tree.map(_like, after, trial), trace

@@ -69,6 +69,7 @@ def program_for(
         identities,
         static,
         loop.records_path,
+        loop.inspected,
         structure,
         shapes,
         tuple(jax.config.values.values()),

@@ -44,6 +44,7 @@ class Recorder:
         self._measures: list[Floats] = []
         self._scores: list[Floats] = []
         self._path: list[Floats] = []
+        self._inner: list[Floats] = []
         self._unit, self._tolerance, self._rounding = np.nan, config.tolerance, config.rounding
         self._last_above, self._highest = np.full(width, -1), np.full(width, -np.inf)
         self._at_goal = np.full(width, np.nan)
@@ -73,6 +74,8 @@ class Recorder:
         self._seconds += seconds
         if trace.path is not None and self._keeps_path:
             self._path.append(np.asarray(trace.path)[_within(self._path_steps, first, length), 0])
+        if trace.inner is not None:
+            self._inner.append(np.asarray(trace.inner)[:, 0])
         scores = None if trace.scores is None else np.asarray(trace.scores, float)
         self._scores += [] if scores is None else [scores[kept]]
         if (criterion := self._config.criterion).goal is not None:
@@ -185,6 +188,7 @@ class Recorder:
             statistics=final[1],
             path=np.concatenate(self._path) if self._path else None,
             path_steps=self._path_steps,
+            inner=np.concatenate(self._inner) if self._inner else None,
         )
 
     def _set_unit(self, at_start: float) -> None:

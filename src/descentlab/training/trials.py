@@ -110,6 +110,8 @@ class Outcomes:
     statistics: PyTree = None
     path: Floats | None = None
     path_steps: Integers = field(default_factory=lambda: np.zeros(0, int))
+    #: (steps, the gradient and then each part of the state, parameters), if it was inspected.
+    inner: Floats | None = None
 
     PER_TRIAL = ("status", "steps_to_tolerance", "steps_to_goal", "evaluations", "is_unstable")
 

@@ -1,7 +1,7 @@
 """A table made ready for a model: its rows, their encoding and scaling, and the choice of cost."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +14,7 @@ from descentlab.maths.losses import RowFunction
 from descentlab.models.linear.provenance import IN_MEMORY, Provenance
 from descentlab.models.linear.settings import Scaling, Settings
 from descentlab.models.linear.solvers.factor import Factor, factorise
-from descentlab.problems.problem import VALIDATION_COST
+from descentlab.problems.problem import VALIDATION_COST, TableView
 from descentlab.support.pickling import field_values
 from descentlab.support.types import Floats, Integers
 from descentlab.support.words import call
@@ -110,6 +110,14 @@ class Design:
     def sample(self, most: int = MAX_ROWS_DRAWN) -> tuple[Floats, Floats]:
         """Up to about `most` training rows for drawing, as (columns in their own units, target)."""
         return self.dataset.sample(most)
+
+    def viewed_with(self, predict: Callable[[Any, Floats], Floats], **more: Any) -> TableView:
+        encoding, target = self.encoding, self.target
+        is_numeric = not any(variable.levels for variable in encoding.variables)
+        features = tuple(variable.name for variable in encoding.variables) if is_numeric else None
+        options = vars(self.settings) | {"degree": encoding.degree, "intercept": encoding.intercept}
+        classes = tuple(target.levels or ())
+        return TableView(features, target.name, classes, self.sample, predict, options | more)
 
     def blocks(self) -> Iterator[tuple[Floats, Floats]]:
         """(features in their own units, target), a block of rows at a time."""

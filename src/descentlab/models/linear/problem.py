@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from descentlab.data.arrays import floats
-from descentlab.models.linear.design import MAX_ROWS_DRAWN, factor_of
+from descentlab.models.linear.design import factor_of
 from descentlab.models.linear.provenance import Provenance
 from descentlab.models.linear.regression import Regression
 from descentlab.problems.problem import LeastSquares, Problem, Quadratic, Scales, TableView, Task
+from descentlab.support.parallel import checkpoint
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed
 
@@ -54,13 +55,7 @@ class LinearProblem(Regression, Problem[Floats]):
 
     @property
     def table_view(self) -> TableView[Floats]:
-        encoding, (first, *others) = self.encoding, self.encoding.variables or [None]
-        feature = first.name if first and not (others or first.levels) else None
-        options = vars(self.settings) | {"degree": encoding.degree, "intercept": encoding.intercept}
-        target = self.target
-        return TableView(
-            feature, target.name, bool(target.levels), self.sample, self.predict, options
-        )
+        return self.viewed_with(self.predict)
 
     def write_cost(self, script: "Script") -> None:
         self.write_data(script)
@@ -123,12 +118,12 @@ class LinearProblem(Regression, Problem[Floats]):
 
     def cost_at(self, points: Floats) -> Floats:
         program, loss = self.program, self.settings.loss_fn
-        # For a picture, some of the rows will do; but reduced rows only work all together.
-        every = 1 if self.settings.loss_fn.is_quadratic else len(program.y) // MAX_ROWS_DRAWN + 1
-        X, y = program.X[::every], program.y[::every]
+        X, y, costs = program.X, program.y, []
         some = np.array_split(points, len(points) * len(y) // 2**18 + 1)
         with np.errstate(over="ignore", invalid="ignore"):
-            costs = [loss.value(part @ X.T, y, program.delta).mean(axis=1) for part in some]
+            for part in some:
+                checkpoint()
+                costs.append(loss.value(part @ X.T, y, program.delta).mean(axis=1))
         return (
             np.concatenate(costs) + points**2 @ program.ridge / 2 + np.abs(points) @ program.lasso
         )

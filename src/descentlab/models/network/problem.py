@@ -7,7 +7,7 @@ import numpy as np
 
 from descentlab.maths.network import Layers, outputs, random_layers
 from descentlab.models.network.design import NetworkDesign
-from descentlab.problems.problem import Problem, Scales, Task
+from descentlab.problems.problem import Problem, Scales, TableView, Task
 from descentlab.support.types import Floats
 
 if TYPE_CHECKING:
@@ -87,6 +87,13 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
             return self._objective.parameter_names
         terms = ["intercept"] * self.encoding.intercept + self.encoding.names
         return [f"{term} → {name}" for term in terms for name in self.target.levels or ()]
+
+    @property
+    def table_view(self) -> TableView[Layers]:
+        def predict(params: Layers, columns: Floats) -> Floats:
+            return self.model(params, np.nan).predict(self, columns)
+
+        return self.viewed_with(predict, hidden=list(self.hidden), test_size=0)
 
     def checked_start(self, start: Any) -> Layers:
         return self._objective.checked_start(start)

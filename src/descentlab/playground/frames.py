@@ -1,0 +1,276 @@
+"""From settings to the parts of a page, working out again only what a change touches."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import descentlab as dl
+from descentlab.optimizers.ranges import rounded_rates
+from descentlab.playground.parts import Memory, Part, key_of, packed
+from descentlab.playground.registry import ProblemRegistry
+from descentlab.playground.scene import Scene
+from descentlab.playground.settings import FORMULA, Entry, PageSettings
+from descentlab.playground.worked import worked_steps
+from descentlab.problems.problem import flattened
+from descentlab.support.parallel import checkpoint
+from descentlab.support.types import Floats, Integers
+from descentlab.theory.quadratic import method_of
+from descentlab.training.config import thinned
+from descentlab.training.paths import filled
+from descentlab.training.run import Run
+
+
+class Fineness(NamedTuple):
+    #: The places on a rate's slider, and on a momentum's.
+    rates: int
+    momenta: int
+    #: At about how many steps the model is drawn; and whether a step is worked only at those.
+    stops: int
+    works_at_stops: bool
+    #: Of the fraction of each float in a path, and in a curve.
+    path_bits: int
+    curve_bits: int
+
+
+LIVE = Fineness(240, 80, 120, False, 23, 23)
+
+
+class Playground:
+    """One page's own."""
+
+    def __init__(self, registry: ProblemRegistry, fineness: Fineness = LIVE) -> None:
+        self.registry, self.fineness = registry, fineness
+        # Runs come and go with every move of a slider, and must not push a scene out.
+        self.scenes, self.runs = Memory(), Memory()
+
+    def frame(self, settings: PageSettings) -> "Frame":
+        return Frame(self, settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    playground: Playground
+    settings: PageSettings
+
+    @cached_property
+    def _problem_key(self) -> str:
+        own = self.settings
+        made = own.formula if own.problem == FORMULA else (own.scale, own.loss)
+        return key_of(self.playground.registry.token, own.problem, made)
+
+    @cached_property
+    def _scene_key(self) -> str:
+        return key_of(self._problem_key, self.settings.pair, self.settings.edits)
+
+    @cached_property
+    def scene(self) -> Scene:
+        own, kept = self.settings, self.playground.scenes
+        problem = self.playground.registry.of(own)
+        plain = kept.get((problem, own.pair), lambda: Scene.of(problem, own.pair))
+        return kept.get((plain, own.edits), lambda: plain.edited(own)) if own.edits else plain
+
+    @property
+    def slots(self) -> list[int]:
+        return [slot for slot, entry in enumerate(self.settings.entries) if entry]
+
+    @property
+    def focus(self) -> int | None:
+        return next((at for at in (self.settings.focus, *self.slots) if at in self.slots), None)
+
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        """Those of `train` that every contestant shares. A problem with no rows has no batches."""
+        own = self.settings
+        keywords: dict[str, Any] = {"steps": own.steps}
+        if own.batch_size and own.batch_size < self.scene.problem.n_rows:
+            keywords |= {"batch_size": own.batch_size, "sampling": own.sampling}
+        return keywords | ({"start": self.scene.start_at(own.start).tolist()} if own.start else {})
+
+    def _space(self, optimizer: str) -> Any:
+        problem = (self.scene.unedited or self.scene).problem
+        return self.playground.scenes.get(
+            (problem, optimizer), lambda: dl.search_space(problem, optimizer)
+        )
+
+    def entry(self, slot: int) -> Entry:
+        """With its rate."""
+        entry = self.settings.entries[slot]
+        assert entry
+        return replace(
+            entry, rate=entry.rate or float(f"{self._space(entry.optimizer).cautious_rate:.2g}")
+        )
+
+    def _run_key(self, entry: Entry) -> str:
+        return key_of(self._scene_key, entry, self.settings.schedule, self.keywords)
+
+    def explained(self, entry: Entry) -> Any:
+        keywords: dict[str, Any] = (
+            self.keywords | entry.settings | {"schedule": self.settings.schedule}
+        )
+        make = partial(dl.explain, self.scene.problem, entry.optimizer, entry.rate, **keywords)
+        return self.playground.runs.get(self._run_key(entry), make)
+
+    def run(self, slot: int) -> Run:
+        return self.explained(self.entry(slot)).run
+
+    def parts(self) -> list[dict[str, Part]]:
+        """In the order that they are sent: the paths, what takes longer, and the advice."""
+        scene, own, registry = self.scene, self.settings, self.playground.registry
+        first = {"scene": Part(self._scene_key, lambda: scene.payload(registry.can_remake(own)))}
+        box = list(own.view or scene.home)
+        second, last = {"grid": Part(key_of(self._scene_key, box), partial(scene.grid, box))}, {}
+        for slot in self.slots:
+            entry = self.entry(slot)
+            key = self._run_key(entry)
+            first[f"run{slot}"] = Part(key, partial(self._path, entry))
+            second[f"theory{slot}"] = Part(f"{key}t", partial(self._theory, entry))
+            kind = scene.table.kind if scene.table else "none"
+            if kind == "line" or (kind != "none" and slot == self.focus):
+                second[f"model{slot}"] = Part(f"{key}m", partial(self._model, entry))
+            if slot == self.focus:
+                second["worked"] = Part(f"{key}w", partial(self._worked, entry))
+                last["advice"] = Part(f"{key}a", partial(self._advice, entry))
+        return [first, second, last]
+
+    def sliders(self, entry: Entry) -> list[dict[str, Any]]:
+        """The places that each has. They do not depend on where any of them stands."""
+        problem = (self.scene.unedited or self.scene).problem
+        space, fine = self._space(entry.optimizer), self.playground.fineness
+        low, high, run = space.lowest_rate, space.highest_rate, self.explained(entry).run
+        if method_of(run.optimizer_spec, run.trial.settings) and (
+            form := problem.quadratic(problem.start)
+        ):
+            low, high = np.array([2e-3, 8]) / form.spectrum.eigenvalues[0]
+        low, high = (low / 100, high * 100) if low == high else (low, high)
+        rates = np.unique(rounded_rates(np.geomspace(low, high, fine.rates)))
+        spans = [item for item in space.hyperparameters.items() if item[1].spacing == "memory"]
+        return [
+            {"name": "rate", "value": entry.rate, "places": rates},
+            *(
+                {
+                    "name": name,
+                    "value": run.hyperparameters[name],
+                    "places": span.across(fine.momenta),
+                }
+                for name, span in spans[:2]
+            ),
+        ]
+
+    def _path(self, entry: Entry) -> dict[str, Any]:
+        why, scene, fine = self.explained(entry), self.scene, self.playground.fineness
+        outcomes = why.run.outcomes
+        if outcomes.path is None:
+            raise ValueError(why.run.verdict)
+        x, y = scene.plane.project(outcomes.path).T
+        y = filled(outcomes.costs[:, 0]) if scene.is_curve else y
+        # From a point near the middle, so that float32 keeps the digits that tell steps apart.
+        origin = np.reshape(scene.home, (2, 2)).mean(axis=1)
+        origin = (
+            scene.plane.optima[0] * [1, not scene.is_curve] if len(scene.plane.optima) else origin
+        )
+        curve = filled(outcomes.metrics[why.run.config.training_metric][:, 0])
+        is_gap = why.run.config.training_metric == "gap"
+        shares = None if why.run.has_constant_rate else packed(why.run.trial.multipliers, bits=10)
+        return {
+            "optimizer": entry.optimizer,
+            "origin": origin,
+            "x": packed(x - origin[0], bits=fine.path_bits),
+            "y": packed(y - origin[1], bits=fine.path_bits),
+            "curve": packed(curve, bits=fine.curve_bits if is_gap else 23),
+            "shares": shares,
+            "status": why.status,
+            "outcome": why.outcome,
+            "sliders": self.sliders(entry),
+        }
+
+    def _theory(self, entry: Entry) -> dict[str, Any]:
+        why, bits = self.explained(entry), self.playground.fineness.curve_bits
+        curve = why.history.get("predicted_gap")
+        return {
+            "curve": None if curve is None else packed(curve, bits=bits),
+            # Shuffled batches have no known limit, and that on all the rows would mislead.
+            "limit": None if curve is None else why.largest_stable_rate,
+            "isExpected": bool(why.run.config.batch_size),
+        }
+
+    def _advice(self, entry: Entry) -> dict[str, Any]:
+        return {"text": " ".join(self.explained(entry).run.advice)}
+
+    def _stops(self, count: int) -> Integers:
+        steps = self.settings.steps
+        return np.unique([*range(min(count // 3, steps)), *thinned(steps, True, count)])
+
+    def _predicted(self, params: Floats) -> Floats:
+        problem, table = self.scene.problem, self.scene.table
+        assert table
+        checkpoint()
+        if not np.isfinite(params).all():
+            return np.full(len(table.read_at), np.nan)
+        with np.errstate(all="ignore"):
+            values = self._predict(problem.checked_start(params), table.read_at)
+        if table.kind != "regions":
+            return values if values.ndim == 1 else values[:, -1]
+        # The likeliest class, and in the last five bits, how far ahead of the next it is.
+        chances = np.nan_to_num(
+            values if values.ndim == 2 else np.column_stack([1 - values, values])
+        )
+        second, best = np.sort(chances)[:, -2:].T
+        return chances.argmax(axis=1) % 8 * 32 + (best - second).clip(0, 1) * 31
+
+    @cached_property
+    def _predict(self) -> Any:
+        return self.scene.problem.table_view.predict
+
+    def _model(self, entry: Entry) -> dict[str, Any]:
+        """The model at some steps, and at the optimum."""
+        fine, table, problem = self.playground.fineness, self.scene.table, self.scene.problem
+        assert table
+        stops = self._stops(fine.stops if table.kind == "line" else fine.stops // 3)
+        values = np.array(
+            [self._predicted(at) for at in self.explained(entry).run.outcomes.path[stops]]
+        )
+        has_best = table.kind == "line" and problem.optimum is not None
+        return {
+            "steps": packed(stops),
+            "values": packed(np.nan_to_num(values), "u1")
+            if table.kind == "regions"
+            else packed(values, bits=fine.path_bits),
+            "best": packed(self._predicted(flattened(problem.optimum))) if has_best else None,
+        }
+
+    def _worked(self, entry: Entry) -> dict[str, Any]:
+        fine = self.playground.fineness
+        steps = (
+            self._stops(fine.stops)[1:]
+            if fine.works_at_stops
+            else np.arange(1, self.settings.steps + 1)
+        )
+        return worked_steps(self.explained(entry).run, steps) or {}
+
+    def tuned(self) -> tuple[PageSettings, list[str]]:
+        """Each contestant at its best setting; and those that were better as they stood."""
+        own, entries = self.settings, list(self.settings.entries)
+        names = sorted({self.entry(slot).optimizer for slot in self.slots})
+        if not names:
+            return own, []
+        rank_by = self.run(self.slots[0]).config.training_metric
+        race = dl.compare(self.scene.problem, names, own.schedule, rank_by=rank_by, **self.keywords)
+        kept = []
+        for slot in self.slots:
+            old = self.entry(slot)
+            best = race.run(old.optimizer, own.schedule)
+            new = Entry(old.optimizer, best.learning_rate, best.hyperparameters)
+            # The race ranks over many seeds, and the page shows one.
+            if _standing(self.explained(new).run) < _standing(self.explained(old).run):
+                entries[slot] = new
+            else:
+                kept.append(old.optimizer)
+        return replace(own, entries=tuple(entries)), kept
+
+
+def _standing(run: Run) -> tuple[bool, float, float]:
+    last = run.outcomes.metrics[run.config.training_metric][-1, 0]
+    steps = np.inf if run.steps_to_tolerance is None else run.steps_to_tolerance
+    return run.status in ("diverged", "error"), steps, np.nan_to_num(last, nan=np.inf)

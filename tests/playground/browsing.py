@@ -50,7 +50,8 @@ class Tab:
         return self.page.evaluate(f"() => {{ const page = {PAGE}; return {expression} }}")
 
     def until(self, condition):
-        code = f"() => {{ const page = document.querySelector('.dl')?.page; return page && ({condition}) }}"
+        page = PAGE.replace(".page", "?.page")
+        code = f"() => {{ const page = {page}; return page && ({condition}) }}"
         self.page.wait_for_function(code, timeout=120_000)
 
     def settled(self):

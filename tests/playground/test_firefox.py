@@ -27,7 +27,8 @@ async def drive(control, address):
     async def settled(expression):
         code = f"""(async () => {{
             const isSettled = page => page?.frame && !page.awaited && !page.drawing;
-            while (!isSettled(document.querySelector('.dl')?.page)) await new Promise(go => setTimeout(go, 50));
+            while (!isSettled(document.querySelector('.dl')?.page))
+                await new Promise(go => setTimeout(go, 50));
             const page = {PAGE};
             return JSON.stringify({expression}) }})()"""
         found = await ask("script.evaluate", expression=code, target=tab, awaitPromise=True)

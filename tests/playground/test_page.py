@@ -334,8 +334,10 @@ def test_the_button_writes_a_page_that_needs_no_network(tab, browser, tmp_path):
     assert_allclose(file.series("theory1"), why.history["predicted_gap"], rtol=0.005)
     assert_allclose(file.path(1), why.run.path, atol=1e-3)
     file.press("Play")
-    file.says("Step 3 of momentum", ".worked")
+    file.until("page.step > 2")
     file.press("Pause")
+    file.get("page.goTo(3)")
+    file.says("Step 3 of momentum", ".worked")
     file.until("location.hash.includes('entries')")
     file.page.reload()
     assert file.settled().get("page.settings.entries[1].rate") == rate and not file.faults

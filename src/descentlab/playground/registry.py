@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import tempfile
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -52,13 +53,14 @@ class ProblemRegistry:
         self.of(self.opening)
 
     def _add(self, data: Any, options: dict[str, Any]) -> None:
-        if isinstance(data, str) and names_a_function(data) and is_function(data):
+        if isinstance(data, str) and is_function(data) and names_a_function(data):
             data = dl.load(data, **options)
         label = printable(Path(data).name if isinstance(data, str) else checked_problem(data).name)
         if isinstance(data, str) and (path := Path(data).expanduser()).is_file():
             # Each loss reads the table again, and must find what the first did.
-            self._folder = tempfile.TemporaryDirectory(prefix="descentlab-")
-            self._copies[data] = Path(shutil.copyfile(path, Path(self._folder.name, path.name)))
+            folder = tempfile.mkdtemp(prefix="descentlab-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            self._copies[data] = Path(shutil.copyfile(path, Path(folder, path.name)))
         others = {name: own for name, own in self._sources.items() if name != label}
         self._sources, self.opening = {label: (data, options)} | others, PageSettings(label)
 

@@ -162,5 +162,5 @@ LANDSCAPES = {
 
 def is_function(data: Any) -> bool:
     """Whether what `load` was given names a cost, not a table."""
-    is_name = isinstance(data, str) and not Path(data).is_file()
+    is_name = isinstance(data, str) and (data.endswith(".py") or not Path(data).is_file())
     return is_name and (data in LANDSCAPES or names_a_function(data))

@@ -161,7 +161,13 @@ def test_tune_and_a_newer_change_cancels_it(tab):
     tab.press("Tune")
     tab.until("page.settings.entries[1].rate")
     best = dl.compare(SIX, "momentum", "constant").best
-    assert tab.settled().get("page.settings.entries[1].rate") == best.learning_rate
+    assert (tab.settled().series("run1")[best.steps_to_tolerance :] <= 1e-10).all()
+    tab.choose("Lesson", "What scaling does")
+    tab.choose("Scaling", "standard")
+    tab.press("Tune")
+    tab.says("from step 1 on")
+    tab.choose("Loss", "absolute")
+    assert tab.get("page.settings.entries[0].rate") is None
     tab.choose("Problem", "spirals")
     tab.press("Tune")
     tab.says("Tuning", ".working")
@@ -210,6 +216,12 @@ def test_a_formula_and_the_place_of_its_fault(tab):
     left, right, *_ = tab.settled().get("page.views[0].box")
     assert_allclose(tab.path(0)[-1], [3, 0], atol=1e-6)
     assert left < 1 and right > 3 and not tab.get("page.views[1].plot.isLog")
+    tab.until("location.hash.includes('formula=')")
+    tab.control("Formula").fill("x +")
+    tab.page.keyboard.press("Enter")
+    tab.says("At the end", ".alert")
+    tab.settled().page.go_back()
+    tab.until("page.controls.formula.value.includes('sin') && !page.alert.textContent")
 
 
 def test_the_address_holds_the_screen(tab, browser, address):

@@ -7,7 +7,7 @@ import pytest
 
 import descentlab as dl
 from descentlab.cli import as_flag
-from descentlab.playground.controls import as_control
+from descentlab.playground.session import as_control
 from descentlab.support.options import option, spelled_with
 from descentlab.support.parallel import in_parallel, streamed
 

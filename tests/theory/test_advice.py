@@ -115,7 +115,7 @@ def test_every_optimisers_remedy_repeats(name):
 def test_what_no_optimiser_could_mend_gets_no_remedy():
     X, _ = uncentred()
     runs = {
-        "has settled": dl.train(
+        "looks like a minimum": dl.train(
             dl.objective(lambda p: ((p - 1) ** 2).sum(), np.zeros(3)), "gd", 0.1
         ),
         "no minimum": dl.train(dl.objective(lambda p: p.sum(), np.zeros(3)), "gd", 0.1),
@@ -123,6 +123,22 @@ def test_what_no_optimiser_could_mend_gets_no_remedy():
     }
     for words, run in runs.items():
         assert (run.cause, run.remedy) == (None, None) and words in run.advice[0]
+
+
+def test_a_run_at_rest_has_settled_and_one_that_bounces_has_not():
+    problem = dl.objective(lambda p: (p**2).sum(), np.ones(2))
+    assert dl.train(problem, "gd", 0.1).verdict.startswith("Settled")
+    assert not any(
+        dl.train(problem, *given).has_settled
+        for given in [("gd", 1.0), ("rmsprop", 0.1), ("gd", 1e-4)]
+    )
+
+
+def test_a_rate_past_the_limit_of_its_batches_is_named():
+    options = {"batch_size": 2, "sampling": "independent"}
+    why = dl.explain(dl.load("six-points"), "momentum", 0.26, **options)
+    assert why.status != "diverged"
+    assert f"largest stable rate is {why.largest_stable_rate:.3g}" in why.sentence
 
 
 def test_weight_decay_is_tried():

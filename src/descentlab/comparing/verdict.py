@@ -100,6 +100,7 @@ def _speedups(comparison: Comparison) -> Iterator[str]:
         spread = f"{found.low:.3g}× to {found.high:.3g}×"
         over = "seeds" if comparison.seeds else "nudges to the rate"
         spread = f"95% interval {spread}" if found.is_interval else f"{spread} over the {over}"
+        spread = f"the same over all the {over}" if found.low == found.high else spread
         spread += "" if found.low else ", where 0 is never getting there"
         yield f"{opening} has a speed-up of {found.median:.3g}× ({spread})."
 

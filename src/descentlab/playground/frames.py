@@ -17,7 +17,6 @@ from descentlab.problems.problem import flattened
 from descentlab.support.parallel import checkpoint
 from descentlab.support.types import Floats, Integers
 from descentlab.theory.quadratic import method_of
-from descentlab.training.config import thinned
 from descentlab.training.paths import filled
 from descentlab.training.run import Run
 
@@ -180,7 +179,7 @@ class Frame:
             "y": packed(y - origin[1], bits=fine.path_bits),
             "curve": packed(curve, bits=fine.curve_bits if is_gap else 23),
             "shares": shares,
-            "status": why.status,
+            "status": "settled" if why.run.has_settled else why.status,
             "outcome": why.outcome,
             "sliders": self.sliders(entry),
         }
@@ -199,8 +198,9 @@ class Frame:
         return {"text": " ".join(self.explained(entry).run.advice)}
 
     def _stops(self, count: int) -> Integers:
-        steps = self.settings.steps
-        return np.unique([*range(min(count // 3, steps)), *thinned(steps, True, count)])
+        """Closer near the start, as playback is."""
+        spread = np.geomspace(8, self.settings.steps + 8, count) - 8
+        return np.unique(spread.round().astype(int))
 
     def _predicted(self, params: Floats) -> Floats:
         problem, table = self.scene.problem, self.scene.table
@@ -227,7 +227,7 @@ class Frame:
         """The model at some steps, and at the optimum."""
         fine, table, problem = self.playground.fineness, self.scene.table, self.scene.problem
         assert table
-        stops = self._stops(fine.stops if table.kind == "line" else fine.stops // 3)
+        stops = self._stops(fine.stops if table.kind == "line" else fine.stops // 2)
         values = np.array(
             [self._predicted(at) for at in self.explained(entry).run.outcomes.path[stops]]
         )
@@ -260,13 +260,17 @@ class Frame:
         kept = []
         for slot in self.slots:
             old = self.entry(slot)
-            best = race.run(old.optimizer, own.schedule)
-            new = Entry(old.optimizer, best.learning_rate, best.hyperparameters)
-            # The race ranks over many seeds, and the page shows one.
-            if _standing(self.explained(new).run) < _standing(self.explained(old).run):
-                entries[slot] = new
-            else:
-                kept.append(old.optimizer)
+            found = [race.run(old.optimizer, own.schedule)]
+            if self.explained(old).best_rate and own.schedule == "constant":
+                found.append(dl.explain(self.scene.problem, old.optimizer, **self.keywords).run)
+            # The race ranks over many seeds and nudges, and the page shows one run.
+            rivals = [
+                old,
+                *(Entry(old.optimizer, r.learning_rate, r.hyperparameters) for r in found),
+            ]
+            best = min(rivals, key=lambda entry: _standing(self.explained(entry).run))
+            entries[slot] = entries[slot] if best is old else best
+            kept += [old.optimizer] if best is old else []
         return replace(own, entries=tuple(entries)), kept
 
 

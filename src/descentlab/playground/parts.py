@@ -39,11 +39,10 @@ class Memory:
         return value
 
 
-def packed(values: Any, kind: str = "f4", bits: int = 23) -> dict[str, str]:
-    """An array as the page reads it. With fewer `bits` of a float32's fraction, it zips smaller."""
+def packed(values: Any, kind: str = "f4", bits: int | None = None) -> dict[str, str]:
+    """An array as the page reads it. With only so many `bits` of each fraction, it zips smaller."""
     array = np.asarray(values, float)
     array = (array.clip(-LARGEST, LARGEST) if kind == "f4" else array).astype(f"<{kind}")
-    if bits < 23:
-        spare = 23 - bits
-        array = (array.view("<u4") + (1 << (spare - 1))) >> spare << spare
+    if bits and (spare := np.finfo(array.dtype).nmant - bits):
+        array = (array.view(f"<u{array.itemsize}") + (1 << (spare - 1))) >> spare << spare
     return {f"${kind}": base64.b64encode(array.tobytes()).decode()}

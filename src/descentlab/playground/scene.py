@@ -222,9 +222,9 @@ class Scene:
         problem, notes = self.problem, []
         if table := self.table:
             view, drawn = table.view, len(table.points[1])
-            notes.append(f"The target is {quoted(view.target)}.")
-            if len(view.classes) == 2 and not self.unedited:
-                notes[0] += f" The positive class is {quoted(view.classes[1])}."
+            notes.append(f"The model predicts {quoted(view.target)}.")
+            if len(view.classes) == 2:
+                notes.append(f"The positive class is {quoted(view.classes[1])}.")
             if view.options["scale"] == "standard":
                 notes.append("The axes are the parameters for standardised features.")
             if drawn < table.n_rows and table.kind != "none":

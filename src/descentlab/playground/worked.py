@@ -75,6 +75,6 @@ def worked_steps(run: Run, steps: Integers) -> dict[str, Any] | None:
         "steps": packed(steps),
         "count": count,
         "constants": constants,
-        "rates": packed(rates),
-        "columns": {name: packed(own) for name, own in columns.items()},
+        "rates": packed(rates, "f8", 26),
+        "columns": {name: packed(own, "f8", 26) for name, own in columns.items()},
     }

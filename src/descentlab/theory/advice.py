@@ -9,6 +9,7 @@ from descentlab.problems.problem import VALIDATION_COST
 from descentlab.support.words import counted, exactly, listed
 from descentlab.theory import recurrences
 from descentlab.theory.diagnosis import Attempt, Diagnosis, diagnose
+from descentlab.theory.minibatch import MinibatchTheory
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.remedies import CAUSES, Setup
 from descentlab.training.run import Advice, Run
@@ -17,6 +18,8 @@ from descentlab.training.run import Advice, Run
 WELL_CONDITIONED = 10
 #: A validation cost that ends this share above its lowest has overfitted.
 OVERFITTED = 0.25
+#: Minibatch theory is consulted up to this many rows × parameters⁴.
+QUICK_THEORY = 2e9
 
 OPENINGS = {
     "rate-too-low": "The rate is too small.",
@@ -156,7 +159,7 @@ def _nothing(found: Diagnosis) -> str:
     what = listed(dict.fromkeys(CAUSES[attempt.cause] for attempt in attempts), most=9)
     runs = f"{counted(len(attempts), 'run')} tried {what}"
     if found.has_settled:
-        return f"The cost has settled, so this looks like a minimum: {runs}, and none ended lower."
+        return f"This looks like a minimum: {runs}, and none ended lower."
     if found.overfits:
         overfitting = "all that lowered the training cost raised the validation cost"
         return f"Nothing helped: {runs}, and {overfitting}."
@@ -184,6 +187,11 @@ def _theory(run: Run, best: Attempt | None) -> list[str]:
             f"On all the rows, rates up to {limit:.5g} would be stable; batches of "
             f"{run.config.batch_size:,} need less."
         )
+    elif method and (limit := _passed_limit(run, quadratic, method)):
+        sentences.append(
+            f"With these batches the largest stable rate is {limit:.3g}, so the mean of all "
+            "possible runs grows without end."
+        )
     is_slow = cause in ("too-few-steps", "too-little-momentum") and run.status == "slow"
     if (is_slow or cause == "unscaled") and quadratic.spectrum.condition_number > WELL_CONDITIONED:
         sentences.append(
@@ -195,6 +203,23 @@ def _theory(run: Run, best: Attempt | None) -> list[str]:
     if method and is_predictable and run.status == "slow" and cause != "too-few-steps":
         sentences.append(_pace(quadratic, method, run.learning_rate))
     return sentences
+
+
+def _passed_limit(run: Run, quadratic: QuadraticTheory, method: recurrences.Method) -> float:
+    """The limit in mean square, if the run is past it and that is quick to tell; and else 0."""
+    size, work = (
+        run.config.batch_size,
+        run.problem.n_rows * (count := len(quadratic.eigenvalues)) ** 4,
+    )
+    is_covered = run.config.sampling == "independent" and run.has_constant_rate and count <= 32
+    if not (size and is_covered and work <= QUICK_THEORY and (rows := run.problem.least_squares)):
+        return 0.0
+    theory = MinibatchTheory(quadratic, rows, method)
+    return (
+        theory.largest_stable_rate(size)
+        if theory.noise_floor(run.learning_rate, size) == np.inf
+        else 0.0
+    )
 
 
 def _pace(quadratic: QuadraticTheory, method: recurrences.Method, rate: float) -> str:

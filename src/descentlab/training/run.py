@@ -34,6 +34,8 @@ from descentlab.views.result import Result
 MAX_LISTED = 24
 #: A validation cost that has been lower by this share is worth a mention.
 WORTH_SAYING = 0.02
+#: A cost is at rest if its last tenth moves by less than this share of its fall.
+AT_REST = 1e-10
 
 
 class Advice(NamedTuple):
@@ -176,8 +178,30 @@ class Run(Result, Generic[Params]):
         self.fit.save(path)
 
     @property
+    def has_settled(self) -> bool:
+        """Whether it has come to rest, where no minimum is known to say if that is the bottom."""
+        if (
+            self.problem.task.minimum is not None
+            or self.config.is_noisy
+            or self.status == "diverged"
+        ):
+            return False
+        costs, path = self.outcomes.costs[:, 0], self.outcomes.path
+        is_level = np.ptp(costs[-self.steps // 10 - 2 :]) < AT_REST * (costs[0] - costs[-1])
+        # Bouncing between two points of one height is no rest, and nor is a rate that has run out.
+        is_still = (
+            path is None
+            or np.abs(path[-1] - path[-2]).max() <= AT_REST**0.5 * np.abs(path - path[0]).max()
+        )
+        return bool(
+            is_level and is_still and self.trial.multipliers[-self.steps // 10, 0] > AT_REST**0.5
+        )
+
+    @property
     def ending(self) -> str:
         """How a sentence on a run that did not converge opens."""
+        if self.has_settled:
+            return "Settled"
         return "The run diverged" if self.status == "diverged" else f"Not converged ({self.status})"
 
     @property

@@ -17,7 +17,7 @@ function costRange(runs) {
 class Progress {
   constructor(page) {
     this.page = page;
-    this.plot = new Plot("progress", "How far each run has got at each step.", () => page.redraw());
+    this.plot = new Plot("curves", "How far each run has got at each step.", () => page.redraw());
     this.schedule = new Plot("schedule", "The share of the rate at each step.", () => page.redraw());
     this.plot.element.append(this.schedule.canvas.parentElement);
     this.schedule.canvas.parentElement.classList.add("strip");
@@ -30,7 +30,7 @@ class Progress {
     const band = theories[0]?.isExpected ? " (pale: the mean of all runs)" : theories.length ? " (pale: theory)" : "";
     const isGap = scene.measure === "gap";
     plot.title.textContent = isGap ? `Gap to the optimum${band}` : "Cost (the minimum is unknown)";
-    const { ends, isLog } = isGap ? { ends: page.settings.batch_size && scene.rows ? NOISY_GAPS : GAPS, isLog: true } : costRange(runs);
+    const { ends, isLog } = isGap ? { ends: (page.settings.batch_size ?? Infinity) < scene.rows ? NOISY_GAPS : GAPS, isLog: true } : costRange(runs);
     if (plot.begin([0, steps, ...ends], ["step", scene.measure], { isLog })) {
       const along = (curve) => (step) => [step, curve[step]];
       if (isGap) plot.line(2, (end) => [end * steps, page.offer.tolerance], { colour: FAINT, width: 1, dash: [2, 4] });

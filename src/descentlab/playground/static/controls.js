@@ -113,10 +113,10 @@ class Controls {
       lesson: new Choice("Lesson", [[null, "Free play"], ...plainly(Object.keys(offer.lessons))],
         (name) => page.change(name ? offer.lessons[name].settings : { lesson: null })),
       problem: setting("problem", "Problem", plainly(offer.problem), another),
-      loss: setting("loss", "Loss", plainly(offer.loss), () => ({ view: null, start: null, pair: null })),
+      loss: setting("loss", "Loss", plainly(offer.loss), () => ({ ...fresh(), pair: null })),
       scale: setting("scale", "Scaling", plainly(offer.scale), fresh),
       schedule: setting("schedule", "Schedule", plainly(offer.schedule)),
-      batch_size: setting("batch_size", "Batch size", [[null, "all rows"], ...plainly(offer.batch_size)]),
+      batch_size: setting("batch_size", "Batch size", []),
       sampling: setting("sampling", "Sampling", plainly(offer.sampling)),
     };
     this.axes = ["Across", "Up"].map((title, axis) => new Choice(title, [], (value) => this.setAxis(axis, value), "wide"));
@@ -152,8 +152,10 @@ class Controls {
     const hasRows = scene?.rows > 1;
     const shown = {
       lesson: !offer.isExport, loss: scene?.canRemake, scale: scene?.canRemake,
-      batch_size: hasRows, sampling: hasRows && settings.batch_size !== null,
+      batch_size: hasRows, sampling: settings.batch_size !== null && settings.batch_size < scene?.rows,
     };
+    const sizes = offer.batch_size.filter((size) => size < scene?.rows || size === settings.batch_size);
+    this.choices.batch_size.offer([[null, "all rows"], ...sizes.map((size) => [size, size >= scene?.rows ? "all rows" : String(size)])]);
     for (const [name, choice] of Object.entries(this.choices)) {
       choice.show(settings[name] ?? scene?.options[name] ?? null, name in shown ? Boolean(shown[name]) : true);
     }

@@ -86,6 +86,9 @@ class Page {
 
   /** A link is not trusted, even to be shown in the controls, until it has been drawn. */
   follow() {
+    clearTimeout(this.writing);
+    cancelAnimationFrame(this.playing);
+    [this.playing, this.unwritten, this.controls.shownFormula, this.alert.textContent] = [0, null, null, ""];
     this.setPlaying(false);
     this.linked = fromLink(location.hash, this.offer.opening);
     this.request("show");
@@ -95,8 +98,8 @@ class Page {
     const [before, wasLinked] = [JSON.stringify(this.settings), this.linked];
     [this.settings, this.linked] = [{ ...this.settings, ...changes }, undefined];
     this.alert.textContent = "";
-    this.isDragging = !isDone;
-    if (isDone) this.remember(!isQuiet);
+    // The address waits for the answer, so that a change that is refused leaves no trace in it.
+    if (isDone) this.unwritten = { isNewEntry: !isQuiet || Boolean(this.unwritten?.isNewEntry) };
     if (wasLinked || JSON.stringify(this.settings) !== before || this.awaited?.type !== "show") this.request("show");
     this.redraw(true);
   }
@@ -104,8 +107,8 @@ class Page {
   reset() {
     this.setPlaying(false);
     this.controls.shownFormula = null;
-    this.change(this.offer.lessons[this.settings.lesson]?.settings && !this.offer.isExport
-      ? this.offer.lessons[this.settings.lesson].settings : this.offer.opening);
+    const lesson = this.offer.isExport ? null : this.offer.lessons[this.settings.lesson];
+    this.change(lesson?.settings ?? this.offer.opening);
   }
 
   /** Put the settings in the address. Browsers refuse to do that more than a few times a second. */
@@ -162,6 +165,10 @@ class Page {
       if (message.type !== "frame") this.awaited = null;
       this[`on_${message.type}`]?.(message, this.latest);
       if (!this.awaited && this.isBehind) this.request("show");
+      if (!this.awaited && this.unwritten) {
+        this.remember(this.unwritten.isNewEntry);
+        this.unwritten = null;
+      }
     }
     if (!this.offer) return;
     this.showWork();
@@ -183,7 +190,7 @@ class Page {
     const isSame = JSON.stringify(request.settings) === JSON.stringify(this.drawn);
     [this.settings, this.linked] = [{ ...this.drawn, step: this.settings.step }, undefined];
     if (position !== null && position !== undefined && !request.isLink) this.controls.pointAt(request.settings.formula, position);
-    this.remember(false);
+    this.unwritten = { isNewEntry: false };
     if (!isSame) this.request("show");
   }
 

@@ -22,7 +22,7 @@ const rounded = (value, digits) => Number(value.toPrecision(digits));
 
 function written(value, digits = 6) {
   if (Number.isNaN(value)) return "NaN";
-  if (Math.abs(value) >= 9e35) return value < 0 ? "−∞" : "∞";
+  if (!Number.isFinite(value)) return value < 0 ? "−∞" : "∞";
   const short = rounded(value, digits);
   const isPlain = short === 0 || (Math.abs(short) >= 1e-4 && Math.abs(short) < 1e7);
   return (isPlain ? String(short) : short.toExponential()).replace("+", "").replace(/^-/, "−");
@@ -67,7 +67,7 @@ class Plot {
     if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.clearRect(0, 0, width, height);
-    this.frame = { left: 66, top: 6, width: width - 86, height: height - (names[0] ? 44 : 12) };
+    this.frame = { left: 72, top: 6, width: width - 92, height: height - (names[0] ? 44 : 12) };
     context.save();
     context.beginPath();
     context.rect(this.frame.left, this.frame.top, this.frame.width, this.frame.height);

@@ -26,6 +26,7 @@ def written(folder, files):
         (folder / name).write_text(source)
 
 
+@pytest.mark.slow
 def test_a_class_is_graded_and_names_stay_text(command, tmp_path):
     files = {
         "ada.py": f"name = input()\n{RIGHT}while True: print(name)\n",

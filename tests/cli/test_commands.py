@@ -8,6 +8,7 @@ from descentlab.optimizers.table import OPTIMIZERS
 QUICK = ("--steps", 100, "--trials", 16)
 
 
+@pytest.mark.slow
 def test_compare_on_a_real_file(command, reference):
     file = reference / "StudentsPerformance.csv"
     done = command("compare", file, "--target", "math score", "--out", "out", "--json")

@@ -114,6 +114,7 @@ def test_a_result_does_not_depend_on_who_filled_the_cache(tmp_path):
     assert noisy("shared", "1") != noisy("shared", "0") == noisy("own", "0")
 
 
+@pytest.mark.slow
 @posix_only
 def test_long_work_shows_progress_and_stops_on_ctrl_c():
     import pty

@@ -35,6 +35,7 @@ def numbers(packed):
     return np.frombuffer(base64.b64decode(text), kind[1:])
 
 
+@pytest.mark.slow
 def test_rate_momentum_schedule_steps_and_start_compile_nothing(compilations):
     parts(first := opened(entries=(Entry("momentum"), Entry("gd"), None, None)))
     compilations.clear()
@@ -84,6 +85,7 @@ def test_rates_that_nobody_chose_follow_the_problem():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cost", "start", "end"),
     [
@@ -105,6 +107,7 @@ def test_decision_regions_are_the_runs():
     assert_allclose(codes[-len(table.read_at) :] >> 5, frame.run(0).predict(table.read_at) > 0.5)
 
 
+@pytest.mark.slow
 def test_a_formulas_python_repeats_it():
     frame = opened(problem=FORMULA, formula="-x^2 / (1 + x^4) + 2^-y * abs(y - pi)", steps=20)
     exec(python_for(frame), scope := {})

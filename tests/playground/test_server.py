@@ -32,6 +32,7 @@ def test_other_sites_are_refused(address, headers, status):
     assert urlsplit(address).hostname == "127.0.0.1"
 
 
+@pytest.mark.slow
 def test_a_busy_port_is_one_message():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         command = [

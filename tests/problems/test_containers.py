@@ -63,6 +63,7 @@ def arrays(tree):
     return np.concatenate([np.ravel(leaf) for leaf in leaves])
 
 
+@pytest.mark.slow
 def test_an_equinox_module_trains_as_in_its_own_loop():
     with jax.enable_x64(True):
         model, state = start = eqx.nn.make_with_state(EquinoxNet)(jax.random.key(0))
@@ -93,6 +94,7 @@ def test_an_equinox_module_trains_as_in_its_own_loop():
     assert run.validation_cost == pytest.approx(float(quiet), 1e-6)
 
 
+@pytest.mark.slow
 def test_a_flax_module_trains_as_in_its_own_loop():
     with jax.enable_x64(True):
         model = FlaxNet(nnx.Rngs(0))
@@ -121,6 +123,7 @@ def test_a_flax_module_trains_as_in_its_own_loop():
     assert not run.params.dropout.deterministic
 
 
+@pytest.mark.slow
 def test_a_module_that_refuses_float64_runs_in_float32():
     def cost(model, rows):
         return jnp.mean((model(rows[0][..., None])[:, -1, 0] - rows[1]) ** 2)

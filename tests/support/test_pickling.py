@@ -84,6 +84,7 @@ def test_a_result_reads_and_draws_alike_after_pickling(name):
         assert_allclose(*lines)
 
 
+@pytest.mark.slow
 def test_pickles_outlive_their_files_and_their_process(tmp_path):
     table, code = tmp_path / "t.csv", tmp_path / "mine.py"
     FRAME.to_csv(table, index=False)

@@ -72,6 +72,7 @@ def test_the_limit_and_the_floor(optimizer, columns, ridge):
     assert why.noise_floor == approx(why.history["predicted_gap"].iloc[-1], rel=1e-6)
 
 
+@pytest.mark.slow
 def test_real_runs_have_theorys_floor_and_shuffled_ones_a_lower():
     problem = dl.regression(*uncentred(200, 4))
     why = explained(problem, "gd", 0.03, 2000, 10)
@@ -99,6 +100,7 @@ def test_a_rare_category_is_blamed(tmp_path):
     assert explained(dl.regression(*uncentred(400, 12)), "gd", 0.01, size=1).rows_to_blame == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["gd", "nesterov"])
 def test_each_batch_sizes_rate_takes_the_steps_that_it_says(optimizer):
     problem = dl.regression(*uncentred(100, 3))

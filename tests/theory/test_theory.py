@@ -33,6 +33,7 @@ def test_the_limit_and_the_steps_needed_are_those_of_real_runs(optimizer):
     assert "trust the run" in dl.explain(PROBLEM, optimizer, above.learning_rate).notes[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["gd", "momentum", "nesterov"])
 def test_the_best_setting_is_the_best_from_this_start(optimizer):
     why = dl.explain(PROBLEM, optimizer, steps=6000)
@@ -66,6 +67,7 @@ def test_singular_problems(shape, ridge):
     assert why.predicted_cost == pytest.approx(why.measured_cost, rel=1e-10)
 
 
+@pytest.mark.slow
 def test_lesson_a_is_explained(reference, command):
     flags = ["--target", "math score", "--feature", "reading score", "--scale", "none"]
     flags += ["--learning-rate", 0.0001, "--steps", 2000, "--json"]

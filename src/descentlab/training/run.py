@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple, cast
 
 import jax
@@ -146,8 +146,12 @@ class Run(Result, Generic[Params]):
         """
         rates = np.append(np.nan, self.trial.multipliers[:, 0] * self.learning_rate)
         outcomes = self.outcomes
-        metrics = {name: values[:, 0] for name, values in outcomes.metrics.items()}
-        return pd.DataFrame({"step": outcomes.steps, **metrics, "learning_rate": rates})
+        metrics = {name: values[:, 0].copy() for name, values in outcomes.metrics.items()}
+        # Pandas's own copying, and its index of the names, would take as long as a short run.
+        columns = {"step": outcomes.steps.copy(), **metrics, "learning_rate": rates}
+        table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+        table.columns = _index_of(*columns).view()
+        return table
 
     @cached_property
     def path(self) -> pd.DataFrame | None:
@@ -382,6 +386,11 @@ class Run(Result, Generic[Params]):
         keywords |= self.config.keywords() | self.hyperparameters | more
         line = call(verb, "problem", repr(self.optimizer), **keywords)
         return script(self.problem.source, f"{name} = {line}")
+
+
+@cache
+def _index_of(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def run_at(

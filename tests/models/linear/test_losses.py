@@ -160,6 +160,7 @@ def test_the_proximal_methods_follow_their_formulas():
         )
 
 
+@pytest.mark.slow
 def test_the_proximal_methods_win_a_lasso_race():
     board = dl.compare(dl.load("sparse"), schedules="constant", trials=32).leaderboard
     assert set(board.query("status == 'converged'")["optimizer"]) == {"ista", "fista"}

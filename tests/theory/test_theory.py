@@ -131,3 +131,9 @@ def test_learned_rates_repeat_as_they_are_printed():
     learned = dl.learn_schedule(problem, 32)
     typed = [float(rate) for rate in learned.summary().sections[1].lines[0].split(",")]
     assert dl.train(problem, schedule=typed).gap == learned.final_gap < 1e-15
+
+
+def test_a_run_that_rounding_undoes_is_promised_no_steps():
+    why = dl.explain(as_given(*conditioned(10)), "gd", 3.4, 1000, "cosine")
+    assert why.status == "diverged" and why.history["predicted_gap"].iloc[-1] < 1e-6
+    assert why.steps_needed is None

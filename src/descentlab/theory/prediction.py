@@ -159,7 +159,8 @@ class Prediction:
         above = np.flatnonzero(~(self.history["predicted_gap"] <= self._quadratic.tolerance))
         arrival = above.max(initial=-1) + 1
         # After a climb, rounding may have undone what theory expects.
-        is_undone = self.run.climb and arrival != self.run.steps_to_tolerance
+        has_climbed = self.run.climb or self.status == "diverged"
+        is_undone = has_climbed and arrival != self.run.steps_to_tolerance
         return float(arrival) if arrival <= self.run.steps and not is_undone else None
 
     @property

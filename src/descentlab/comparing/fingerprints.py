@@ -7,7 +7,9 @@ from typing import Any
 import jax
 
 from descentlab.comparing.contest import Contest
-from descentlab.comparing.judge import seeds_used
+from descentlab.comparing.finalists import FINAL_FACTORS
+from descentlab.comparing.halving import FINAL_SEEDS
+from descentlab.comparing.judge import SEARCH_SEEDS, first_tuning_seed
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
@@ -28,7 +30,7 @@ def config_fingerprint(config: RunConfig, seeds: int) -> str:
     facts = config.steps, config.tolerance, batches, config.seed, config.precision
     settings = [getattr(jax.config, name) for name in SETTINGS]
     known = environment(), settings, config.problem.fingerprint, facts, config.criterion
-    runs = (replace(config, seed=seed) for seed in seeds_used(config, seeds))
+    runs = (replace(config, seed=seed) for seed in _seeds_used(config, seeds))
     drawn = runs if config.has_random_start else [config]
     return digest_of((known, [digest_of("", (run.start, run.statistics)) for run in drawn]), ())
 
@@ -88,3 +90,10 @@ def _shapes(schedule: Schedule, steps: int) -> list[Any]:
     """As it stands, and across the range of each setting that is tuned."""
     variants = [{name: value} for name, span in schedule.asked.items() for value in span.across()]
     return [schedule.at(own).multipliers(steps) for own in [{}, *variants]]
+
+
+def _seeds_used(config: RunConfig, scoring: int) -> list[int]:
+    """Every one that a contestant may run on, with this many for scoring."""
+    tuning = max(SEARCH_SEEDS + len(FINAL_FACTORS), 1 + FINAL_SEEDS)
+    first = first_tuning_seed(config)
+    return [*range(config.seed, config.seed + max(scoring, tuning)), *range(first, first + tuning)]

@@ -37,19 +37,13 @@ LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 5
 SLIGHT, SLIGHTEST = 0.12, 0.02
 #: A trial that is taken to fail late counts as this share slower than the best.
 DOUBT = 0.5
-#: The search has the first few of these, and the finalists the rest.
-MAX_TUNING_SEEDS, SEARCH_SEEDS = 11, len(FACTORS)
+#: The search has so many seeds, and the finalists those after them.
+SEARCH_SEEDS = len(FACTORS)
 
 
 def first_tuning_seed(config: RunConfig) -> int:
     """Those for scoring count up from `config.seed`."""
     return config.seed + 1_000_000
-
-
-def seeds_used(config: RunConfig, scoring: int) -> list[int]:
-    """Every one that a contestant may run on, with this many for scoring."""
-    tuning = first_tuning_seed(config) + np.arange(MAX_TUNING_SEEDS)
-    return [*range(config.seed, config.seed + max(scoring, MAX_TUNING_SEEDS)), *tuning.tolist()]
 
 
 class TrialLog:

@@ -27,7 +27,7 @@ def check_gradient(
         fn: a gradient, one partial derivative, a step or a whole loop, of such arguments as
             `(X, y, w, b)` or `(X, y, theta, lam)` in any order. It may be a method.
         cost: the function that `fn` is the gradient of, with any arguments.
-        loss: "squared", "logistic" or "softmax". By default, what its name says, or what fits.
+        loss: "squared", "mse", "logistic" or "softmax". By default, by its name or by what fits.
         columns: expect y, and perhaps w, to be columns. Other shapes are found without it.
         at: an example of `cost`'s arguments, as a tuple if there are several, where their shapes
             cannot be guessed.

@@ -22,7 +22,7 @@ def grade(
     Args:
         function: the name that each file gives it. It may be a method.
         cost: the name of each file's own cost, or FILE.py:FUNCTION for one that is everybody's.
-        loss: the model that was set: "squared", "logistic" or "softmax".
+        loss: the model that was set: "squared", "mse", "logistic" or "softmax".
         columns: expect y, and perhaps w, to be columns.
         seconds: the time that each file may take.
         megabytes: the memory that each may add.

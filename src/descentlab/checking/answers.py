@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from descentlab.checking.conventions import Convention
-from descentlab.checking.finding import TOLERANCE, CallError, Example, shown
+from descentlab.checking.finding import MAX_SHOWN, TOLERANCE, CallError, Example, shown
 from descentlab.checking.formulas import Form, Formula
 from descentlab.checking.outputs import Part, Reading, as_theta, parts_of, shapes_of
 from descentlab.checking.probes import Probe, smallest
@@ -21,7 +21,6 @@ from descentlab.support.types import Floats, Mask
 ROUNDING = 3e-7
 #: Answers that were rounded to this many decimals, and no fewer, are compared as finely as that.
 DECIMALS = range(4, 8)
-MAX_SHOWN = 12
 
 
 class Calls:

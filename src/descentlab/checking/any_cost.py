@@ -14,9 +14,17 @@ from descentlab.checking import factors
 from descentlab.checking.conventions import NUDGE
 from descentlab.checking.differences import Differentiator, value_or_nan
 from descentlab.checking.factors import RatioTest
-from descentlab.checking.finding import TOLERANCE, CallError, Example, Finding, Rank, shown
+from descentlab.checking.finding import (
+    MAX_SHOWN,
+    TOLERANCE,
+    CallError,
+    Example,
+    Finding,
+    Rank,
+    shown,
+)
 from descentlab.checking.names import INERT
-from descentlab.checking.subject import Slot, Subject
+from descentlab.checking.subject import Slot, Subject, parameters
 from descentlab.checking.syntax import Function, dictionary_keys, return_line
 from descentlab.problems.problem import flattened
 from descentlab.support.options import option
@@ -26,14 +34,6 @@ from descentlab.support.user_code import describe_error
 #: How far each point is from the example, in units of its own size.
 SPREADS = (0, 0.3, 0.9, 1, 2, 4, 8, 8)
 MAX_GUESSES, MAX_DOUBTS = 300, 4
-MAX_SHOWN = 12
-
-
-def parameters(function: Function) -> list[inspect.Parameter]:
-    """Those that need a value."""
-    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    every = inspect.signature(function).parameters.values()
-    return [p for p in every if p.default is p.empty and p.kind not in variadic]
 
 
 def check(function: Function, cost: Function, at: tuple[Any, ...] | None) -> Finding:

@@ -8,7 +8,7 @@ from descentlab.checking.finding import Finding, Rank, Stop
 from descentlab.checking.models import MODELS
 from descentlab.checking.names import roles_of
 from descentlab.checking.search import Search
-from descentlab.checking.subject import Method, Subject
+from descentlab.checking.subject import Method, Subject, parameters
 from descentlab.checking.syntax import Function
 from descentlab.support.checks import one_of
 from descentlab.support.options import option
@@ -75,7 +75,7 @@ def checked(
             if not own_cost or (at is None and _reads_data(own_cost)):
                 finding = Search(subject, own_cost or None, loss, columns).finding()
             if cost is not None and (finding is None or finding.rank > Rank.MISSHAPEN):
-                is_several = isinstance(at, tuple) and len(any_cost.parameters(cost)) > 1
+                is_several = isinstance(at, tuple) and len(parameters(cost)) > 1
                 try:
                     finding = any_cost.check(fn, cost, at if at is None or is_several else (at,))
                 except ValueError:

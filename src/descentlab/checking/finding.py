@@ -10,6 +10,8 @@ from descentlab.support.types import Floats, Mask
 from descentlab.support.user_code import describe_error
 from descentlab.support.words import listed
 
+#: An example lists at most this many components.
+MAX_SHOWN = 12
 #: A right gradient is within this share of the terms that it sums, in float32 too.
 TOLERANCE = 5e-6
 

@@ -93,10 +93,14 @@ def _term(
 
 
 def _errors(
-    mistake: str, what: str, errors: Callable[[Probe], Array], *more: object, **options: object
+    mistake: str,
+    what: str,
+    errors: Callable[[Probe], Array],
+    applies: Callable[[Model], bool] = lambda model: True,
+    is_plausible: bool = False,
 ) -> Entry:
     """The same for something else in place of ŷ − y."""
-    return _term(mistake, what, lambda p: p.X.T @ errors(p) / len(p.y), *more, **options)  # type: ignore[arg-type]
+    return _term(mistake, what, lambda p: p.X.T @ errors(p) / len(p.y), applies, is_plausible)
 
 
 def _predicted(probe: Probe) -> Floats:
@@ -163,14 +167,6 @@ def _accumulating(averages_again: bool, gradient: Term, probe: Probe, steps: int
     for _ in range(steps):
         total = total / len(probe.y) ** averages_again + gradient(probe)
         probe = probe.at(probe.theta - probe.rate * total)
-    return probe.theta
-
-
-def row_by_row(gradient: Term, probe: Probe, steps: int) -> Floats:
-    for row in _each(len(probe.y)) * steps:
-        probe = probe.at(
-            probe.theta - probe.rate * gradient(replace(probe, X=probe.X[row], y=probe.y[row]))
-        )
     return probe.theta
 
 

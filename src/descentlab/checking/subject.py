@@ -31,6 +31,12 @@ ABSENT: Any = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
+def parameters(function: Function) -> list[inspect.Parameter]:
+    """Those that need a value."""
+    every = inspect.signature(function).parameters.values()
+    return [own for own in every if own.default is ABSENT and own.kind not in _VARIADIC]
+
+
 @dataclass(frozen=True)
 class Slot:
     name: str
@@ -99,11 +105,7 @@ class Subject:
 
     def _constructed(self, owner: type) -> Any:
         """The attributes that matter are set again for each call, so any values will do here."""
-        required = [
-            own.name
-            for own in inspect.signature(owner).parameters.values()
-            if own.default is ABSENT and own.kind not in _VARIADIC
-        ]
+        required = [own.name for own in parameters(owner)]
         data = {"x": np.ones((2, 2)), "y": np.ones(2)}
         with suppress(Exception), self._lines:
             return owner(*(data.get(name[0].lower(), 2) for name in required))
@@ -134,8 +136,8 @@ class Subject:
 
     @cached_property
     def slots(self) -> list[Slot]:
-        parameters = list(self._signature.parameters.values())[bool(self._owner) :]
-        found = [Slot(p.name, "argument", p.default) for p in parameters if p.kind not in _VARIADIC]
+        given = list(self._signature.parameters.values())[bool(self._owner) :]
+        found = [Slot(p.name, "argument", p.default) for p in given if p.kind not in _VARIADIC]
         held = getattr(self._instance, "__dict__", {})
         for function, has_self in self._reached():
             definition, code = definition_of(function), code_of(function)

@@ -71,6 +71,7 @@ def _content(frame: Frame) -> dict[str, Any]:
     parts: dict[str, Any] = {}
     runs: dict[int, list[Any]] = {slot: [] for slot in frame.slots}
     variants = [(slot, *own) for slot in frame.slots for own in _variants(frame, slot)]
+    sliders = {slot: _sliders(frame, slot) for slot in frame.slots}
     with tracking("Exporting", len(variants)) as advance:
         for slot, values, entry in variants:
             entries = tuple(entry if at == slot else None for at in range(len(settings.entries)))
@@ -81,7 +82,7 @@ def _content(frame: Frame) -> dict[str, Any]:
                 keys[name], parts[key] = key, parts.get(key) or make()
             parts[keys[f"run{slot}"]]["sliders"] = [
                 {"name": name, "value": value, "places": places}
-                for (name, places), value in zip(_sliders(frame, slot).items(), values, strict=True)
+                for (name, places), value in zip(sliders[slot].items(), values, strict=True)
             ]
             runs[slot].append({"values": values, "keys": keys})
             advance(1)

@@ -10,7 +10,7 @@ import descentlab as dl
 from descentlab.optimizers.ranges import rounded_rates
 from descentlab.playground.parts import Memory, Part, key_of, packed
 from descentlab.playground.registry import ProblemRegistry
-from descentlab.playground.scene import Scene
+from descentlab.playground.scene import Scene, cautious_rate
 from descentlab.playground.settings import FORMULA, Entry, PageSettings
 from descentlab.playground.worked import worked_steps
 from descentlab.problems.problem import flattened
@@ -97,9 +97,7 @@ class Frame:
         """With its rate."""
         entry = self.settings.entries[slot]
         assert entry
-        return replace(
-            entry, rate=entry.rate or float(f"{self._space(entry.optimizer).cautious_rate:.2g}")
-        )
+        return replace(entry, rate=entry.rate or cautious_rate(self._space(entry.optimizer)))
 
     def _run_key(self, entry: Entry) -> str:
         return key_of(self._scene_key, entry, self.settings.schedule, self.keywords)

@@ -48,7 +48,8 @@ class ProblemRegistry:
         self._copies: dict[str, Path] = {}
         if data is not None or set(options) - {"seed"}:
             self._add("students" if data is None else data, options)
-        self.problem = lru_cache(maxsize=16)(self._problem)
+        self._problem = lru_cache(maxsize=16)(self._made)
+        self._formula = lru_cache(maxsize=16)(_of_formula)
         # What cannot be read or drawn is reported now, and not on the page.
         self.of(self.opening)
 
@@ -71,8 +72,8 @@ class ProblemRegistry:
     def of(self, settings: PageSettings) -> Problem:
         """Before any point was moved."""
         if settings.problem == FORMULA:
-            return self.problem(FORMULA, settings.formula, None)
-        return self.problem(settings.problem, settings.scale, settings.loss)
+            return self._formula(settings.formula)
+        return self._problem(settings.problem, settings.scale, settings.loss)
 
     def can_remake(self, settings: PageSettings) -> bool:
         """Whether it can be had with another loss or scaling."""
@@ -87,9 +88,7 @@ class ProblemRegistry:
             options = {name: value for name, value in options.items() if name != "huber_delta"}
         return options | ({"loss": loss} if loss else {})
 
-    def _problem(self, label: str, scale: Any, loss: str | None) -> Problem:
-        if label == FORMULA:
-            return _of_formula(scale)
+    def _made(self, label: str, scale: str | None, loss: str | None) -> Problem:
         data, options = self._sources[label][0], self._options(label, scale, loss)
         problem = data
         if isinstance(data, str):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import descentlab as dl
+from descentlab.optimizers.optimizer import SearchSpace
 from descentlab.playground.parts import packed
 from descentlab.playground.registry import as_in_file, class_values, remade
 from descentlab.playground.settings import PageSettings
@@ -172,7 +173,7 @@ class Scene:
     def _scouted(self) -> list[Floats]:
         problem, paths = self.problem, []
         for name in SCOUTS if problem.optimum is None else ():
-            run = dl.train(problem, name, cautious_rate(problem, name))
+            run = dl.train(problem, name, cautious_rate(dl.search_space(problem, name)))
             if run.status != "diverged" and run.path is not None:
                 paths.append(run.path.to_numpy())
         return paths
@@ -237,5 +238,5 @@ class Scene:
         return list(dict.fromkeys([*notes, *(self.unedited or self).problem.notes, *problem.notes]))
 
 
-def cautious_rate(problem: Problem, optimizer: str) -> float:
-    return float(f"{dl.search_space(problem, optimizer).cautious_rate:.2g}")
+def cautious_rate(space: SearchSpace) -> float:
+    return float(f"{space.cautious_rate:.2g}")

@@ -1,6 +1,6 @@
 """Finding why a run did not converge, by running it again with one thing changed."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -265,9 +265,7 @@ def diagnose(run: Run) -> Diagnosis:
     for index, attempt in enumerate(helpful):
         if attempt.has_converged and not attempt.setup.config.measures_every_step:
             # Between checkpoints it may have left the tolerance, which `train` would see.
-            setup = replace(
-                attempt.setup, config=replace(attempt.setup.config, detail=run.config.detail)
-            )
+            setup = attempt.setup.configured(detail=run.config.detail)
             outcomes = run_one(setup.config, setup.optimizer, setup.trial)
             helpful[index] = Attempt.of(attempt.cause, setup, outcomes)
     overfits = any(experiments.lowers(own) and not experiments.helps(own) for own in attempts)

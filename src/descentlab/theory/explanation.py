@@ -146,8 +146,8 @@ class Explanation(Prediction, Result):
         return {name: getattr(self, name) for name in names}
 
     def summary(self) -> Document:
-        run = self.run
-        labels = {name: name.replace("_", " ").capitalize() for name in self._facts()}
+        run, values = self.run, self._facts()
+        labels = {name: name.replace("_", " ").capitalize() for name in values}
         if self._is_expected:
             labels["predicted_cost"] = "Expected cost, over all runs"
             labels["largest_stable_rate"] += ", in mean square"
@@ -159,7 +159,7 @@ class Explanation(Prediction, Result):
         facts = {"Learning rate": exactly(run.learning_rate)}
         facts |= {name: str(value) for name, value in run.hyperparameters.items()}
         facts |= {"Rows a step": run.config.batches_in_words} if self._has_batches else {}
-        for name, value in self._facts().items():
+        for name, value in values.items():
             if value is not None:
                 digits = 12 if "cost" in name or "steps" in name else 3 if "floor" in name else 6
                 facts[labels[name]] = exactly(value) if "best" in name else f"{value:,.{digits}g}"

@@ -13,6 +13,7 @@ from descentlab.theory.batch_sizes import Trade, exact_trade, measured_trade
 from descentlab.theory.minibatch import Blame, MinibatchTheory, size_refusal
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.real_runs import RealRuns, real_runs
+from descentlab.theory.recurrences import Method
 from descentlab.theory.remedies import Setup
 from descentlab.training.batches import SAMPLINGS
 from descentlab.training.config import thinned
@@ -45,20 +46,23 @@ class Noise:
         return self.run.config.batch_size or self.run.problem.n_rows
 
     @cached_property
+    def _method(self) -> Method | None:
+        return method_of(self.run.optimizer_spec, self.run.trial.settings)
+
+    @cached_property
     def refusal(self) -> str:
         """Why there is no exact theory, if there is none."""
         run = self.run
-        if not (self.quadratic and method_of(run.optimizer_spec, run.trial.settings)):
+        if not (self.quadratic and self._method):
             return "it covers gd, momentum and nesterov on the squared loss"
         return size_refusal(len(self.quadratic.eigenvalues), run.problem.n_rows, run.steps)
 
     @cached_property
     def theory(self) -> MinibatchTheory | None:
-        method = method_of(self.run.optimizer_spec, self.run.trial.settings)
         rows = None if self.refusal else self.run.problem.least_squares
-        if not (self.quadratic and rows and method):
+        if not (self.quadratic and rows and self._method):
             return None
-        return MinibatchTheory(self.quadratic, rows, method)
+        return MinibatchTheory(self.quadratic, rows, self._method)
 
     @property
     def is_exact(self) -> bool:

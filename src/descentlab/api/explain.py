@@ -45,7 +45,7 @@ def explain(
 
     Args:
         goal: the gap that batch sizes are compared on the way to; the cost, where the minimum is
-            unknown. By default, a hundredth of the first gap.
+            unknown. By default 0.01, or a hundredth of the first gap if that is less.
 
     The other arguments are those of `train`.
     """

@@ -23,7 +23,7 @@ from descentlab.views.figures import stability
 from descentlab.views.figures.canvas import REMARK
 from descentlab.views.figures.curves import Curve
 
-#: With no goal given, batch sizes are compared on the way to this share of the first gap.
+#: With no goal given, batch sizes are compared at this gap; or this share of a first gap under 1.
 USUAL_GOAL = 0.01
 #: With no minimum, to a cost this share of the way back from the lowest seen to the first.
 SHORT_OF_LOWEST = 0.1

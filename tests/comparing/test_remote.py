@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -38,7 +39,9 @@ def test_threads(tmp_path):
 @pytest.mark.parametrize(
     "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
 )
-def test_processes(method):
+def test_processes(method, monkeypatch, tmp_path):
+    # Longer than Linux lets one variable of the environment be.
+    monkeypatch.setattr("sys.path", [*sys.path, *[str(tmp_path / ("a" * 200))] * 1000])
     here = race(problem := dl.load("ravine"), schedules="constant")
     with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
         assert_same(race(problem, schedules="constant", executor=pool), here)

@@ -302,6 +302,7 @@ def test_with_touch_on_a_tablet(browser, address):
         tab.settled()
 
     tab.page.touchscreen.tap(*tab.pixel(CONTOURS, 3, 14))
+    tab.until("page.settings.start")
     assert_allclose(tab.settled().path(0)[0], [3, 14], atol=0.2)
     swipe((tab.pixel(MODEL, 9, 89), (0, 60)))
     assert tab.get("page.settings.edits")[0][::2] < [5, 70]
@@ -311,6 +312,21 @@ def test_with_touch_on_a_tablet(browser, address):
     tab.until("page.part('advice') && !page.drawing")
     is_cut = "[document.documentElement, ...page.element.querySelectorAll('.words, .worked')]"
     assert not tab.get(f"{is_cut}.some(e => e.scrollWidth > e.clientWidth)") and not tab.faults
+    tab.page.close()
+
+
+@pytest.mark.parametrize("width", [400, 820, 1366])
+def test_no_plot_moves_under_a_finger_as_the_words_change(browser, address, width):
+    tab = Tab(browser, address, has_touch=True, viewport={"width": width, "height": 1100})
+    tab.settled().until("page.part('advice') && !page.drawing")
+    places = "page.views.slice(0, 3).map(view => view.plot.canvas.getBoundingClientRect().y).join()"
+    tab.get(f"page.places = new Set([{places}])")
+    tab.get(f"page.element.addEventListener('drawn', () => page.places.add({places}))")
+    tab.page.touchscreen.tap(*tab.pixel(CONTOURS, 3, 14))
+    tab.until("page.settings.start")
+    tab.get("page.views[2].put(5, 9, 40, true)")
+    tab.settled().until("page.part('advice') && !page.drawing")
+    assert tab.get("page.places.size") == 1
     tab.page.close()
 
 

@@ -22,7 +22,7 @@ from descentlab.checking.names import HELPERS, roles_of
 from descentlab.checking.subject import SKIPPED, Method
 from descentlab.checking.syntax import Function, free_names
 from descentlab.support.checks import unknown
-from descentlab.support.user_code import MODULE_PREFIX, describe_error
+from descentlab.support.user_code import MODULE_PREFIX, describe_error, offer_neighbours
 
 SUFFIXES = (".py", ".ipynb")
 #: A call into any other library may do anything.
@@ -221,8 +221,7 @@ class Source:
         module.__file__, sys.modules[module.__name__] = str(self._path), module
         chosen, skipped = self._needed(name)
         setattr(module, SKIPPED, skipped)
-        # As when it is run as a script, the file can import its neighbours.
-        sys.path.append(str(self._path.parent))
+        offer_neighbours(self._path)
         for at in sorted(chosen):
             node, place = self._statements[at]
             try:

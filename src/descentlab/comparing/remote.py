@@ -16,7 +16,11 @@ from descentlab.support.progress import ignore
 from descentlab.support.user_code import describe_error
 
 _IMPORTED_BY = os.getpid()
-_AFRESH = f"from {__name__} import _serve; _serve()"
+#: The search path goes by the pipe too, as a variable of the environment has a limit on its length.
+_AFRESH = (
+    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    f"from {__name__} import _serve; _serve()"
+)
 
 
 def checked_executor(executor: Any) -> Executor | None:
@@ -64,12 +68,10 @@ def _pickled(value: Any) -> bytes:
 def _run(config: bytes, rest: bytes) -> Record:
     if os.getpid() != _IMPORTED_BY:
         # A forked process has JAX's locks but not its threads, and would wait for ever.
-        paths = {"PYTHONPATH": os.pathsep.join(own or os.curdir for own in sys.path)}
         done = subprocess.run(
-            [sys.executable, "-c", _AFRESH],
-            input=pickle.dumps((config, rest)),
+            [sys.executable, "-P", "-c", _AFRESH],
+            input=pickle.dumps(sys.path) + pickle.dumps((config, rest)),
             stdout=subprocess.PIPE,
-            env=os.environ | paths,
             check=True,
         )
         return pickle.loads(done.stdout)

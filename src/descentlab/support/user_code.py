@@ -21,6 +21,12 @@ def names_a_function(text: str) -> bool:
     return ".py:" in text or text.endswith(".py")
 
 
+def offer_neighbours(file: Path) -> None:
+    """Let a file import those beside it, as it can when it is run as a script."""
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+
+
 def load_module(file: str) -> types.ModuleType:
     """Run a Python file as an import would, with JAX in float64."""
     import cloudpickle
@@ -35,8 +41,7 @@ def load_module(file: str) -> types.ModuleType:
     module = importlib.util.module_from_spec(spec)
     sys.modules[module.__name__] = module
     cloudpickle.register_pickle_by_value(module)  # no other process could import it by this name
-    # As when it is run as a script, the file can import its neighbours.
-    sys.path.append(str(path.resolve().parent))
+    offer_neighbours(path.resolve())
     try:
         # Compiled here, since the loader would leave a __pycache__ beside the file.
         with jax.enable_x64(True):

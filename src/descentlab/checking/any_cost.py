@@ -26,8 +26,8 @@ from descentlab.checking.finding import (
 from descentlab.checking.names import INERT
 from descentlab.checking.subject import Slot, Subject, parameters
 from descentlab.checking.syntax import Function, dictionary_keys, return_line
-from descentlab.problems.problem import flattened
 from descentlab.support.options import option
+from descentlab.support.trees import flattened, unflattened
 from descentlab.support.types import Floats, PyTree
 from descentlab.support.user_code import describe_error
 
@@ -201,7 +201,7 @@ def _against(
     ]
     paths, structure = jax.tree.flatten_with_path({f"{i}": arguments[i] for i in chosen})
     leaves = [np.asarray(leaf, float) for _, leaf in paths]
-    ends = np.cumsum([leaf.size for leaf in leaves])
+    like = jax.tree.unflatten(structure, leaves)
     components = [
         names[int(path[0].key)] + jax.tree_util.keystr(path[1:]) + "".join(f"[{i}]" for i in index)
         for (path, _), leaf in zip(paths, leaves, strict=True)
@@ -209,11 +209,7 @@ def _against(
     ]
 
     def placed(vector: Any) -> list[Any]:
-        pieces = [
-            vector[end - leaf.size : end].reshape(leaf.shape)[()]
-            for leaf, end in zip(leaves, ends, strict=True)
-        ]
-        moved = jax.tree.unflatten(structure, pieces)
+        moved = jax.tree.map(lambda piece: piece[()], unflattened(vector, like))
         return [moved.get(f"{index}", argument) for index, argument in enumerate(arguments)]
 
     def value(vector: Any) -> Any:

@@ -16,6 +16,7 @@ from descentlab.checking.names import assignments
 from descentlab.checking.probes import Probe
 from descentlab.checking.subject import Subject
 from descentlab.support.types import Floats
+from descentlab.support.words import significant
 
 #: A cost is a usual one within this share, which leaves room for a small number inside a log.
 ALIKE = 2e-4
@@ -36,7 +37,7 @@ def multiple_of(
         constant = float((weights * got) @ scaled / (weights @ scaled**2))
         fits.append((float(np.abs(got - constant * scaled).sum()), abs(power), constant, power))
     *_, constant, power = min(fits)
-    for rounded in (float(f"{constant:.{digits}g}") for digits in (2, 4, 8)):
+    for rounded in (significant(constant, digits) for digits in (2, 4, 8)):
         errors = np.abs(got - rounded * unit * rows**power)
         if rounded and (errors <= ALIKE * np.abs(got) + slack).all():
             return Multiplier(rounded, power)

@@ -7,6 +7,7 @@ import numpy as np
 
 from descentlab.checking.models import Model
 from descentlab.support.types import Floats
+from descentlab.support.words import significant
 
 CLASSES = 3
 #: No two of a probe's sizes are equal, so that an array the wrong way round fails.
@@ -86,7 +87,7 @@ def probes(model: Model, features: tuple[int, int], has_intercept: bool = True) 
                 y = rng.permutation(np.arange(rows) % (CLASSES if model.has_classes else 2))
             rate = rng.uniform(0.3, 0.6) / (np.linalg.norm(X, 2) ** 2 / rows + 2 * penalty)
             made.append(
-                Probe(model, X, y, theta, has_intercept, penalty, float(f"{rate:.2g}"), steps)
+                Probe(model, X, y, theta, has_intercept, penalty, significant(rate, 2), steps)
             )
     return made
 

@@ -6,7 +6,6 @@ from click.core import ParameterSource
 
 from descentlab.cli import options
 from descentlab.cli.output import tell
-from descentlab.support.files import write_atomically
 
 
 @click.command("play")
@@ -18,19 +17,16 @@ def command(data: str, port: int, no_browser: bool, export: str | None, **flags:
     """Open a page on which to drag the rate and watch."""
     import webbrowser
 
-    from descentlab.playground.export import check_target, exported, rows_notice
+    from descentlab.playground.export import export_to
     from descentlab.playground.registry import ProblemRegistry
     from descentlab.playground.server import serve
 
-    if export is not None:
-        check_target(export)
     context = click.get_current_context()
     is_given = context.get_parameter_source("data") != ParameterSource.DEFAULT
     registry = ProblemRegistry(data if is_given else None, options.data_keywords(**flags))
     options.keep_programs()
     if export is not None:
-        tell(rows_notice(registry, registry.opening))
-        write_atomically(export, exported(registry, registry.opening).encode())
+        export_to(export, registry, registry.opening, tell)
         tell(f"Wrote {export}")
         return
     context.find_root().close()

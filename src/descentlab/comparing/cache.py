@@ -3,7 +3,6 @@
 An entry is a checksum, and then a NumPy archive of arrays and JSON. Nothing in it is code.
 """
 
-import hashlib
 import io
 import json
 import logging
@@ -17,7 +16,12 @@ import numpy as np
 from descentlab.comparing.contest import Contest, Record
 from descentlab.comparing.fingerprints import config_fingerprint, contest_fingerprint
 from descentlab.comparing.scoring import Scored
-from descentlab.support.files import PathLike, cannot_write, write_atomically
+from descentlab.support.files import (
+    PathLike,
+    cannot_write,
+    read_checked,
+    write_checked,
+)
 from descentlab.support.options import option
 
 #: In the JSON, an array is {ARRAY: [its name in the archive, whether it holds text]}.
@@ -44,18 +48,15 @@ class ContestCache:
     def get(self, contest: Contest) -> Scored | None:
         # Whatever is wrong with an entry, the remedy is to run the contestant again.
         with suppress(Exception):
-            stored = (path := self._paths[contest]).read_bytes()
-            if stored[:32] == _checksum(path, stored[32:]):
-                return contest.result_of(_decoded(stored[32:]))
+            return contest.result_of(_decoded(read_checked(self._paths[contest])))
         return None
 
     def put(self, contest: Contest, result: Scored) -> None:
         """An error is not kept, since it may be the machine's."""
         if result.run.error or not (path := self._paths.get(contest)):
             return
-        content = _encoded(contest.record_of(result))
         try:
-            write_atomically(path, _checksum(path, content) + content)
+            write_checked(path, _encoded(contest.record_of(result)))
         except OSError as error:  # the race itself is still good
             logging.getLogger("descentlab").warning(f"{result.label} was not cached. {error}")
 
@@ -71,11 +72,6 @@ def _made(folder: Any) -> Path:
     except OSError as error:
         raise cannot_write(root, error) from error
     return root
-
-
-def _checksum(path: Path, content: bytes) -> bytes:
-    """With its name, so that an entry copied over another is not taken for it."""
-    return hashlib.sha256(path.name.encode() + content).digest()
 
 
 def _encoded(record: Record) -> bytes:

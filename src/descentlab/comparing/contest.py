@@ -12,8 +12,9 @@ from descentlab.comparing.tuning import Tuned, planned_seconds, tune
 from descentlab.support.pickling import field_values
 from descentlab.support.progress import Advance, share_of
 from descentlab.training.config import RunConfig
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import Contestant
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.trials import Trials
 
 #: Numbers, text and NumPy arrays, in lists and dicts.
 Record = dict[str, Any]

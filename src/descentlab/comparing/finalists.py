@@ -9,8 +9,8 @@ from descentlab.comparing.replicates import Replicate, Replicator, is_very_dear,
 from descentlab.comparing.search import Search, spread_over
 from descentlab.support.types import Floats, Mask
 from descentlab.training.config import RunConfig
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.runner import run_one
-from descentlab.training.trials import Outcomes
 
 #: What the finalists' rates are multiplied by; the last five are no further than a slip in typing.
 FINAL_FACTORS: tuple[float, ...] = (1.1, 0.9, 1.08, 1.05, 0.95, 1.02, 0.98, 1.0)

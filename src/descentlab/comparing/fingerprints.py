@@ -13,7 +13,8 @@ from descentlab.comparing.judge import SEARCH_SEEDS, first_tuning_seed
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
-from descentlab.support.jaxprs import digest_of, identity_of, in_use
+from descentlab.support.jax_settings import in_use
+from descentlab.support.trees import digest_of, is_literal
 from descentlab.support.types import PyTree
 from descentlab.training.config import RunConfig
 from descentlab.training.disk_cache import environment
@@ -44,15 +45,11 @@ def contest_fingerprint(contest: Contest, of_config: str) -> str | None:
         )
     except Exception:  # the contest itself will report it
         return None
-    shown = {name: value for name, value in optimizer.fixed.items() if _is_plain(value)}
+    shown = {name: value for name, value in optimizer.fixed.items() if is_literal(value)}
     spans = {n: replace(span, unit=None) for n, span in optimizer.tunable(contest.is_all).items()}
     own = optimizer.name, spans, optimizer.rates, shown
     facts = of_config, contest.trials, contest.seeds, rule, own, schedule.name, schedule.asked
     return rule and digest_of(facts, _shapes(schedule, config.steps))
-
-
-def _is_plain(value: Any) -> bool:
-    return all(isinstance(leaf, bool | int | float | str) for leaf in jax.tree.leaves(value))
 
 
 def _users_rule(optimizer: Optimizer, config: RunConfig) -> Any:
@@ -70,8 +67,10 @@ def _users_rule(optimizer: Optimizer, config: RunConfig) -> Any:
 
 def _our_rule(optimizer: Optimizer, config: RunConfig) -> Any:
     """Its name says all, unless it was given something like a mask."""
-    if all(map(_is_plain, optimizer.fixed.values())):
+    if all(map(is_literal, optimizer.fixed.values())):
         return optimizer.base, optimizer.presets
+    from descentlab.support.jaxprs import identity_of  # `jax.extend` is slow to import
+
     spec = config.spec
 
     def step(params: PyTree, data: Any) -> PyTree:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from descentlab.support.words import counted, exactly
 from descentlab.training.config import RunConfig
-from descentlab.training.trials import Outcomes
+from descentlab.training.outcomes import Outcomes
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import curves, panels
 from descentlab.views.figures.canvas import Figure

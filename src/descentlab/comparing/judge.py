@@ -18,8 +18,8 @@ from descentlab.comparing.replicates import (
 from descentlab.comparing.search import Settings, spread_over
 from descentlab.support.types import Floats, Integers
 from descentlab.training.config import RunConfig
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.recorder import SCREENED, Recorder
-from descentlab.training.trials import Outcomes
 
 #: What a trial's rate is multiplied by, the likeliest to fail first. Where runs are random, each
 #: has a seed of its own.
@@ -71,9 +71,8 @@ class TrialLog:
             self.figures.append((self._first + np.asarray(chosen), last))
 
     def columns(self) -> dict[str, np.ndarray]:
-        names = Recorder(self._config, 1, False).failed("").figures()
-        columns: dict[str, np.ndarray] = {name: np.full(len(self), np.nan) for name in names}
-        columns["status"] = np.full(len(self), SCREENED, object)
+        blank = Recorder(self._config, len(self), False).blank(SCREENED)
+        columns = {name: values.copy() for name, values in blank.figures().items()}
         for trials, figures in self.figures:
             for name, values in figures.items():
                 columns[name][trials] = values

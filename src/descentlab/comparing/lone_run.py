@@ -15,8 +15,8 @@ from descentlab.support.words import listed
 from descentlab.theory.advice import advice
 from descentlab.training.config import RunConfig
 from descentlab.training.pairing import Contestant, as_run, pairings
-from descentlab.training.run import Run, run_at
-from descentlab.training.runner import run_one
+from descentlab.training.run import Run
+from descentlab.training.runner import run_at, run_one
 
 
 def lone_run(

@@ -158,16 +158,10 @@ class Race(Result):
         if not runs:
             raise ValueError("Every contestant raised an error, so there is no race to draw.")
         loss_surface, paths, _ = scene(self.comparison.config, runs)
-        steps = runs[0][-1].path_steps
-        metric = "cost" if self.problem.task.minimum is None else "gap"
-        heights = [filled(run.metrics[metric][:, 0])[steps] for *_, run in runs]
-        return race_gif(
-            loss_surface,
-            paths,
-            steps,
-            heights,
-            None if self.problem.task.minimum is None else winner.run.tolerance,
-        )
+        steps, metric = runs[0].run.path_steps, self.comparison.config.training_metric
+        heights = [filled(own.run.metrics[metric][:, 0])[steps] for own in runs]
+        tolerance = winner.run.tolerance if metric == "gap" else None
+        return race_gif(loss_surface, paths, steps, heights, tolerance)
 
     def _row(self, result: Scored) -> dict[str, Any]:
         tuned, run = result.tuned, result.run

@@ -133,7 +133,7 @@ def race_sections(comparison: Comparison) -> list[Section]:
     if config.task.held_out:
         race["held-out"] = Plot(
             "Each contestant's own run, on the training rows and on the held-out ones.",
-            lambda: held_out_figure([(r.label, r.optimizer, r.schedule, r.run) for r in ran]),
+            lambda: held_out_figure([r.trajectory for r in ran]),
         )
     tuning = {
         "schedules": Plot(
@@ -161,7 +161,7 @@ def trajectories(comparison: Comparison) -> list[Trajectory]:
     for result in comparison.results:
         if not result.run.error:
             best.setdefault(result.optimizer, result)
-    return [(r.label, r.optimizer, r.schedule, r.run) for r in best.values()][:MAX_PATHS]
+    return [r.trajectory for r in best.values()][:MAX_PATHS]
 
 
 def _curve(result: Scored, has_band: bool) -> curves.Curve:

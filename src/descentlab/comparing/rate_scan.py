@@ -14,7 +14,7 @@ from descentlab.comparing.replicates import (
 )
 from descentlab.comparing.tuning import stand_in_of
 from descentlab.support.types import Floats, Mask
-from descentlab.training.trials import Outcomes
+from descentlab.training.outcomes import Outcomes
 
 #: Rates in each pass: on a light problem, and on a heavy one.
 SCAN_RATES = (32, 8)

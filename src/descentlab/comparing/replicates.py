@@ -11,9 +11,10 @@ from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
 from descentlab.training.config import RunConfig
 from descentlab.training.devices import usual_width
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import Contestant
 from descentlab.training.runner import Job, run_many
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.trials import Trials
 
 #: A replicate's rate is within this share of the setting's own.
 NUDGE = 0.1

@@ -18,9 +18,11 @@ from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
 from descentlab.training.config import RunConfig
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import hyperparameters_of
+from descentlab.training.paths import Trajectory
 from descentlab.training.runner import run_one
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.trials import Trials
 
 #: The quantiles over the seeds between which a curve's band is drawn.
 BAND = {"low": 0.1, "high": 0.9}
@@ -65,6 +67,10 @@ class Scored:
     @property
     def label(self) -> str:
         return self.tuned.contestant.label
+
+    @property
+    def trajectory(self) -> Trajectory:
+        return Trajectory(self.tuned.contestant, self.run)
 
     @property
     def optimizer(self) -> str:
@@ -166,7 +172,7 @@ def _rerun(result: Scored, steps: int) -> Outcomes:
 
 
 def _holds(result: Scored) -> bool | None:
-    is_constant = (result.tuned.trial.multipliers == 1).all()
+    is_constant = result.tuned.trial.has_constant_rate
     if not (result.has_arrived and is_constant and result.run.criterion.has_tolerance):
         return None
     longer = _rerun(result, 2 * result.config.steps)
@@ -193,7 +199,7 @@ def _ran_as(result: Scored) -> str | None:
         trial.schedule,
     )
     other = run_one(replace(config, steps=steps), OPTIMIZERS[name], plainer)
-    metric = "cost" if config.task.minimum is None else "gap"
+    metric = config.training_metric
     levels = np.column_stack([own.metrics[metric][: steps + 1] for own in (result.run, other)])
     if config.detail != "steps":
         levels = levels[

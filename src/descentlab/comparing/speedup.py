@@ -7,7 +7,7 @@ import numpy as np
 
 from descentlab.comparing.scoring import Scored
 from descentlab.support.types import Floats
-from descentlab.training.trials import Outcomes
+from descentlab.training.outcomes import Outcomes
 
 CONFIDENCE = 0.95
 #: With no gap to go by, the last of a cost's fall, up to this share, is taken for rounding.

@@ -21,14 +21,14 @@ from descentlab.comparing.search import Search
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import rounded
 from descentlab.optimizers.settings import OFF_ZERO
-from descentlab.optimizers.units import Units
 from descentlab.support.defaults import TRIALS
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import Advance, ignore
 from descentlab.training.config import RunConfig
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import Contestant, as_run
 from descentlab.training.runner import runs_at_once
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.trials import Trials
 
 #: After a stand-in, the real rows get up to this share of the trials, and this many runs' steps.
 REAL_SHARE, REAL_RUNS = 1 / 4, 8
@@ -83,7 +83,7 @@ def tune(
         _compile_ahead(config, contestant)
     config, fixed, notes = _set_up(config, optimizer)
     scales = config.scales
-    units = Units() if optimizer.is_users else Units.of(fixed.get("units", ()))
+    units = optimizer.units_in(fixed)
     spans = optimizer.tunable(is_all) | dict(schedule.asked)
     ranges = {name: span.fitted(units.measure(scales)) for name, span in spans.items()}
     if has_floor := config.is_noisy and config.criterion.is_gap:

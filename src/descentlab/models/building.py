@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from descentlab.data.arrays import from_arrays
 from descentlab.data.dataset import Dataset
 from descentlab.data.opening import TableRequest, open_table
+from descentlab.models.common.provenance import IN_MEMORY
 from descentlab.models.linear.building import loss_in, on_rows
 from descentlab.models.linear.problem import LinearProblem
-from descentlab.models.linear.provenance import IN_MEMORY
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.checks import check_int
 from descentlab.support.files import PathLike

@@ -10,7 +10,8 @@ from descentlab.optimizers.ranges import Range
 from descentlab.optimizers.recipes import Recipe
 from descentlab.optimizers.rules import Rule
 from descentlab.optimizers.units import Constants, RateUnit, Units
-from descentlab.problems.problem import Data, Scales, Task
+from descentlab.problems.problem import Scales
+from descentlab.problems.task import Data, Task
 from descentlab.support.pickling import HoldsFunctions, field_values
 from descentlab.support.types import PyTree
 
@@ -133,6 +134,10 @@ class Optimizer(HoldsFunctions):
         """`settings`, with `units` if optax's constants do not suit a problem of these scales."""
         units = Units.suited(scales, self.constants)
         return {**settings} if units == Units() else {"units": tuple(units), **settings}
+
+    def units_in(self, settings: Mapping[str, Any]) -> Units:
+        """Those that it runs in. A user's own setting of that name is none of ours."""
+        return Units() if self.is_users else Units.of(settings.get("units", ()))
 
     def rate_range(self, scales: Scales, units: Units = Units()) -> tuple[float, float]:  # noqa: B008
         """log₁₀ of the lowest and highest rate worth a first look."""

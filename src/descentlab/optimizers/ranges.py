@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from descentlab.problems.problem import Scales
 from descentlab.support.checks import is_number
 from descentlab.support.types import Floats, Scalar
+from descentlab.support.words import significant
 
 #: An integer shapes the compiled program, so only this many values of one are tried.
 MAX_LEVELS = 12
@@ -21,11 +22,11 @@ SHORT_MEMORY, SETTLING_TIMES = 0.7, 15
 def rounded(value: float) -> float:
     """To three digits, or for a beta near 1 to enough that show how near."""
     nines = int(-np.log10(1 - value)) if 0.99 < value < 1 else 1
-    return float(f"{value:.{2 + nines}g}")
+    return significant(value, 2 + nines)
 
 
 def rounded_rates(rates: Floats) -> Floats:
-    return np.array([float(f"{rate:.3g}") for rate in rates])
+    return np.array([significant(rate, 3) for rate in rates])
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 
 from descentlab.maths.linear import descent_step
-from descentlab.problems.problem import Data
+from descentlab.problems.task import Data
 from descentlab.support.types import Array, Params, PyTree, Scalar
 
 

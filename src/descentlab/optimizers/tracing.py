@@ -17,14 +17,9 @@ import jax.numpy as jnp
 from descentlab.optimizers import rules
 from descentlab.optimizers.optimizer import Optimizer, RunSpec, Usage
 from descentlab.optimizers.rules import Oracle, Rule
-from descentlab.support.jaxprs import (
-    TracedFunction,
-    dependences,
-    fingerprint,
-    identity_of,
-    in_use,
-    is_key,
-)
+from descentlab.support.jax_settings import in_use
+from descentlab.support.jaxprs import TracedFunction, dependences, fingerprint, identity_of
+from descentlab.support.trees import is_key
 from descentlab.support.types import Array, PyTree
 from descentlab.support.user_code import describe_error
 

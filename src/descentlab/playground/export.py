@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -13,7 +14,7 @@ from descentlab.playground.frames import Fineness, Frame, Playground
 from descentlab.playground.page import MARK, html, offer_of
 from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.settings import Entry, PageSettings
-from descentlab.support.files import PathLike
+from descentlab.support.files import PathLike, write_atomically
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import tracking
 from descentlab.theory.remedies import Setup
@@ -32,17 +33,17 @@ RUNS_EACH = 12
 WIDER = 4
 
 
-def rows_notice(registry: ProblemRegistry, settings: PageSettings) -> str:
-    return Playground(registry).frame(settings).scene.holds
-
-
-def check_target(path: PathLike) -> None:
-    """Only a page that was exported is ever replaced."""
+def export_to(
+    path: PathLike, registry: ProblemRegistry, settings: PageSettings, say: Callable[[str], None]
+) -> None:
+    """`say` first gets the sentence on the rows that it will hold."""
     target = Path(path).expanduser()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"There is no folder '{target.parent}' to write {target.name} in.")
     if target.exists() and not (target.is_file() and target.read_bytes().startswith(MARK.encode())):
         raise ValueError(f"{path} exists, and is no exported page. Choose another name.")
+    say(Playground(registry).frame(settings).scene.holds)
+    write_atomically(path, exported(registry, settings).encode())
 
 
 def _sliders(frame: Frame, slot: int) -> dict[str, list[float]]:

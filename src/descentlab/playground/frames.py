@@ -13,8 +13,8 @@ from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.scene import Scene, cautious_rate
 from descentlab.playground.settings import FORMULA, Entry, PageSettings
 from descentlab.playground.worked import worked_steps
-from descentlab.problems.problem import flattened
 from descentlab.support.parallel import checkpoint
+from descentlab.support.trees import flattened
 from descentlab.support.types import Floats, Integers
 from descentlab.theory.quadratic import method_of
 from descentlab.training.paths import filled

@@ -5,11 +5,12 @@ from typing import Any
 
 import anywidget
 
-from descentlab.playground.export import check_target, exported, rows_notice
+from descentlab.playground.export import export_to
 from descentlab.playground.page import script, styles
 from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.session import Session
-from descentlab.support.files import PathLike, write_atomically
+from descentlab.problems.problem import Problem
+from descentlab.support.files import PathLike
 from descentlab.training.run import Run
 
 
@@ -39,7 +40,17 @@ class Player(anywidget.AnyWidget):
 
     def export(self, path: PathLike) -> None:
         """Write the page as one file that needs no Python. It holds the rows that are drawn."""
-        check_target(path)
-        settings = self._session.settings
-        logging.getLogger("descentlab").warning(rows_notice(self._registry, settings))
-        write_atomically(path, exported(self._registry, settings).encode())
+        warn = logging.getLogger("descentlab").warning
+        export_to(path, self._registry, self._session.settings, warn)
+
+
+def play(problem: Problem | str | None = None) -> Player:
+    """The playground's page, to show in a notebook's cell. It needs no port of its own.
+
+    >>> page = dl.play(dl.load("ravine"))
+    >>> [run.optimizer for run in page.runs]
+    ['gd', 'momentum', 'rmsprop', 'adam']
+
+    `.runs` and `.problem` are always what is on the page, and `.export(path)` writes it as a file.
+    """
+    return Player(ProblemRegistry(problem))

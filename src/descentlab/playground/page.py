@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from descentlab.maths.losses import LOSSES
-from descentlab.models.linear.settings import SCALES
+from descentlab.models.common.scaling import SCALES
 from descentlab.optimizers.schedules import SCHEDULES
 from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.playground import settings

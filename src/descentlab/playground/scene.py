@@ -12,9 +12,10 @@ from descentlab.playground.parts import packed
 from descentlab.playground.registry import as_in_file, class_values, remade
 from descentlab.playground.settings import PageSettings
 from descentlab.problems.plane import Plane
-from descentlab.problems.problem import Problem, TableView, flattened
+from descentlab.problems.problem import Problem, TableView
+from descentlab.support.trees import flattened
 from descentlab.support.types import Floats, Integers
-from descentlab.support.words import printable, quoted
+from descentlab.support.words import printable, quoted, significant
 from descentlab.views.figures.landscape import levels
 
 MAX_ROWS_DRAWN = 1000
@@ -239,4 +240,4 @@ class Scene:
 
 
 def cautious_rate(space: SearchSpace) -> float:
-    return float(f"{space.cautious_rate:.2g}")
+    return significant(space.cautious_rate, 2)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 from descentlab.maths.losses import LOSSES
-from descentlab.models.linear.settings import SCALES
+from descentlab.models.common.scaling import SCALES
 from descentlab.optimizers.schedules import SCHEDULES
 from descentlab.optimizers.settings import OFF_ZERO, UNITS
 from descentlab.optimizers.table import OPTIMIZERS

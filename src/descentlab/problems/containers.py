@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from descentlab.support.jaxprs import is_key, key_as_numbers
 from descentlab.support.scripts import Script
+from descentlab.support.trees import is_key, key_as_numbers, name_of
 from descentlab.support.types import Array, PyTree
 
 Role: TypeAlias = Literal["parameter", "statistic", "fixed"]
@@ -264,10 +264,6 @@ def statistics_of(model, result):
     @staticmethod
     def _name(path: Any) -> str:
         return name_of(path[1:]).removesuffix(".value")
-
-
-def name_of(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator=".")
 
 
 def container_of(model: Any) -> Container:

@@ -6,7 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from descentlab.problems.problem import VALIDATION_COST, check_model_size
+from descentlab.problems.task import VALIDATION_COST, check_model_size
+from descentlab.support.trees import count_numbers, count_rows
 from descentlab.support.types import Params, PyTree
 
 #: The columns that results already have.
@@ -17,11 +18,10 @@ TAKEN = f"""cost gap step trial rank optimizer schedule learning_rate hyperparam
 
 
 def float64_parameters(start: Params) -> Params:
-    leaves = jax.tree.leaves_with_path(start)
-    check_model_size(count := sum(np.size(leaf) for _, leaf in leaves))
+    check_model_size(count := count_numbers(start))
     if not count:
         raise ValueError("start has no parameters: give an array, or a dict or tuple of arrays.")
-    for path, leaf in leaves:
+    for path, leaf in jax.tree.leaves_with_path(start):
         where, values = f"start{jax.tree_util.keystr(path)}", np.asarray(leaf)
         if values.dtype.kind in "iub":
             raise ValueError(
@@ -43,12 +43,6 @@ def float64_data(data: Any, name: str = "data") -> PyTree:
         return np.array(values, order="C")
 
     return jax.tree.map(widened, data)
-
-
-def count_rows(data: PyTree) -> int:
-    """Zero unless all its arrays have one length."""
-    lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(data)}
-    return next(iter(lengths))[0] if len(lengths) == 1 and () not in lengths else 0
 
 
 def checked_validation(validation: Any, data: PyTree) -> PyTree:

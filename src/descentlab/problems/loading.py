@@ -16,16 +16,17 @@ from descentlab.problems.functions import Functions, takes_key
 from descentlab.problems.inputs import (
     checked_metrics,
     checked_validation,
-    count_rows,
     float64_data,
     float64_parameters,
 )
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.problems.objective import Definition, Objective
-from descentlab.problems.problem import Problem, check_model_size
+from descentlab.problems.problem import Problem
+from descentlab.problems.task import check_model_size
 from descentlab.problems.tracing import CostError
 from descentlab.support.checks import check_int, is_number
 from descentlab.support.options import option
+from descentlab.support.trees import count_numbers, count_rows
 from descentlab.support.user_code import describe_error, load_object
 from descentlab.support.words import Code, call, listed
 
@@ -126,7 +127,7 @@ def from_name(name: str, keywords: dict[str, Any]) -> Problem:
 
 def built_in(name: str, seed: int) -> Objective:
     cost, setting = LANDSCAPES[name].cost, LANDSCAPES[name].setting(seed)
-    count = sum(leaf.size for leaf in jax.tree.leaves(setting["start"]))
+    count = count_numbers(setting["start"])
     data = setting.pop("data", None)
     own: dict[str, Any] = {
         "source": call("load", repr(name), seed=seed or None),

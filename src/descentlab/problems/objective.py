@@ -10,23 +10,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from descentlab.problems.containers import container_of, name_of
-from descentlab.problems.functions import Functions
-from descentlab.problems.inputs import count_rows, float64_data, float64_parameters
-from descentlab.problems.problem import (
-    Data,
-    HeldOut,
-    Problem,
-    Scales,
-    Task,
-    flattened,
-)
+from descentlab.problems.containers import container_of
+from descentlab.problems.functions import Functions, write_functions
+from descentlab.problems.inputs import float64_data, float64_parameters
+from descentlab.problems.problem import Problem, Scales
 from descentlab.problems.survey import ROUNDING, scales_at
+from descentlab.problems.task import Data, HeldOut, Task
 from descentlab.problems.tracing import MAX_SURVEYED, Snapshot, head_of, snapshot_of, trace_cost
-from descentlab.problems.writing import write_functions
-from descentlab.support.jaxprs import digest_of, in_use, quickly_compiled
-from descentlab.support.pickling import HoldsFunctions, field_values
+from descentlab.support.jax_settings import in_use, quickly_compiled
+from descentlab.support.pickling import HoldsFunctions, PicklesFields
 from descentlab.support.scripts import Script
+from descentlab.support.trees import (
+    count_numbers,
+    count_rows,
+    digest_of,
+    flattened,
+    name_of,
+    unflattened,
+)
 from descentlab.support.types import Array, Floats, Params, PyTree
 from descentlab.support.user_code import describe_error
 
@@ -86,7 +87,7 @@ def example_key() -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Objective(Problem[Params]):
+class Objective(PicklesFields, Problem[Params]):
     definition: Definition
 
     def __repr__(self) -> str:
@@ -151,7 +152,7 @@ class Objective(Problem[Params]):
 
     @property
     def _n_parameters(self) -> int:
-        return sum(leaf.size for leaf in jax.tree.leaves(self.definition.start))
+        return count_numbers(self.definition.start)
 
     @cached_property
     def parameter_names(self) -> list[str]:
@@ -167,9 +168,6 @@ class Objective(Problem[Params]):
     @property
     def n_rows(self) -> int:
         return count_rows(self.rows)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return field_values(self)
 
     @property
     def fingerprint(self) -> str:
@@ -187,7 +185,7 @@ class Objective(Problem[Params]):
         structure: Any = jax.tree.structure(self.definition.start)
         is_vector = isinstance(start, list | tuple) and all(map(np.isscalar, start))
         if (is_vector or getattr(start, "ndim", 0) == 1) and len(start) == self._n_parameters:
-            start = self._unflattened(np.asarray(start))
+            start = unflattened(np.asarray(start), self.definition.start)
         with suppress(ValueError, TypeError):
             leaves = [np.asarray(leaf, float) for leaf in structure.flatten_up_to(start)]
             start = structure.unflatten(leaves)
@@ -221,16 +219,7 @@ class Objective(Problem[Params]):
     def _of_vector(self, vector: jax.Array, data: Data) -> Array:
         # With its statistics as they begin, a model that has some is of no use outside training.
         cost = self.task.cost if self.task.carried else self.task.noiseless or self.task.cost
-        return cost(self._unflattened(vector), data)
-
-    def _unflattened(self, vector: Any) -> Any:
-        leaves, structure = jax.tree.flatten(self.definition.start)
-        ends = np.cumsum([leaf.size for leaf in leaves])
-        pieces = (
-            vector[end - own.size : end].reshape(own.shape)
-            for own, end in zip(leaves, ends, strict=True)
-        )
-        return jax.tree.unflatten(structure, pieces)
+        return cost(unflattened(vector, self.definition.start), data)
 
     @cached_property
     def _sample(self) -> Data:

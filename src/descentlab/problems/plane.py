@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from descentlab.problems.problem import Problem, flattened
+from descentlab.problems.problem import Problem
 from descentlab.support.checks import one_of
+from descentlab.support.trees import flattened
 from descentlab.support.types import Floats
 
 #: Every row counts at every point of a grid, so a tall table gets fewer lines each way.

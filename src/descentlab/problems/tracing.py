@@ -14,9 +14,10 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr
 
 from descentlab.problems.functions import Functions, takes_key
-from descentlab.problems.inputs import count_rows
-from descentlab.problems.problem import Data, check_model_size
-from descentlab.support.jaxprs import equations, frozen, identity_of, in_use, quickly_compiled
+from descentlab.problems.task import Data, check_model_size
+from descentlab.support.jax_settings import in_use, quickly_compiled
+from descentlab.support.jaxprs import equations, frozen, identity_of
+from descentlab.support.trees import count_numbers, count_rows
 from descentlab.support.types import PyTree
 from descentlab.support.user_code import describe_error, place_of
 
@@ -102,7 +103,7 @@ def _traced_in(
                 quiet, _ = _trace(functions.evaluated, start, data)
             notes += [NOISE_NOTE] if is_random and _draws(quiet) else []
 
-        size, n_parameters = size_of(program), sum(leaf.size for leaf in jax.tree.leaves(start))
+        size, n_parameters = size_of(program), count_numbers(start)
         work = max(*(aval.size for aval in arrays), _multiplications(program) / 2)
         rows_at_once = rows_that_fit(size, n_rows := count_rows(data.rows))
         is_large = n_rows > 0 and bool(rows_at_once or work > 5 * MAX_SURVEYED)

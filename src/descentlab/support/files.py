@@ -38,6 +38,22 @@ def write_atomically(path: PathLike, content: bytes, is_private: bool = False) -
             draft.unlink()
 
 
+def write_checked(path: Path, content: bytes) -> None:
+    """With a checksum of it and its name, so that one copied over another is not taken for it."""
+    write_atomically(path, _checksum(path, content) + content)
+
+
+def read_checked(path: Path) -> bytes:
+    stored = path.read_bytes()
+    if stored[:32] != _checksum(path, stored[32:]):
+        raise ValueError(f"{path} is damaged.")
+    return stored[32:]
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
 def cannot_write(path: PathLike, error: OSError) -> OSError:
     return type(error)(f"Cannot write {path}: {error.strerror or error}.")
 

@@ -3,12 +3,13 @@
 import hashlib
 import secrets
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxpr_as_fun, jaxprs_in_params
+
+from descentlab.support.trees import key_as_numbers
 
 Made = TypeVar("Made")
 
@@ -85,26 +86,6 @@ def identity_of(*traced: ClosedJaxpr) -> bytes:
     return fingerprint(*traced) + (secrets.token_bytes() if has_callback else b"")
 
 
-def digest_of(facts: Any, arrays: Any) -> str:
-    """Of some facts that print the same in every process, and a pytree of arrays."""
-    leaves, structure = jax.tree.flatten(arrays)
-    leaves = [np.ascontiguousarray(leaf) for leaf in leaves]
-    shapes = [(leaf.shape, leaf.dtype) for leaf in leaves]
-    digest = hashlib.sha256(repr((facts, structure, shapes)).encode())
-    for leaf in leaves:
-        digest.update(leaf)
-    return digest.hexdigest()
-
-
-def is_key(value: Any) -> bool:
-    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
-
-
-def key_as_numbers(value: Any) -> Any:
-    """NumPy has no type for random keys."""
-    return jax.random.key_data(value) if is_key(value) else value
-
-
 class Dependence(NamedTuple):
     #: The positions of the inputs that a value is computed from.
     inputs: frozenset[int] = frozenset()
@@ -136,29 +117,3 @@ def dependences(jaxpr: Jaxpr, given: list[Dependence] | None = None) -> list[Dep
             inputs = chooser.union(first.inputs, *(other.inputs for other in others))
             known[variable] = first if is_copy else Dependence(inputs)
     return list(map(of, jaxpr.outvars))
-
-
-def quickly_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`jax.jit`, for what runs once or twice and would take longer to compile well than to run."""
-    return jax.jit(function, compiler_options=compiler_options(is_light=True))
-
-
-def compiler_options(is_light: bool) -> dict[str, Any]:
-    """XLA settings for one program alone. They cut the compile time of a small one."""
-    if jax.default_backend() == "gpu":
-        # Timing rival kernels for each product takes ten times as long as the rest of a compile.
-        return {"xla_gpu_autotune_level": 0}
-    if jax.default_backend() != "cpu" or not is_light:
-        return {}
-    options: dict[str, Any] = {
-        "xla_backend_optimization_level": 1,
-        "xla_cpu_parallel_codegen_split_count": 1,
-    }
-    if jax.__version_info__ < (0, 11):
-        options["xla_cpu_use_fusion_emitters"] = False
-    return options
-
-
-def in_use(precision: str) -> AbstractContextManager[Any]:
-    """It is a setting of the thread, which leaves the host program's own alone."""
-    return jax.enable_x64(precision == "float64")

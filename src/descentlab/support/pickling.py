@@ -10,6 +10,13 @@ def field_values(instance: Any) -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
+class PicklesFields:
+    """For a dataclass with cached properties, which can be worked out again."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return field_values(self)
+
+
 class HoldsFunctions:
     """For a dataclass with functions that have no importable name, which `pickle` refuses."""
 

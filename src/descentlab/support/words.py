@@ -63,3 +63,8 @@ class Code(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def significant(number: Any, digits: int) -> float:
+    """Rounded as it will be printed, so that what is printed is what ran."""
+    return float(f"{number:.{digits}g}")

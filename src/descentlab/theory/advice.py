@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from descentlab.problems.problem import VALIDATION_COST
+from descentlab.problems.task import VALIDATION_COST
 from descentlab.support.words import counted, exactly, listed
 from descentlab.theory import recurrences
 from descentlab.theory.diagnosis import Attempt, Diagnosis, diagnose
@@ -18,8 +18,8 @@ from descentlab.training.run import Advice, Run
 WELL_CONDITIONED = 10
 #: A validation cost that ends this share above its lowest has overfitted.
 OVERFITTED = 0.25
-#: Minibatch theory is consulted up to this many rows × parameters⁴.
-QUICK_THEORY = 2e9
+#: Minibatch theory is consulted up to this many parameters, and rows × parameters⁴.
+QUICK_PARAMETERS, QUICK_WORK = 32, 2e9
 
 OPENINGS = {
     "rate-too-low": "The rate is too small.",
@@ -104,7 +104,7 @@ def _opening(run: Run, best: Attempt) -> str:
 def _result(attempt: Attempt, original: Attempt) -> str:
     config, opening = original.setup.config, f"With {_changes(attempt.setup, original.setup)}, it"
     if attempt.has_converged:
-        is_plain = (attempt.setup.trial.multipliers == 1).all()  # a schedule depends on the budget
+        is_plain = attempt.setup.trial.has_constant_rate  # a schedule depends on the budget
         opening = (
             "Given more steps, it" if attempt.cause == "too-few-steps" and is_plain else opening
         )
@@ -158,7 +158,7 @@ def _nothing(found: Diagnosis) -> str:
         return "This optimiser has no rate or momentum that could be changed."
     what = listed(dict.fromkeys(CAUSES[attempt.cause] for attempt in attempts), most=9)
     runs = f"{counted(len(attempts), 'run')} tried {what}"
-    if found.has_settled:
+    if found.is_at_minimum:
         return f"This looks like a minimum: {runs}, and none ended lower."
     if found.overfits:
         overfitting = "all that lowered the training cost raised the validation cost"
@@ -207,12 +207,10 @@ def _theory(run: Run, best: Attempt | None) -> list[str]:
 
 def _passed_limit(run: Run, quadratic: QuadraticTheory, method: recurrences.Method) -> float:
     """The limit in mean square, if the run is past it and that is quick to tell; and else 0."""
-    size, work = (
-        run.config.batch_size,
-        run.problem.n_rows * (count := len(quadratic.eigenvalues)) ** 4,
-    )
-    is_covered = run.config.sampling == "independent" and run.has_constant_rate and count <= 32
-    if not (size and is_covered and work <= QUICK_THEORY and (rows := run.problem.least_squares)):
+    size, count = run.config.batch_size, len(quadratic.eigenvalues)
+    is_covered = run.config.sampling == "independent" and run.has_constant_rate
+    is_quick = count <= QUICK_PARAMETERS and run.problem.n_rows * count**4 <= QUICK_WORK
+    if not (size and is_covered and is_quick and (rows := run.problem.least_squares)):
         return 0.0
     theory = MinibatchTheory(quadratic, rows, method)
     return (

@@ -8,7 +8,6 @@ import pandas as pd
 
 from descentlab.optimizers.ranges import rounded_rates
 from descentlab.optimizers.schedules import SCHEDULES
-from descentlab.optimizers.units import Units
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Integers
@@ -151,8 +150,7 @@ def measured_trade(setup: Setup, goal: float) -> Trade:
         ]
         return np.reshape(steps, (len(configs), len(seeds), -1))
 
-    units = Units() if optimizer.is_users else Units.of(setup.settings.get("units", ()))
-    low, high = optimizer.rate_range(config.scales, units)
+    low, high = optimizer.rate_range(config.scales, optimizer.units_in(setup.settings))
     wide = rounded_rates(np.logspace(low, high, RATES))
     with tracking("Measuring batch sizes", len(configs) * total) as advance:
         first = arrivals([wide] * len(configs), range(1))[:, 0]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from descentlab.problems.problem import VALIDATION_COST
+from descentlab.problems.task import VALIDATION_COST
 from descentlab.theory.remedies import Line, Setup, lines_for
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.run import Run
 from descentlab.training.runner import run_one
 from descentlab.training.status import RUN_OUT
-from descentlab.training.trials import Outcomes
 
 #: All the experiments take at most this many times the run, or about this long, compiling apart.
 RUNS, SECONDS = 9.5, 0.5
@@ -48,7 +48,7 @@ class Attempt(NamedTuple):
     def of(cls, cause: str, setup: Setup, outcomes: Outcomes) -> "Attempt":
         config, status = setup.config, outcomes.status[0]
         has_gap = config.task.minimum is not None
-        curve = (outcomes.gaps if has_gap else outcomes.costs)[:, 0]
+        curve = outcomes.metrics[config.training_metric][:, 0]
         share = LAST_SHARE / (5 if setup.schedule.multipliers(config.steps)[-1] <= RUN_OUT else 1)
         late = curve[config.checkpoints[config.checkpoints >= (1 - share) * config.steps]]
         with np.errstate(all="ignore"):
@@ -121,7 +121,7 @@ class Diagnosis:
     overfits: bool
 
     @property
-    def has_settled(self) -> bool:
+    def is_at_minimum(self) -> bool:
         """Whether, with no minimum to go by, no other run could lower the cost."""
         original, lasts = self.original, [own.last for own in self.attempts]
         if original.setup.config.task.minimum is not None or original.status == "diverged":

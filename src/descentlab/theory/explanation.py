@@ -61,7 +61,7 @@ class Explanation(Prediction, Result):
         if self.run.has_constant_rate:
             return f"The rate is {share} of the largest stable one, {limit:.5g}."
         sentence = f"The schedule peaks at {share} of the largest stable constant rate, {limit:.5g}"
-        if over := int((self.run.history["learning_rate"] > limit).sum()):
+        if over := int((self.run.rates > limit).sum()):
             sentence += (
                 f"; it is past that for {counted(over, 'step')}, and the rest make up for them"
             )
@@ -148,22 +148,20 @@ class Explanation(Prediction, Result):
     def summary(self) -> Document:
         run, values = self.run, self._facts()
         labels = {name: name.replace("_", " ").capitalize() for name in values}
+        if not run.has_constant_rate:
+            labels["largest_stable_rate"] = "Largest stable constant rate"
+            labels["best_rate"] = "Best constant rate"
         if self._is_expected:
             labels["predicted_cost"] = "Expected cost, over all runs"
             labels["largest_stable_rate"] += ", in mean square"
         elif self._has_batches:
             labels["largest_stable_rate"] += ", on all the rows"
-        if not self.run.has_constant_rate:
-            for name in ("largest_stable_rate", "best_rate"):
-                labels[name] = labels[name].replace("rate", "constant rate")
-        facts = {"Learning rate": exactly(run.learning_rate)}
-        facts |= {name: str(value) for name, value in run.hyperparameters.items()}
-        facts |= {"Rows a step": run.config.batches_in_words} if self._has_batches else {}
+        facts = run.facts()
         for name, value in values.items():
             if value is not None:
                 digits = 12 if "cost" in name or "steps" in name else 3 if "floor" in name else 6
                 facts[labels[name]] = exactly(value) if "best" in name else f"{value:,.{digits}g}"
-        title = f"Why: {run.optimizer} · {run.schedule} on {run.problem.name}"
+        title = f"Why: {run.contestant.label} on {run.problem.name}"
         return Document(
             title, self.sentence, [Section("", facts=facts), Section("Notes", self._remarks)]
         )

@@ -11,12 +11,13 @@ from descentlab.optimizers.resolve import as_optimizer, as_schedule
 from descentlab.optimizers.schedules import SCHEDULES
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
-from descentlab.support.words import call, exactly, script
+from descentlab.support.words import call, exactly, script, significant
 from descentlab.theory import learning
 from descentlab.theory.advice import advice
 from descentlab.theory.quadratic import QuadraticTheory
 from descentlab.training.config import RunConfig
-from descentlab.training.run import Run, run_at
+from descentlab.training.run import Run
+from descentlab.training.runner import run_at
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import curves
 from descentlab.views.result import Result
@@ -177,7 +178,7 @@ def learned_schedule(config: RunConfig) -> LearnedSchedule:
     best = min(tried, key=lambda candidate: np.nan_to_num(candidate.gap, nan=np.inf))
     # Long steps undo each other, so a schedule may need many digits. What is printed is what ran.
     for digits in range(4, 18):
-        typed = run(np.array([float(f"{rate:.{digits}g}") for rate in _rates(best)]))
+        typed = run(np.array([significant(rate, digits) for rate in _rates(best)]))
         if typed.gap <= 1.001 * best.gap:
             break
     return LearnedSchedule(quadratic, {"learned": typed, **runs}, config)

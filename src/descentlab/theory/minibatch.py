@@ -123,15 +123,18 @@ class MinibatchTheory:
         moments[0, 0] = self._packed_squares(start)
         return moments
 
+    def _change(self, pulls: Floats) -> Floats:
+        """The matrix that gives what a step adds to (u, v), for each αλ. Its first column is also
+        how the batch's error enters. With the identity in it, a tiny αλ would be lost."""
+        (beta, nesterov), ones = self.method, np.ones_like(pulls)
+        of_u = -pulls * (1 + beta * nesterov), -pulls * beta ** (1 + nesterov)
+        return np.array([of_u, (ones, (beta - 1) * ones)])
+
     def transition(self, rates: Floats, batch_sizes: Integers) -> tuple[Floats, Floats]:
         """For each run, how a step carries the moments on, and how it adds the noise to them."""
-        (beta, nesterov), size = self.method, 2 if self.method.momentum else 1
-        pulls = rates[:, None] * self._eigenvalues[:, None]
-        of_gradient = -pulls * (1 + beta * nesterov)
-        carry, enter = np.ones((size, size, *pulls.shape)), np.ones((size, *pulls.shape))
-        carry[0, 0], enter[0] = 1 + of_gradient, of_gradient
-        if beta:
-            carry[0, 1], carry[1, 1] = -pulls * beta ** (1 + nesterov), beta
+        size = 2 if self.method.momentum else 1
+        change = self._change(rates[:, None] * self._eigenvalues[:, None])[:size, :size]
+        carry, enter = change + np.eye(size)[..., None, None, None], change[:, 0]
         noise = enter[:, None, 0] * enter[None, :, 1] * self._share(batch_sizes)[:, None]
         return carry[:, None, :, None, 0] * carry[None, :, None, :, 1], noise
 
@@ -157,16 +160,13 @@ class MinibatchTheory:
 
     def _response(self, rate: float, batch_size: int) -> Floats:
         """For each pair, its settled second moment for each unit of one row's noise."""
-        (beta, nesterov), pulls = self.method, rate * self._eigenvalues[:, self._of_errors]
-        enter = np.stack([-pulls * (1 + beta * nesterov), np.ones_like(pulls)], axis=-1)
-        # What a step adds to (u, v). Written with the identity in it, a tiny αλ would be lost.
-        of_v = np.stack([-pulls * beta ** (1 + nesterov), np.full_like(pulls, beta - 1)], axis=-1)
-        (left, right), same = np.stack([enter, of_v], axis=-1), np.eye(2)[None]
+        pulls, same = rate * self._eigenvalues[:, self._of_errors], np.eye(2)[None]
+        left, right = self._change(pulls).transpose(2, 3, 0, 1)
         change = sum(
             np.einsum("pac,pbd->pabcd", *sides).reshape(-1, 4, 4)
             for sides in [(left, same), (same, right), (left, right)]
         )
-        noise = np.einsum("pa,pb->pab", *enter).reshape(-1, 4, 1)
+        noise = np.einsum("pa,pb->pab", left[..., 0], right[..., 0]).reshape(-1, 4, 1)
         return -np.linalg.solve(change, noise)[:, 0, 0] * self._share(batch_size)
 
     @property

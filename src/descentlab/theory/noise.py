@@ -7,7 +7,7 @@ import numpy as np
 
 from descentlab.support.options import option
 from descentlab.support.types import Floats
-from descentlab.support.words import counted, quoted
+from descentlab.support.words import counted, quoted, significant
 from descentlab.theory import batch_sizes
 from descentlab.theory.batch_sizes import Trade, exact_trade, measured_trade
 from descentlab.theory.minibatch import Blame, MinibatchTheory, size_refusal
@@ -72,8 +72,7 @@ class Noise:
 
     @cached_property
     def expected_gaps(self) -> Floats | None:
-        rates = self.run.learning_rate * self.run.trial.multipliers[:, 0]
-        return self.theory.expected_gaps(rates, self._size) if self.theory else None
+        return self.theory.expected_gaps(self.run.rates, self._size) if self.theory else None
 
     @cached_property
     def limit(self) -> float | None:
@@ -126,13 +125,13 @@ class Noise:
         run = self.run
         if run.problem.task.minimum is not None:
             usual = USUAL_GOAL * min(run.outcomes.gaps[0, 0], 1)
-            return float(f"{max(usual, run.outcomes.tolerance):.2g}")
+            return significant(max(usual, run.outcomes.tolerance), 2)
         # With no minimum to go by, most of a fall that the run or its remedy has shown possible.
         first, tried = run.outcomes.costs[0, 0], run.diagnosis.tried
         lowest = np.nanmin(
             [*run.outcomes.costs[:, 0], *([] if tried is None else tried["final_cost"])]
         )
-        return float(f"{lowest + SHORT_OF_LOWEST * (first - lowest):.4g}")
+        return significant(lowest + SHORT_OF_LOWEST * (first - lowest), 4)
 
     def notes(self) -> list[str]:
         config, measured = self.run.config, self.measured_floor

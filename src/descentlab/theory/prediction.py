@@ -183,6 +183,6 @@ class Prediction:
             if self._has_batches:
                 excess = np.asarray(self._noise.expected_gaps) * quadratic.unit
             else:
-                excess = quadratic.excess(history["learning_rate"].to_numpy()[1:], self._method)
+                excess = quadratic.excess(self.run.rates, self._method)
             gaps = excess / quadratic.unit
         return history.assign(predicted_cost=quadratic.form.minimum + excess, predicted_gap=gaps)

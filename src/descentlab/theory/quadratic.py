@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.problems.problem import Problem, Quadratic, Spectrum, flattened
+from descentlab.problems.problem import Problem, Quadratic, Spectrum
+from descentlab.support.trees import flattened
 from descentlab.support.types import Floats
 from descentlab.support.words import listed, quoted
 from descentlab.theory import recurrences

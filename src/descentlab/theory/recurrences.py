@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.support.types import Floats
+from descentlab.support.words import significant
 
 MAX_STEPS = 1e15
 #: A direction that holds under this share of the goal is left out.
@@ -127,7 +128,7 @@ def quickest(
     # The narrower the bowl, the nearer the best setting is to the edge, and the more digits matter.
     for digits in range(3, 18):
         typed = (
-            float(f"{rate:.{digits}g}"),
+            significant(rate, digits),
             method._replace(momentum=round(method.momentum, digits)),
         )
         if steps(typed) <= 1.001 * steps((rate, method)):

@@ -13,6 +13,7 @@ from descentlab.optimizers.schedules import SCHEDULES, Schedule
 from descentlab.optimizers.settings import UNITS
 from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.defaults import STEPS
+from descentlab.support.words import significant
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.recurrences import Method
 from descentlab.training.config import RunConfig
@@ -60,8 +61,7 @@ class Setup:
         return replace(self, config=replace(self.config, **changes))
 
     def at_rate(self, rate: float, digits: int = 2) -> "Setup":
-        """Rounded first, so that what is printed is what ran."""
-        return replace(self, rate=float(f"{rate:.{digits}g}"))
+        return replace(self, rate=significant(rate, digits))
 
     @property
     def trial(self) -> Trials:
@@ -79,11 +79,8 @@ class Setup:
     def seconds(self) -> float:
         """A high guess. A clock would make the advice depend on how busy the machine is."""
         config, optimizer = self.config, self.optimizer
-        measured = config.task.work * bool(config.batch_size) / 2
-        if not (config.detail == "steps" or config.measures_every_step):
-            measured *= len(config.checkpoints) / config.steps
-        step = 4e-6 + 1.6e-9 * (config.step_work + measured) + 1e-7 * config.n_parameters**0.9
-        step += 4e-6 * config.is_noisy
+        work = config.work_per_step(is_in_full=config.detail == "steps")
+        step = (8e-6 if config.is_noisy else 4e-6) + 1.6e-9 * work + 1e-7 * config.n_parameters**0.9
         searches = optimizer.recipe and "value_fn" in optimizer.recipe.extras
         is_unknown = optimizer.is_users or optimizer.base in ("muon", "galore")
         compiling = 1.0 if optimizer.at_values else 0.0

@@ -6,12 +6,12 @@ from operator import itemgetter
 import jax
 import numpy as np
 import pandas as pd
-from jax.flatten_util import ravel_pytree
 
-from descentlab.problems.problem import Data, flattened
-from descentlab.support.jaxprs import in_use
+from descentlab.problems.task import Data
+from descentlab.support.jax_settings import in_use
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import tracking
+from descentlab.support.trees import flattened, unflattened
 from descentlab.support.types import Array, Floats
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.recurrences import Method
@@ -51,7 +51,7 @@ def sharpness_along(run: Run) -> pd.DataFrame:
 
             run_one(config, run.optimizer_spec, run.trial, visits=Visits(steps, visit))
     method = stability_of(run)
-    rates = run.learning_rate * run.trial.multipliers[np.minimum(steps, run.steps - 1), 0]
+    rates = run.rates[np.minimum(steps, run.steps - 1)]
     with np.errstate(divide="ignore"):
         thresholds = method.largest_stable_rate(1.0) / rates if method else np.nan
     return pd.DataFrame(
@@ -106,11 +106,10 @@ class _TopEigenvalue:
             ]
         with in_use(config.precision):
             self._pieces = [(jax.device_put(piece), share) for piece, share in self._pieces]
-            unravel = ravel_pytree(in_precision(config.precision, config.start))[1]
         cost = task.cost if task.carried else task.noiseless or task.cost
 
         def product(point: Array, vector: Array, data: Data) -> Array:
-            gradient = jax.grad(lambda at: cost(unravel(at), data))
+            gradient = jax.grad(lambda at: cost(unflattened(at, config.start), data))
             # Backward twice, since a cost with a custom backward pass has no forward mode.
             return jax.grad(lambda at: gradient(at) @ vector)(point)
 

@@ -9,17 +9,12 @@ import numpy as np
 from jax.sharding import Mesh
 
 from descentlab.optimizers.optimizer import RunSpec
-from descentlab.problems.problem import (
-    COPIES,
-    Problem,
-    Scales,
-    Task,
-    check_model_size,
-    checked_problem,
-)
+from descentlab.problems.problem import Problem, Scales, checked_problem
+from descentlab.problems.task import COPIES, Task, check_model_size
 from descentlab.support.checks import check_int, check_memory, check_positive, one_of
 from descentlab.support.options import option
-from descentlab.support.pickling import field_values
+from descentlab.support.pickling import PicklesFields
+from descentlab.support.trees import count_numbers
 from descentlab.support.types import Integers, PyTree
 from descentlab.training.batches import SAMPLINGS
 from descentlab.training.criterion import Criterion
@@ -44,7 +39,7 @@ PRECISIONS = {"float64": 1.0, "float32": 2.0**29}
 
 
 @dataclass(frozen=True, eq=False)
-class RunConfig:
+class RunConfig(PicklesFields):
     problem: Problem
     steps: int
     tolerance: float
@@ -114,9 +109,6 @@ class RunConfig:
         check_model_size(config.n_parameters, config.intermediate_size)
         return config
 
-    def __getstate__(self) -> dict[str, Any]:
-        return field_values(self)
-
     @property
     def task(self) -> Task:
         return self.stand_in or self.problem.task
@@ -173,7 +165,7 @@ class RunConfig:
 
     @cached_property
     def n_parameters(self) -> int:
-        return sum(leaf.size for leaf in jax.tree.leaves(self.start))
+        return count_numbers(self.start)
 
     @property
     def intermediate_size(self) -> float:
@@ -196,14 +188,17 @@ class RunConfig:
             return self.task.work
         return self.batch_size * max(self.task.work / self.problem.n_rows, self.n_parameters)
 
+    def work_per_step(self, is_in_full: bool = False) -> float:
+        """With that of measuring a minibatch run on all the rows: at every step if `is_in_full`."""
+        if not self.batch_size:
+            return self.step_work
+        share = 1 if is_in_full or self.measures_every_step else len(self.checkpoints) / self.steps
+        return self.step_work + self.task.work * share / 2
+
     @property
     def seconds_per_step(self) -> float:
         """A rough guess for a trial in a block, to weigh one piece of work against another."""
-        work = self.step_work
-        if self.batch_size:
-            measured = 1 if self.measures_every_step else len(self.checkpoints) / self.steps
-            work += self.task.work * measured / 2
-        return 1e-7 + work * 7e-10
+        return 1e-7 + self.work_per_step() * 7e-10
 
     @cached_property
     def checkpoints(self) -> Integers:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from descentlab.problems.problem import VALIDATION_COST, Task
+from descentlab.problems.task import VALIDATION_COST, Task
 from descentlab.support.checks import is_number, one_of
 from descentlab.support.options import option
 

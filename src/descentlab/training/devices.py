@@ -10,7 +10,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from descentlab.problems.problem import Data, Problem, Task
+from descentlab.problems.problem import Problem
+from descentlab.problems.task import Data, Task
 from descentlab.support.types import PyTree
 
 Tree = TypeVar("Tree")

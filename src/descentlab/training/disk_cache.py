@@ -18,7 +18,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from descentlab.support.files import write_atomically
+from descentlab.support.files import read_checked, write_checked
+from descentlab.support.trees import digest_of
 
 MAX_ENTRIES = 1000
 
@@ -47,26 +48,19 @@ def remembered(name: str | None, make: Callable[[], Entry]) -> Entry:
     """`make()`, or what it gave before under this name. Without a name nothing is kept."""
     if _folder is None or name is None:
         return make()
-    from jax.experimental import serialize_executable
+    from jax.experimental.serialize_executable import deserialize_and_load, serialize
 
     with _lock:  # or each thread would work the environment out
-        path = (
-            _folder / hashlib.sha256((environment() + platform.node() + name).encode()).hexdigest()
-        )
+        path = _folder / digest_of((environment(), platform.node(), name), ())
     # Whatever is wrong with an entry, the remedy is to compile again and replace it.
     with suppress(Exception):
-        stored = path.read_bytes()
-        if stored[:32] == hashlib.sha256(stored[32:]).digest():
-            program, inputs, outputs, device_count, facts = pickle.loads(stored[32:])
-            devices = jax.devices()[:device_count]
-            return serialize_executable.deserialize_and_load(
-                program, inputs, outputs, execution_devices=devices
-            ), facts
+        program, inputs, outputs, device_count, facts = pickle.loads(read_checked(path))
+        devices = jax.devices()[:device_count]
+        return deserialize_and_load(program, inputs, outputs, execution_devices=devices), facts
     compiled, facts = make()
     with suppress(OSError):
         device_count = len(jax.tree.leaves(compiled.output_shardings)[0].device_set)
-        content = pickle.dumps((*serialize_executable.serialize(compiled), device_count, facts))
-        write_atomically(path, hashlib.sha256(content).digest() + content)
+        write_checked(path, pickle.dumps((*serialize(compiled), device_count, facts)))
         entries = sorted(_folder.iterdir(), key=lambda entry: entry.stat().st_mtime)
         for oldest in entries[:-MAX_ENTRIES]:
             oldest.unlink()

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from descentlab.optimizers.rules import Oracle, Rule, remembering
-from descentlab.problems.problem import TRIAL_AXIS, Data, Task
+from descentlab.problems.task import TRIAL_AXIS, Data, Task
 from descentlab.support.types import Array, PyTree
 
 Made = TypeVar("Made")

@@ -8,7 +8,6 @@ import jax
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.schedules import SCHEDULES, Schedule
 from descentlab.optimizers.settings import OFF_ZERO
-from descentlab.optimizers.tracing import trace_optimizer
 from descentlab.support.words import listed
 from descentlab.training.config import RunConfig
 
@@ -24,6 +23,8 @@ class Contestant(NamedTuple):
 
 def traced_for(optimizer: Optimizer, config: RunConfig, settings: dict[str, Any]) -> Optimizer:
     """A user's optimiser. A trace holds the data's shapes, and any setting that is no float."""
+    from descentlab.optimizers.tracing import trace_optimizer  # `jax.extend` is slow to import
+
     shaping = {name: isinstance(value, float) or value for name, value in settings.items()}
     key = repr((config.stand_in is None, config.batch_size, sorted(shaping.items())))
     if key not in optimizer.traces:

@@ -2,20 +2,36 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from descentlab.problems.plane import plane_of
-from descentlab.problems.problem import VALIDATION_COST, flattened
-from descentlab.support.types import Floats
+from descentlab.problems.task import VALIDATION_COST
+from descentlab.support.trees import flattened
+from descentlab.support.types import Array, Floats
 from descentlab.training.config import RunConfig
-from descentlab.training.trials import Outcomes
+from descentlab.training.outcomes import Outcomes
+from descentlab.training.pairing import Contestant
 from descentlab.views.document import Plot
 from descentlab.views.figures import curves, landscape
 from descentlab.views.figures.curves import Curve
 
-#: (label, optimiser, schedule, the outcome of a lone run)
-Trajectory = tuple[str, str, str, Outcomes]
+
+class Trajectory(NamedTuple):
+    """A single run, to be drawn."""
+
+    contestant: Contestant
+    run: Outcomes
+
+    def curve(self, x: Array, y: Floats) -> Curve:
+        (optimizer, schedule), has_diverged = self.contestant, self.run.status[0] == "diverged"
+        return Curve(self.contestant.label, optimizer.name, schedule.name, x, y, None, has_diverged)
+
+    def scored(self, metric: str) -> Curve:
+        """At the steps where the held-out rows were scored."""
+        steps = np.flatnonzero(~np.isnan(self.run.scores[VALIDATION_COST][:, 0]))
+        return self.curve(steps, self.run.metrics[metric][steps, 0])
 
 
 def scene(
@@ -23,13 +39,12 @@ def scene(
 ) -> tuple[landscape.LossSurface, list[Curve], list[Floats]]:
     """The loss surface, each path over it, and the cost along each path."""
     view, paths, costs, steady = plane_of(config.problem), [], [], []
-    for label, optimizer, schedule, run in trajectories:
-        if run.path is None:
+    for trajectory in trajectories:
+        if (run := trajectory.run).path is None:
             raise ValueError("Paths are kept only for problems with up to 1,024 parameters.")
-        has_diverged, (x, y) = run.status[0] == "diverged", view.project(run.path).T
-        paths.append(Curve(label, optimizer, schedule, x, y, has_diverged=has_diverged))
+        paths.append(trajectory.curve(*view.project(run.path).T))
         costs.append(filled(run.costs[:, 0])[run.path_steps])
-        steady += [] if has_diverged else [run.path]
+        steady += [] if paths[-1].has_diverged else [run.path]
     x, y = view.frame(flattened(config.start), steady)
     return landscape.LossSurface(view.names, x, y, view.costs(x, y), view.optima), paths, costs
 
@@ -60,22 +75,7 @@ def path_plots(config: RunConfig, trajectories: Callable[[], list[Trajectory]]) 
 
 def held_out_figure(trajectories: list[Trajectory]) -> curves.Figure:
     """The training cost, and beside it each score of the held-out rows."""
-    names = {"cost": "training cost"} | {name: name for name in trajectories[0][-1].scores}
+    names = {"cost": "training cost"} | {name: name for name in trajectories[0].run.scores}
     names[VALIDATION_COST] = "validation cost"
-    panels = {}
-    for name, title in names.items():
-        lines = panels[title] = list[Curve]()
-        for label, optimizer, schedule, run in trajectories:
-            steps = np.flatnonzero(~np.isnan(run.scores[VALIDATION_COST][:, 0]))
-            has_diverged = run.status[0] == "diverged"
-            lines.append(
-                Curve(
-                    label,
-                    optimizer,
-                    schedule,
-                    steps,
-                    run.metrics[name][steps, 0],
-                    has_diverged=has_diverged,
-                )
-            )
+    panels = {title: [own.scored(name) for own in trajectories] for name, title in names.items()}
     return curves.side_by_side(panels, costs=2)

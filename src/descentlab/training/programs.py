@@ -11,7 +11,8 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 
-from descentlab.support.jaxprs import compiler_options, is_key, key_as_numbers
+from descentlab.support.jax_settings import compiler_options
+from descentlab.support.trees import is_key, key_as_numbers
 from descentlab.support.types import Array, PyTree
 from descentlab.training import disk_cache
 from descentlab.training.devices import BY_FIRST, BY_SECOND, WHOLE

@@ -3,12 +3,12 @@
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.problems.problem import VALIDATION_COST
+from descentlab.problems.task import VALIDATION_COST
 from descentlab.support.types import Floats, Integers, Mask, PyTree
 from descentlab.training.config import RunConfig, thinned
 from descentlab.training.loop import Trace
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.status import rebounding, statuses
-from descentlab.training.trials import Outcomes
 
 #: A lone run keeps its path if it has at most this many parameters, at up to this many steps.
 MAX_PATH_PARAMETERS = 1024
@@ -109,10 +109,11 @@ class Recorder:
             return own
         return own | {name: scores[..., index] for index, name in enumerate(self._names)}
 
-    def failed(self, error: str) -> Outcomes:
+    def blank(self, status: str, error: str = "") -> Outcomes:
+        """Those of trials that did not run."""
         nothing = np.full((len(self.kept), self._width), np.nan)
         return Outcomes(
-            np.full(self._width, "error", object),
+            np.full(self._width, status, object),
             nothing[0],
             nothing[0],
             nothing[0],

@@ -1,31 +1,21 @@
-"""One run of one optimiser, and its report."""
+"""A run in words: its verdict, its advice and its report."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any, Generic, NamedTuple, cast
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import pandas as pd
 
-from descentlab.models.saving import check_saveable
-from descentlab.optimizers.optimizer import Optimizer
-from descentlab.optimizers.schedules import Schedule
-from descentlab.problems.containers import name_of
-from descentlab.problems.problem import VALIDATION_COST, FittedModel, Problem, flattened
-from descentlab.support.checks import check_positive
-from descentlab.support.files import PathLike
-from descentlab.support.options import option
-from descentlab.support.pickling import field_values
-from descentlab.support.progress import tracking
-from descentlab.support.types import Floats, Params, PyTree
+from descentlab.problems.task import VALIDATION_COST
+from descentlab.support.trees import flattened, name_of
+from descentlab.support.types import Params
 from descentlab.support.words import call, counted, exactly, listed, script
-from descentlab.training.config import RunConfig, thinned
-from descentlab.training.pairing import Contestant, hyperparameters_of
-from descentlab.training.paths import filled, held_out_figure, path_plots
-from descentlab.training.runner import run_one
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.config import thinned
+from descentlab.training.paths import Trajectory, filled, held_out_figure, path_plots
+from descentlab.training.run_record import RunRecord
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import curves
 from descentlab.views.result import Result
@@ -34,8 +24,6 @@ from descentlab.views.result import Result
 MAX_LISTED = 24
 #: A validation cost that has been lower by this share is worth a mention.
 WORTH_SAYING = 0.02
-#: A cost is at rest if its last tenth moves by less than this share of its fall.
-AT_REST = 1e-10
 
 
 class Advice(NamedTuple):
@@ -52,14 +40,9 @@ class Advice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Result, Generic[Params]):
+class Run(RunRecord[Params], Result):
     """One run. For a regression it is also a model, with coefficients and `predict`."""
 
-    config: RunConfig
-    optimizer_spec: Optimizer
-    schedule_spec: Schedule
-    trial: Trials
-    outcomes: Outcomes
     #: Notes on how the run was set up.
     remarks: tuple[str, ...]
     advisor: Callable[["Run"], Advice]
@@ -68,138 +51,6 @@ class Run(Result, Generic[Params]):
         if (tolerance := self.outcomes.tolerance) > self.config.tolerance:
             note = f"The tolerance is {tolerance:.2g}: the optimum is known no more finely."
             object.__setattr__(self, "remarks", tuple(dict.fromkeys([*self.remarks, note])))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return field_values(self)
-
-    @property
-    def problem(self) -> Problem:
-        return self.config.problem
-
-    @property
-    def optimizer(self) -> str:
-        return self.optimizer_spec.name
-
-    @property
-    def schedule(self) -> str:
-        return self.schedule_spec.name
-
-    @property
-    def learning_rate(self) -> float:
-        return float(self.trial.rates[0])
-
-    @property
-    def has_constant_rate(self) -> bool:
-        return bool((self.trial.multipliers == 1).all())
-
-    @property
-    def hyperparameters(self) -> dict[str, Any]:
-        contestant = Contestant(self.optimizer_spec, self.schedule_spec)
-        return hyperparameters_of(self.config, contestant, self.trial.settings)
-
-    @property
-    def params(self) -> Params:
-        """The last parameters. A regression's are its intercept, then a weight for each scaled
-        feature; `coefficients` has them in the data's own units. A module comes back as one."""
-        statistics = self.config.statistics if self.outcomes.error else self.outcomes.statistics
-        return cast(Params, self.problem.as_given(self._params, statistics))
-
-    @property
-    def _params(self) -> PyTree:
-        return self.config.start if self.outcomes.error else self.outcomes.params
-
-    @property
-    def status(self) -> str:
-        return self.outcomes.status[0]
-
-    @property
-    def cost(self) -> float:
-        return float(self.outcomes.costs[-1, 0])
-
-    @property
-    def gap(self) -> float:
-        return float(self.outcomes.gaps[-1, 0])
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """The last validation cost, and each metric, where there are held-out rows."""
-        return {name: float(values[-1, 0]) for name, values in self.outcomes.scores.items()}
-
-    @property
-    def validation_cost(self) -> float:
-        return self.scores.get(VALIDATION_COST, np.nan)
-
-    @property
-    def steps(self) -> int:
-        return self.config.steps
-
-    @property
-    def steps_to_tolerance(self) -> int | None:
-        steps = self.outcomes.steps_to_tolerance[0]
-        return None if np.isnan(steps) else int(steps)
-
-    @cached_property
-    def history(self) -> pd.DataFrame:
-        """Row 0 is the start. Each later row has the rate that was applied to reach it.
-
-        The validation cost and the metrics are missing but at checkpoints.
-        """
-        rates = np.append(np.nan, self.trial.multipliers[:, 0] * self.learning_rate)
-        outcomes = self.outcomes
-        metrics = {name: values[:, 0].copy() for name, values in outcomes.metrics.items()}
-        # Pandas's own copying, and its index of the names, would take as long as a short run.
-        columns = {"step": outcomes.steps.copy(), **metrics, "learning_rate": rates}
-        table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
-        table.columns = _index_of(*columns).view()
-        return table
-
-    @cached_property
-    def path(self) -> pd.DataFrame | None:
-        """The parameters by step; thinned past 5,000 steps, and None past 1,024 parameters."""
-        if self.outcomes.path is None:
-            return None
-        index = pd.Index(self.outcomes.path_steps, name="step")
-        return pd.DataFrame(self.outcomes.path, index, self.problem.parameter_names)
-
-    @cached_property
-    def fit(self) -> FittedModel:
-        """The model that the run ended with."""
-        return self.problem.fit_at(self._params, self.cost, self.status)
-
-    @property
-    def intercept(self) -> float | pd.Series:
-        return self.fit.intercept
-
-    @property
-    def coefficients(self) -> pd.Series | pd.DataFrame:
-        return self.fit.coefficients
-
-    def predict(self, new: Any) -> Floats:
-        return self.fit.predict(new)
-
-    def save(self, path: PathLike) -> None:
-        check_saveable(self.problem)
-        self.fit.save(path)
-
-    @property
-    def has_settled(self) -> bool:
-        """Whether it has come to rest, where no minimum is known to say if that is the bottom."""
-        if (
-            self.problem.task.minimum is not None
-            or self.config.is_noisy
-            or self.status == "diverged"
-        ):
-            return False
-        costs, path = self.outcomes.costs[:, 0], self.outcomes.path
-        is_level = np.ptp(costs[-self.steps // 10 - 2 :]) < AT_REST * (costs[0] - costs[-1])
-        # Bouncing between two points of one height is no rest, and nor is a rate that has run out.
-        is_still = (
-            path is None
-            or np.abs(path[-1] - path[-2]).max() <= AT_REST**0.5 * np.abs(path - path[0]).max()
-        )
-        return bool(
-            is_level and is_still and self.trial.multipliers[-self.steps // 10, 0] > AT_REST**0.5
-        )
 
     @property
     def ending(self) -> str:
@@ -293,20 +144,21 @@ class Run(Result, Generic[Params]):
         unfinished = [] if self.status == "converged" else [self.verdict]
         return list(dict.fromkeys([*unfinished, *self.advice, *self.remarks, *self.problem.notes]))
 
-    @property
-    def _label(self) -> str:
-        return f"{self.optimizer} · {self.schedule}"
-
-    def summary(self) -> Document:
+    def facts(self) -> dict[str, str]:
+        """Its settings, as they can be typed in again."""
         facts = {"Learning rate": exactly(self.learning_rate), "Steps": f"{self.steps:,}"}
         facts |= {name: str(value) for name, value in self.hyperparameters.items()}
-        facts |= {"Rows a step": self.config.batches_in_words} if self.config.batch_size else {}
-        sections = [Section("", facts=facts), self._parameters_section()]
+        return facts | (
+            {"Rows a step": self.config.batches_in_words} if self.config.batch_size else {}
+        )
+
+    def summary(self) -> Document:
+        sections = [Section("", facts=self.facts()), self._parameters_section()]
         if self.problem.has_model and self.status not in ("diverged", "error"):
             sections += self.fit.sections()
         sections.append(Section("Notes", [*self.remarks, *self.problem.notes]))
         headline = " ".join([self.verdict, *self.advice])
-        return Document(f"{self._label} on {self.problem.name}", headline, sections)
+        return Document(f"{self.contestant.label} on {self.problem.name}", headline, sections)
 
     def _parameters_section(self) -> Section:
         title, arrays = (
@@ -333,25 +185,18 @@ class Run(Result, Generic[Params]):
 
     def fields(self) -> dict[str, Any]:
         model = self.fit.to_dict() if self.problem.has_model else {}
-        names = ("optimizer", "schedule", "learning_rate", "hyperparameters", "steps", "status")
-        names_too = ("cost", "gap", "steps_to_tolerance", "notes")
-        return (
-            model
-            | {name: getattr(self, name) for name in (*names, *names_too)}
-            | self.remedy_fields()
-            | {"params": flattened(self._params), "exact_cost": self.problem.task.minimum}
-            | (
-                {"validation": self.scores, "validation_cost": self.validation_cost}
-                if self.scores
-                else {}
-            )
-        )
+        names = ["optimizer", "schedule", "learning_rate", "hyperparameters", "steps", "status"]
+        names += ["cost", "gap", "steps_to_tolerance", "notes"]
+        own = model | {name: getattr(self, name) for name in names} | self.remedy_fields()
+        own |= {"params": flattened(self._params), "exact_cost": self.problem.task.minimum}
+        if self.scores:
+            own |= {"validation": self.scores, "validation_cost": self.validation_cost}
+        return own
 
     def details(self) -> list[Section]:
         if self.status == "error":
             return []
-        trajectory = (self._label, self.optimizer, self.schedule, self.outcomes)
-        rates = {self.schedule: self.trial.multipliers[:, 0] * self.learning_rate}
+        trajectory, rates = Trajectory(self.contestant, self.outcomes), {self.schedule: self.rates}
         plots = {
             "gap": Plot("How far the run has got at each step.", self._draw_progress),
             "schedule": Plot("The rate of each step.", lambda: curves.schedules(rates, "rate")),
@@ -367,15 +212,11 @@ class Run(Result, Generic[Params]):
         return sections
 
     def _draw_progress(self) -> curves.Figure:
-        has_gap = self.problem.task.minimum is not None
         metric, steps = self.config.training_metric, thinned(self.steps, count=4000)
-        curve = curves.Curve(
-            self._label, "", "", steps, filled(self.outcomes.metrics[metric][:, 0])[steps]
-        )
-        curve = curve._replace(has_diverged=self.status == "diverged")
-        return curves.progress(
-            [curve], metric, {"tolerance": self.outcomes.tolerance} if has_gap else {}
-        )
+        heights = filled(self.outcomes.metrics[metric][:, 0])[steps]
+        curve = Trajectory(self.contestant, self.outcomes).curve(steps, heights)
+        levels = {"tolerance": self.outcomes.tolerance} if metric == "gap" else {}
+        return curves.progress([curve], metric, levels)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         model = self.fit.tables() if self.problem.has_model else {}
@@ -386,28 +227,3 @@ class Run(Result, Generic[Params]):
         keywords |= self.config.keywords() | self.hyperparameters | more
         line = call(verb, "problem", repr(self.optimizer), **keywords)
         return script(self.problem.source, f"{name} = {line}")
-
-
-@cache
-def _index_of(*names: str) -> pd.Index:
-    return pd.Index(names)
-
-
-def run_at(
-    config: RunConfig,
-    optimizer: Optimizer,
-    schedule: Schedule,
-    learning_rate: float | None,
-    settings: dict[str, Any],
-) -> tuple[Trials, Outcomes]:
-    """With no rate, the schedule is applied as it is written."""
-    # Our own schedules peak at 1, which is also the rate of a rate-free optimiser.
-    own = schedule.values(config.steps).max() if learning_rate is None else learning_rate
-    rate = np.array([check_positive("learning_rate", own)])
-    if learning_rate is None and not schedule.is_absolute:
-        settings = optimizer.with_units(settings, config.scales)
-    trial = Trials.under(schedule, config.steps, rate, settings)
-    with tracking(
-        "Training", config.steps + 1, f"To shorten it, lower {option('steps')}."
-    ) as advance:
-        return trial, run_one(config, optimizer, trial, advance)

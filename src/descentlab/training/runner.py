@@ -1,22 +1,25 @@
 """Runs trials: one alone and in full detail, or many in blocks on every core."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.support.checks import check_memory, fitting_in_memory
-from descentlab.support.jaxprs import in_use
+from descentlab.optimizers.schedules import Schedule
+from descentlab.support.checks import check_memory, check_positive, fitting_in_memory
+from descentlab.support.jax_settings import in_use
+from descentlab.support.options import option
 from descentlab.support.parallel import in_parallel
-from descentlab.support.progress import Advance, ignore
+from descentlab.support.progress import Advance, ignore, tracking
 from descentlab.support.types import Integers
 from descentlab.training.config import RunConfig
 from descentlab.training.devices import shareable, usual_width
 from descentlab.training.driver import OptimizerError, Visits, drive
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import traced_for
 from descentlab.training.recorder import Recorder
-from descentlab.training.trials import Outcomes, Trials
+from descentlab.training.trials import Trials
 
 #: A block's working arrays stay under about this many numbers.
 BLOCK_SIZE = 2**26
@@ -130,6 +133,26 @@ def _run_block(
     except OptimizerError as error:
         if is_lone and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
-        return recorder.failed(str(error))
+        return recorder.blank("error", str(error))
     final = point if is_lone else (None, None)
     return recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule], final)
+
+
+def run_at(
+    config: RunConfig,
+    optimizer: Optimizer,
+    schedule: Schedule,
+    learning_rate: float | None,
+    settings: dict[str, Any],
+) -> tuple[Trials, Outcomes]:
+    """With no rate, the schedule is applied as it is written."""
+    # Our own schedules peak at 1, which is also the rate of a rate-free optimiser.
+    own = schedule.values(config.steps).max() if learning_rate is None else learning_rate
+    rate = np.array([check_positive("learning_rate", own)])
+    if learning_rate is None and not schedule.is_absolute:
+        settings = optimizer.with_units(settings, config.scales)
+    trial = Trials.under(schedule, config.steps, rate, settings)
+    with tracking(
+        "Training", config.steps + 1, f"To shorten it, lower {option('steps')}."
+    ) as advance:
+        return trial, run_one(config, optimizer, trial, advance)

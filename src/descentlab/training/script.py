@@ -10,6 +10,7 @@ from descentlab.optimizers.optimizer import Optimizer, Usage
 from descentlab.optimizers.snippets import constructor_call
 from descentlab.optimizers.units import in_units
 from descentlab.support.scripts import Script
+from descentlab.support.trees import is_literal
 from descentlab.support.words import Code, printable
 from descentlab.training.batches import SAMPLINGS
 from descentlab.training.loop import step_key
@@ -206,7 +207,7 @@ def _written(script: Script, settings: dict[str, Any]) -> dict[str, Any]:
     """With a name in the script for each setting that has no literal, such as a mask."""
     written = dict(settings)
     for name, value in settings.items():
-        if not all(isinstance(leaf, bool | int | float | str) for leaf in jax.tree.leaves(value)):
+        if not is_literal(value):
             script.add(script.definition(name, value))
             written[name] = Code(name)
     return written

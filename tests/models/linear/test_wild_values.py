@@ -10,7 +10,7 @@ from scipy import optimize
 from tables import uncentred, with_ones
 
 import descentlab as dl
-from descentlab.models.linear.solvers import interior_point
+from descentlab.models.solvers import interior_point
 
 SIZES = [1e6, -9999999999, 1e20, 9.96921e36]
 DELTA = 0.6

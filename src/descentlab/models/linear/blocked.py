@@ -9,8 +9,8 @@ from jax import lax
 
 from descentlab.maths.losses import LOSSES, Loss, magnitude
 from descentlab.models.linear.expansions import Expansion, Pieces, Quartic, item_of, whitened
-from descentlab.models.linear.solvers.program import ConvexProgram
-from descentlab.problems.problem import most_of_any_trial
+from descentlab.models.solvers.program import ConvexProgram
+from descentlab.problems.task import most_of_any_trial
 from descentlab.support.types import Array, Floats, Integers
 
 #: The scores of this many rows, for a block of trials, stay in the processor's cache.

@@ -5,10 +5,10 @@ from typing import Any
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding
 from descentlab.maths.losses import LOSSES, Loss
-from descentlab.models.linear.design import MAX_ROWS_DRAWN, factor_of
+from descentlab.models.common.design import MAX_ROWS_DRAWN, factor_of
+from descentlab.models.common.provenance import Provenance
+from descentlab.models.common.settings import Settings
 from descentlab.models.linear.problem import LinearProblem
-from descentlab.models.linear.provenance import Provenance
-from descentlab.models.linear.settings import Settings
 from descentlab.models.linear.targets import with_checked_target, with_default_delta
 from descentlab.support.checks import check_int, check_positive, one_of
 from descentlab.support.options import option

@@ -8,6 +8,7 @@ import numpy as np
 
 from descentlab.maths import linear
 from descentlab.maths.losses import LOSSES, Loss, magnitude, soft_threshold
+from descentlab.models.common.design import LOSS_WORK, factor_of
 from descentlab.models.linear.blocked import (
     BLOCK_ROWS,
     RowBlocks,
@@ -15,20 +16,17 @@ from descentlab.models.linear.blocked import (
     in_blocks,
     mean_loss,
 )
-from descentlab.models.linear.design import factor_of
 from descentlab.models.linear.expansions import Expansion, Quartic
 from descentlab.models.linear.regression import Regression
-from descentlab.models.linear.solvers.newton import EPSILON
-from descentlab.models.linear.solvers.program import ConvexProgram
-from descentlab.problems.problem import Data, HeldOut, Proximal, Task
+from descentlab.models.solvers.newton import EPSILON
+from descentlab.models.solvers.program import ConvexProgram
+from descentlab.problems.task import Data, HeldOut, Proximal, Task
 from descentlab.support.types import Array, Floats, Integers, Scalar
 
 #: A lowest cost this many times the unit of the gap would cost the gap its last digits.
 WILD_COST = 1e3
 #: No run is called converged, for the sake of rounding, at a larger gap than this.
 MAX_ROUNDING = 1e-6
-#: Besides its score, a row's loss costs about this many multiplications.
-LOSS_WORK = 10
 #: With fewer numbers than this, the rows are as quick to read as a Hessian.
 MIN_EXPANDED = 2500
 #: A product with the Hessian is half the work of two with the rows, but loses this many times
@@ -131,8 +129,8 @@ def _rows_of(program: ConvexProgram, optimum: Floats | None) -> tuple[RowForm, I
 
 
 def _held_out(problem: Regression) -> HeldOut | None:
-    test, metrics = problem.origin.test, problem.metrics
-    if not (test and test.count):
+    test, metrics = problem.held_out, problem.metrics
+    if not test:
         return None
 
     def scores(theta: Array, data: Data) -> Array:

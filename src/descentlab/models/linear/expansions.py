@@ -7,9 +7,9 @@ import numpy as np
 from jax import lax
 
 from descentlab.maths.losses import LOSSES
-from descentlab.models.linear.solvers.factor import column_norms
-from descentlab.models.linear.solvers.program import ConvexProgram
-from descentlab.problems.problem import most_of_any_trial
+from descentlab.models.solvers.factor import column_norms
+from descentlab.models.solvers.program import ConvexProgram
+from descentlab.problems.task import most_of_any_trial
 from descentlab.support.types import Array, Floats
 
 #: While the scores' moves have a 4-norm under this, what a quartic leaves out of the gradient is

@@ -1,9 +1,9 @@
 """The fitted model that `solve`, `train` and `load_model` give."""
 
 import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,37 +12,30 @@ from numpy.typing import ArrayLike
 
 from descentlab.data.arrays import from_arrays, rows_of
 from descentlab.data.opening import read_options
+from descentlab.maths.losses import IDENTITY
+from descentlab.models.common.predictor import Predictor
+from descentlab.models.common.report import SOLVED, scores_table
 from descentlab.models.linear import fit_report
 from descentlab.models.linear.assumptions import Check, check_assumptions, why_unchecked
-from descentlab.models.linear.fit_report import SOLVED
 from descentlab.models.linear.model import Model
-from descentlab.models.linear.penalty_path import penalty_path
-from descentlab.models.linear.predictor import Predictor
+from descentlab.models.linear.penalty_path import path_figure
 from descentlab.models.linear.records import to_private, to_record
 from descentlab.models.linear.regression import Regression
 from descentlab.models.linear.residual_sums import Shown
-from descentlab.models.linear.scores import scores, standard_errors
-from descentlab.models.linear.solvers.program import Certificate
 from descentlab.models.saving import save
+from descentlab.models.solvers.factor import Factor
+from descentlab.models.solvers.least_squares import standard_errors
+from descentlab.models.solvers.program import Certificate
 from descentlab.support.checks import suggests_keywords
 from descentlab.support.files import PathLike
 from descentlab.support.types import Floats, Marks, TableLike
-from descentlab.support.words import script
-from descentlab.views.document import Document, Plot, Section
-
-
-def _path_figure(problem: Regression, penalty: str) -> Any:
-    return penalty_path(problem, penalty).plot()
+from descentlab.views.document import Plot, Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Predictor):
     problem: Regression
     _model: Model
-    #: "exact"; "approximate" if the solver could not certify it; "edited" if its file was; or the
-    #: status of the run that it came from.
-    status: str
-    _revisions: dict[Path, str] = field(default_factory=dict)
 
     @classmethod
     def exact(cls, problem: Regression) -> "Fit":
@@ -63,29 +56,11 @@ class Fit(Predictor):
         return self.problem.trained(self._model)
 
     @property
-    def cost(self) -> float:
-        return self._model.cost
-
-    @property
     def rank(self) -> int | None:
         return self.problem.rank if self.problem.factor.is_known else None
 
-    @cached_property
-    def scores(self) -> dict[str, float]:
-        """On the training rows: the loss's own and, unless it classifies, r2, mse, rmse and mae."""
-        return scores(self.problem, self._model)
-
-    @cached_property
-    def test(self) -> dict[str, float] | None:
-        """The same on the held-out rows, if there are any."""
-        rows = self.problem.origin.test
-        if rows is None or not rows.count:
-            return None
-        return {"rows": rows.count, **scores(self.problem, self._model, rows)}
-
     @property
     def certificate(self) -> Certificate | None:
-        """The evidence that an optimum with no closed form is one."""
         problem = self.problem
         is_solved = self.status in SOLVED and (
             problem.origin.rows
@@ -128,10 +103,9 @@ class Fit(Predictor):
 
     @property
     def notes(self) -> list[str]:
-        problem, notes = self.problem, list(self.problem.notes)
+        problem, notes = self.problem, super().notes
         if not problem.encoding.intercept and "r2" in self.scores:
             notes.append("With no intercept, R² is uncentred: it compares with predicting zero.")
-        notes += fit_report.status_notes(self.status, self.certificate)
         if not problem.settings.is_least_squares:
             notes.append("Standard errors and checks are given only for plain least squares.")
         elif problem.origin.rows and (reason := why_unchecked(problem, problem.best)):
@@ -194,43 +168,20 @@ class Fit(Predictor):
         is_fresh = self.problem.origin.rows is not None
         save(path, record, to_private(self.problem), self._revisions, is_fresh)
 
-    def _predicted(self, columns: Floats) -> Floats:
-        return self.problem.predict(self._model, columns)
+    def _scores_at(self, columns: Floats) -> Floats:
+        return self.problem.scores_of(self._model, columns)
 
-    def summary(self) -> Document:
-        document = self._without_notes()
-        return replace(document, sections=[*document.sections, Section("Notes", self.notes)])
+    @property
+    def _mse_from(self) -> Callable[[Factor], float] | None:
+        return self._model.squared_error if self.problem.settings.loss_fn.link is IDENTITY else None
 
     def sections(self) -> list[Section]:
-        return list(self._without_notes().sections)
-
-    def _without_notes(self) -> Document:
-        return fit_report.summary(
-            self.problem,
-            self.status,
-            self.cost,
-            self.table,
-            self.scores,
-            self.test,
-            self.checks,
-        )
+        scores = scores_table(self.problem, self.scores, self.test)
+        return fit_report.sections(self.table, scores, self.checks)
 
     def fields(self) -> dict[str, Any]:
-        problem, terms = self.problem, self.table.set_index("term")
-        fields = {
-            "target": problem.target.name,
-            "rows_used": problem.n_rows,
-            "rows_dropped": problem.origin.rows_dropped,
-            "intercept": self.intercept,
-            "coefficients": self.coefficients,
-            "cost": self.cost,
-            **dict.fromkeys(("r2", "mse", "rmse", "mae")),
-            **self.scores,
-            "rank": self.rank,
-            "status": self.status,
-            "degree": problem.encoding.degree,
-            **vars(problem.settings),
-        }
+        terms = self.table.set_index("term")
+        fields = {"intercept": self.intercept, "coefficients": self.coefficients, "rank": self.rank}
         if "std_error" in terms:
             fields["standard_errors"] = terms["std_error"]
             fields["intervals"] = dict(
@@ -239,20 +190,14 @@ class Fit(Predictor):
         if "exact" in terms:
             fields["exact_coefficients"] = terms["exact"]
             fields["inference_of"] = "the exact fit"
-        if self.certificate:
-            fields["certificate"] = self.certificate._asdict()
-        if problem.target.levels:
-            fields["classes"] = problem.target.levels
-        if self.test:
-            fields["test"] = self.test
         checks = {name: check._asdict() for name, check in self.checks.items()}
-        return fields | {"checks": checks, "notes": self.notes}
+        return super().fields() | fields | {"checks": checks}
 
     def details(self) -> list[Section]:
         problem = self.problem
         paths = {
             f"{name}-path": Plot(
-                f"Each weight as the {name} grows.", partial(_path_figure, problem, name)
+                f"Each weight as the {name} grows.", partial(path_figure, problem, name)
             )
             for name in ("lasso", "ridge")
             if getattr(problem.settings, name) and problem.origin.rows and self.status == "exact"
@@ -262,6 +207,3 @@ class Fit(Predictor):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"coefficients": fit_report.labelled(self.table)}
-
-    def code(self) -> str:
-        return script(self.problem.source, "fit = dl.solve(problem)")

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from descentlab.models.linear.solvers.factor import Factor
+from descentlab.models.common.scaling import round_centre
+from descentlab.models.solvers.factor import Factor, mean_squared_error
 from descentlab.support.types import Floats
 
 
@@ -38,17 +39,10 @@ class Model(NamedTuple):
         intercept, weights = self.intercept + other.intercept, self.weights + other.weights
         return Model(intercept, weights, self.centre, self.level + other.level)
 
+    def squared_error(self, factor: Factor) -> float:
+        """The mean, over the rows that this is the factor of."""
+        return mean_squared_error(factor, float(self.at(factor.mean[:-1])), self.weights)
+
     def at(self, features: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             return (features - self.centre) @ self.weights + self.level
-
-
-def round_centre(factor: Factor) -> Floats:
-    """Rounded more coarsely than the rows are spread, since it is saved with the model."""
-    mean, spread = factor.mean[:-1], factor.spread[:-1]
-    is_far = (np.abs(mean) > 30 * spread) & (spread > 0)
-    centre = np.zeros(len(mean))
-    if is_far.any():
-        step = 10 ** np.ceil(np.log10(3 * spread[is_far]))
-        centre[is_far] = (mean[is_far] / step).round() * step
-    return centre

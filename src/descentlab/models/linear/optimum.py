@@ -12,29 +12,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from descentlab.maths.losses import LOSSES
+from descentlab.models.common.scaling import WILD, Scaling, typical
+from descentlab.models.common.settings import Settings
 from descentlab.models.linear.model import Model
-from descentlab.models.linear.settings import Scaling, Settings
-from descentlab.models.linear.solvers import interior_point, newton
-from descentlab.models.linear.solvers.factor import (
+from descentlab.models.solvers import interior_point, newton
+from descentlab.models.solvers.factor import (
     Factor,
     column_norms,
     factorise,
-    mean_squared_error,
 )
-from descentlab.models.linear.solvers.least_squares import Solution, least_squares, row_space
-from descentlab.models.linear.solvers.newton import EPSILON
-from descentlab.models.linear.solvers.program import Certificate, ConvexProgram, Minimum
+from descentlab.models.solvers.least_squares import Solution, least_squares, row_space
+from descentlab.models.solvers.newton import EPSILON
+from descentlab.models.solvers.program import Certificate, ConvexProgram
 from descentlab.support.checks import check_memory
 from descentlab.support.types import Floats, Mask
 
-#: A value is wild if it is this many typical deviations from the median.
-WILD = 1e4
 #: Beyond this margin an escaping row's loss, and its gradient, are exactly zero in float64.
 FLAT_MARGIN = 750
 #: Up to this many wild rows are put back one at a time, since each may settle the others.
 FEW_ROWS = 10
-SAMPLE_ROWS = 1000
 #: Rounding of the largest target up to this share of a typical one costs nothing that matters.
 SAFE_ROUNDING = 1e-9
 MAX_ROUNDS = 12
@@ -75,8 +71,7 @@ def optimum_of(rows: Rows, settings: Settings, unit: Floats, start: Model | None
         found = _solved(rows, settings, unit)
     model = found.model
     if settings.loss_fn.is_quadratic:
-        level = float(model.at(rows.factor.mean[:-1]))
-        loss = mean_squared_error(rows.factor, level, model.weights) / 2
+        loss = model.squared_error(rows.factor) / 2
     else:
         scores = model.at(rows.features)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -85,31 +80,12 @@ def optimum_of(rows: Rows, settings: Settings, unit: Floats, start: Model | None
     return found._replace(model=model._replace(cost=cost))
 
 
-def minimised(program: ConvexProgram, start: Floats) -> Minimum:
-    check_memory(
-        24 * len(start) ** 2, f"Solving for {len(start):,} parameters", "Use fewer features."
-    )
-    if not len(start):
-        return Minimum(start, Certificate("gradient norm", 0.0, 0.0))
-    return (newton if LOSSES[program.loss].is_smooth else interior_point).minimise(program, start)
-
-
 def best_constant(rows: Rows, settings: Settings) -> float:
     """The score that costs least if every row gets it; 0 if there is no intercept."""
     if not rows.intercept or not settings.loss_fn.has_delta:
         return _first_guess(rows, settings)
     alone = Rows(rows.factor.of_columns([-1]), True, rows.features[:, :0], rows.y)
     return optimum_of(alone, settings, np.zeros(0)).model.level
-
-
-def typical(values: Floats) -> tuple[float, float]:
-    """The median, and the median distance from it of the values that differ."""
-    values = values[:: len(values) // SAMPLE_ROWS + 1]
-    middle = float(np.median(values))
-    distances = np.abs(values[values != middle] - middle)
-    spread = float(np.quantile(distances, 0.5, method="lower")) if len(distances) else 0.0
-    # Where most values are the same, the few that differ may all be wild.
-    return middle, spread if 2 * len(distances) >= len(values) else min(spread, abs(middle) or 1.0)
 
 
 def _first_guess(rows: Rows, settings: Settings) -> float:
@@ -152,12 +128,6 @@ def _residuals(rows: Rows, y: Floats, base: Model | None) -> tuple[Model, Floats
     residuals = rows.y - model.at(rows.features)
     terms = np.abs(rows.features - model.centre) @ np.abs(model.weights)
     return model, np.where(np.abs(residuals) > 64 * EPSILON * terms, residuals, 0)
-
-
-def wild_rows(features: Floats, sample: Floats) -> Mask:
-    """Which rows have a wild value, going by a sample of rows."""
-    middles, spreads = np.reshape([typical(column) for column in sample.T], (-1, 2)).T
-    return ((np.abs(features - middles) > WILD * spreads) & (spreads > 0)).any(axis=1)
 
 
 def _without_sure_rows(rows: Rows, settings: Settings, unit: Floats, sides: Floats) -> Optimum:
@@ -224,9 +194,10 @@ def _solved(
     if start is not None:  # given only with no penalty, where the columns are orthonormal
         z = (start.at(rows.features) - offset) @ X / len(X)
     penalties = settings.ridge * sizes**2, settings.lasso * sizes
-    z, certificate, drift = minimised(
-        ConvexProgram(settings.loss, X, y - offset, *penalties, settings.huber_delta), z
-    )
+    program = ConvexProgram(settings.loss, X, y - offset, *penalties, settings.huber_delta)
+    check_memory(24 * len(z) ** 2, f"Solving for {len(z):,} parameters", "Use fewer features.")
+    solver = newton if settings.loss_fn.is_smooth or not len(z) else interior_point
+    z, certificate, drift = solver.minimise(program, z)
     model = Model.through(mean, z[0] + offset if first else 0.0, weights_of(z), factor)
     escape = settings.loss_fn.escape
     if escape and drift is not None and _is_free_to_drift(rows, escape.side(rows.y) * (X @ z)):

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from descentlab.models.linear.optimum import typical
+from descentlab.models.common.scaling import typical
 from descentlab.models.linear.regression import Regression
 from descentlab.problems.problem import Problem
 from descentlab.support.checks import one_of
 from descentlab.support.types import Floats
 from descentlab.views.document import Document, Plot, Section
 from descentlab.views.figures import fits
+from descentlab.views.figures.canvas import Figure
 from descentlab.views.result import Result
 
 POINTS = 40
@@ -80,3 +81,7 @@ def penalty_path(problem: Problem | Regression, penalty: str) -> CoefficientPath
     index = pd.Index(values, name=penalty)
     weights = pd.DataFrame(weights_along(problem, penalty, values), index, problem.encoding.names)
     return CoefficientPath(problem, penalty, weights)
+
+
+def path_figure(problem: Regression, penalty: str) -> Figure:
+    return penalty_path(problem, penalty).plot()

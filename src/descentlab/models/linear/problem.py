@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from descentlab.data.arrays import floats
-from descentlab.models.linear.design import factor_of
-from descentlab.models.linear.provenance import Provenance
+from descentlab.models.common.design import factor_of
+from descentlab.models.common.provenance import Provenance
 from descentlab.models.linear.regression import Regression
-from descentlab.problems.problem import LeastSquares, Problem, Quadratic, Scales, TableView, Task
+from descentlab.problems.problem import LeastSquares, Problem, Quadratic, Scales, TableView
+from descentlab.problems.task import Task
 from descentlab.support.parallel import checkpoint
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, listed

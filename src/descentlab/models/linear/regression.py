@@ -7,19 +7,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from descentlab.maths.losses import IDENTITY
-from descentlab.models.linear.design import Design, factor_of
-from descentlab.models.linear.model import Model, round_centre
-from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of, wild_rows
-from descentlab.models.linear.provenance import separation_note, structure_notes
-from descentlab.models.linear.solvers.factor import mean_squared_error
-from descentlab.models.linear.solvers.least_squares import Solution, least_squares
-from descentlab.models.linear.solvers.program import ConvexProgram
-from descentlab.models.linear.solvers.refinement import refined
+from descentlab.models.common.design import Design, factor_of
+from descentlab.models.common.scaling import round_centre, wild_rows
+from descentlab.models.linear.model import Model
+from descentlab.models.linear.notes import separation_note, structure_notes
+from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of
+from descentlab.models.solvers.factor import mean_squared_error
+from descentlab.models.solvers.least_squares import Solution, least_squares
+from descentlab.models.solvers.program import ConvexProgram
+from descentlab.models.solvers.refinement import refined
 from descentlab.problems.problem import Spectrum
 from descentlab.support.options import option
 from descentlab.support.types import Floats
-from descentlab.support.words import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,23 +26,13 @@ class Regression(Design):
     """The table, the cost and its optimum. `LinearProblem` offers it to the training loop."""
 
     def __repr__(self) -> str:
-        return (
-            f"<Regression on {self.name!r}: {self.target.name!r} from "
-            f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}, "
-            f"{self.settings.loss} loss>"
-        )
+        return self.described_as("Regression")
 
-    @cached_property
-    def notes(self) -> tuple[str, ...]:
+    def model_notes(self) -> list[str]:
         if not self.factor.is_known:
-            return tuple(self.encoding.notes())
-        structure = structure_notes(
-            self.solution.structure, self.encoding, self.n_rows, self.settings
-        )
-        if self.origin.rows and self.why_unbounded:
-            structure.append(self.why_unbounded)
-        own = filter(None, [self.settings.loss_fn.note])
-        return (*self.origin.notes, *own, *self.encoding.notes(), *structure)
+            return []
+        notes = structure_notes(self.solution.structure, self.encoding, self.n_rows, self.settings)
+        return [self.settings.loss_fn.note, *notes, self.why_unbounded if self.origin.rows else ""]
 
     @property
     def rank(self) -> int:
@@ -51,11 +40,7 @@ class Regression(Design):
 
     @property
     def parameter_names(self) -> list[str]:
-        return (
-            ["intercept", *self.encoding.names]
-            if self.encoding.intercept
-            else [*self.encoding.names]
-        )
+        return self.terms
 
     @property
     def start(self) -> Floats:
@@ -188,11 +173,7 @@ class Regression(Design):
     def predict(self, model: Model | Floats, columns: Floats) -> Floats:
         """The predictions of a model, or of parameters as trained, for rows like `sample`'s."""
         model = model if isinstance(model, Model) else self.model(np.asarray(model), np.nan)
-        scores, link = self.scores_of(model, columns), self.settings.loss_fn.link
-        if link is IDENTITY:
-            return scores
-        with np.errstate(over="ignore"):
-            return np.asarray(link.to_mean(scores))
+        return self.predicted(self.scores_of(model, columns))
 
     @property
     def is_penalised(self) -> Floats:

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from descentlab.models.common.scaling import wild_rows
 from descentlab.models.linear.model import Model
-from descentlab.models.linear.optimum import wild_rows
 from descentlab.models.linear.regression import Regression
 from descentlab.support.types import Floats, Integers, Mask
 
@@ -181,7 +181,7 @@ def _level_traces(ones: Integers, products: Floats, rank: int) -> Floats:
     """The second part's share of `Sums.traces`. The third is what a random subspace would give."""
     from scipy import sparse
 
-    from descentlab.models.linear.solvers.indicators import indicator_matrix
+    from descentlab.models.solvers.indicators import indicator_matrix
 
     def trace(rows: Any) -> float:
         return float((rows.T @ rows).multiply(products).sum())

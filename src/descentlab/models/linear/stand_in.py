@@ -12,8 +12,8 @@ from descentlab.maths.losses import LOSSES
 from descentlab.models.linear.blocked import RowBlocks
 from descentlab.models.linear.costs import work_of
 from descentlab.models.linear.expansions import Expansion
-from descentlab.models.linear.solvers.program import ConvexProgram
-from descentlab.problems.problem import Task
+from descentlab.models.solvers.program import ConvexProgram
+from descentlab.problems.task import Task
 from descentlab.support.types import Floats
 
 MIN_ROWS, ROWS_PER_PARAMETER = 256, 12

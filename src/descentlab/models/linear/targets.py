@@ -7,9 +7,10 @@ import numpy as np
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Variable
 from descentlab.maths.losses import MAX_CLASSES
-from descentlab.models.linear.optimum import optimum_of, typical
+from descentlab.models.common.scaling import typical
+from descentlab.models.common.settings import Settings
+from descentlab.models.linear.optimum import optimum_of
 from descentlab.models.linear.regression import AnyRegression
-from descentlab.models.linear.settings import Settings
 from descentlab.support.options import option
 from descentlab.support.words import listed, quoted
 

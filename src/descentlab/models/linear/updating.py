@@ -7,10 +7,10 @@ import numpy as np
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.data.matching import respelled
-from descentlab.models.linear.design import factor_of
-from descentlab.models.linear.provenance import Provenance
+from descentlab.models.common.design import factor_of
+from descentlab.models.common.provenance import Provenance
 from descentlab.models.linear.regression import Regression
-from descentlab.models.linear.solvers.factor import Factor
+from descentlab.models.solvers.factor import Factor
 from descentlab.support.options import option
 from descentlab.support.words import counted, listed, quoted
 

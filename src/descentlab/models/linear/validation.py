@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 
 import numpy as np
 
 from descentlab.data.encoding import Encoding
-from descentlab.models.linear.design import MAX_ROWS_DRAWN, factor_of
+from descentlab.models.common.design import MAX_ROWS_DRAWN, factor_of
+from descentlab.models.common.provenance import Provenance, Validation
+from descentlab.models.common.scores import means_over
 from descentlab.models.linear.model import Model
 from descentlab.models.linear.penalty_path import penalties
-from descentlab.models.linear.provenance import Provenance, Validation
 from descentlab.models.linear.regression import AnyRegression, Regression
-from descentlab.models.linear.scores import prediction_error
-from descentlab.models.linear.solvers.factor import Factor
-from descentlab.models.linear.solvers.least_squares import ridge_path
+from descentlab.models.solvers.factor import Factor
+from descentlab.models.solvers.least_squares import ridge_path
 from descentlab.support.options import option
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
@@ -153,5 +153,13 @@ def _errors(
             model = fitted.best
         else:
             continue  # separable classes
-        errors[row, column] = [prediction_error(training, model, rows) for rows in (training, held)]
+        errors[row, column] = [_error_on(rows, model) for rows in (training, held)]
     return errors
+
+
+def _error_on(rows: Regression, model: Model) -> float:
+    """The mean squared error or, for another loss, the mean of that."""
+    if (loss := rows.settings.loss_fn).is_quadratic:
+        return model.squared_error(rows.factor)
+    scores_at = partial(rows.scores_of, model)
+    return means_over(rows.dataset, rows, scores_at, {"loss": loss.value})["loss"]

@@ -9,13 +9,12 @@ import numpy as np
 
 from descentlab.maths.losses import Loss, RowFunction, magnitude, soft_threshold
 from descentlab.maths.network import Layers, outputs
-from descentlab.models.linear.costs import LOSS_WORK
-from descentlab.models.linear.design import Design
-from descentlab.models.linear.settings import Settings
+from descentlab.models.common.design import LOSS_WORK, Design
+from descentlab.models.common.settings import Settings
 from descentlab.models.network.softmax import SoftmaxOptimum
 from descentlab.problems.functions import Functions
 from descentlab.problems.objective import Definition, Objective
-from descentlab.problems.problem import Data, Proximal, Task
+from descentlab.problems.task import Data, Proximal, Task
 from descentlab.problems.tracing import LIVE_ARRAYS, rows_that_fit
 from descentlab.support.types import Array
 

@@ -8,14 +8,12 @@ import numpy as np
 
 from descentlab.maths.losses import IDENTITY
 from descentlab.maths.network import Layers
-from descentlab.models.linear.design import Design
-from descentlab.models.linear.model import round_centre
-from descentlab.models.linear.optimum import typical
+from descentlab.models.common.design import Design
+from descentlab.models.common.scaling import round_centre, typical
 from descentlab.models.network.model import Network
 from descentlab.models.network.softmax import MAX_PARAMETERS, SoftmaxOptimum, softmax_optimum
-from descentlab.problems.problem import check_model_size
+from descentlab.problems.task import check_model_size
 from descentlab.support.options import option
-from descentlab.support.words import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,11 +27,7 @@ class NetworkDesign(Design):
         check_model_size(self.n_parameters)
 
     def __repr__(self) -> str:
-        return (
-            f"<{self.kind.capitalize()} on {self.name!r}: {self.target.name!r} from "
-            f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}, "
-            f"{self.settings.loss} loss>"
-        )
+        return self.described_as(self.kind.capitalize())
 
     @property
     def kind(self) -> str:
@@ -49,10 +43,8 @@ class NetworkDesign(Design):
     def n_parameters(self) -> int:
         return sum((one + self.encoding.intercept) * other for one, other in pairwise(self.sizes))
 
-    @cached_property
-    def notes(self) -> tuple[str, ...]:
-        own = self._why_unsolved if self.origin.rows and not self.hidden else ""
-        return (*self.origin.notes, *self.encoding.notes(), *filter(None, [own]))
+    def model_notes(self) -> list[str]:
+        return [self._why_unsolved] if self.origin.rows and not self.hidden else []
 
     @cached_property
     def target_scale(self) -> tuple[float, float]:
@@ -65,8 +57,8 @@ class NetworkDesign(Design):
         return loss.best_constant(y.mean(), y), (spread or 1.0) if loss.link is IDENTITY else 1.0
 
     @cached_property
-    def _solution(self) -> SoftmaxOptimum | None:
-        is_offered = not self.hidden and self.n_parameters <= MAX_PARAMETERS
+    def solution(self) -> SoftmaxOptimum | None:
+        is_offered = self.origin.rows and not self.hidden and self.n_parameters <= MAX_PARAMETERS
         return softmax_optimum(self) if is_offered else None
 
     @property
@@ -74,7 +66,7 @@ class NetworkDesign(Design):
         fix = f"Train it: name an {option('optimizer')}, such as adam."
         if self.hidden:
             return f"A network has no exact answer: its cost has many minima. {fix}"
-        if self._solution is None:
+        if self.solution is None:
             return (
                 f"An exact softmax fit is offered for up to {MAX_PARAMETERS:,} parameters, and "
                 f"this has {self.n_parameters:,}. {fix}"
@@ -83,7 +75,7 @@ class NetworkDesign(Design):
 
     @property
     def why_unbounded(self) -> str:
-        if self.hidden or not (self._solution and self._solution.is_separable):
+        if self.hidden or not (self.solution and self.solution.is_separable):
             return ""
         return (
             "The classes are separable, wholly or in part: larger weights always cost less, so "
@@ -92,7 +84,7 @@ class NetworkDesign(Design):
 
     @property
     def certified(self) -> SoftmaxOptimum | None:
-        found = self._solution if self.origin.rows else None
+        found = self.solution
         return found if found and not found.is_separable and found.certificate.is_small else None
 
     @np.errstate(over="ignore", invalid="ignore")

@@ -1,32 +1,27 @@
 """A fitted network, or softmax regression, and its report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from descentlab.data.dataset import Dataset
 from descentlab.maths.network import Layers
-from descentlab.models.linear.fit_report import (
+from descentlab.models.common.predictor import Predictor
+from descentlab.models.common.report import (
     SOLVED,
-    headline,
     model_drawing,
     scores_table,
-    status_notes,
 )
-from descentlab.models.linear.predictor import Predictor
-from descentlab.models.linear.solvers.program import Certificate
 from descentlab.models.network.design import NetworkDesign
 from descentlab.models.network.model import Network
 from descentlab.models.network.records import to_record
 from descentlab.models.saving import save
+from descentlab.models.solvers.program import Certificate
 from descentlab.support.files import PathLike
 from descentlab.support.types import Floats
-from descentlab.support.words import script
-from descentlab.views.document import Document, Plot, Section
+from descentlab.views.document import Plot, Section
 from descentlab.views.figures import classes as class_figures
 
 #: A table with a column for each class is printed for up to this many.
@@ -37,16 +32,13 @@ MAX_PRINTED_CLASSES = 12
 class NetworkFit(Predictor):
     problem: NetworkDesign
     _model: Network
-    #: As a `Fit`'s.
-    status: str
-    _revisions: dict[Path, str] = field(default_factory=dict)
     #: The layers that an optimiser moves, which read scaled features. A saved model has none.
     params: Layers | None = None
-    certificate: Certificate | None = None
 
     @property
-    def cost(self) -> float:
-        return self._model.cost
+    def certificate(self) -> Certificate | None:
+        found = self.problem.solution if self.status in SOLVED else None
+        return found and found.certificate
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -71,57 +63,19 @@ class NetworkFit(Predictor):
             raise ValueError("A network has no coefficients. Its layers are in .params.")
         return self._model.layers[0]
 
-    def _predicted(self, columns: Floats) -> Floats:
-        return self._model.predict(self.problem, columns)
-
-    def _scored(self, rows: Dataset | None) -> tuple[Floats, Floats] | None:
-        """(scores, target)"""
-        if not (rows and rows.count):
-            return None
-        parts = [(self._model.scores(self.problem, columns), y) for columns, y in rows.blocks()]
-        return np.concatenate([s for s, _ in parts]), np.concatenate([y for _, y in parts])
-
-    @cached_property
-    def _training(self) -> tuple[Floats, Floats] | None:
-        return self._scored(self.problem.origin.rows and self.problem.dataset)
-
-    @cached_property
-    def _held_out(self) -> tuple[Floats, Floats] | None:
-        return self._scored(self.problem.origin.test)
-
-    @cached_property
-    def scores(self) -> dict[str, float]:
-        """On the training rows, as a `Fit`'s. A saved model has none."""
-        return self._scores_of(*self._training) if self._training else {}
-
-    @cached_property
-    def test(self) -> dict[str, float] | None:
-        """The same on the held-out rows, if there are any."""
-        if not self._held_out:
-            return None
-        return {"rows": len(self._held_out[1]), **self._scores_of(*self._held_out)}
-
-    @np.errstate(all="ignore")
-    def _scores_of(self, s: Floats, y: Floats) -> dict[str, float]:
-        loss, delta = self.problem.settings.loss_fn, self.problem.settings.huber_delta
-        own = {name: score(s, y, delta).mean() for name, score in loss.mean_scores.items()}
-        own |= {name: score(s, y, delta).sum() for name, score in loss.total_scores.items()}
-        if not loss.classifies:
-            errors = loss.link.to_mean(s) - y
-            mse = (errors**2).mean()
-            r2 = 1 - mse / y.var() if y.var() else np.nan
-            own |= {"r2": r2, "mse": mse, "rmse": mse**0.5, "mae": np.abs(errors).mean()}
-        return {name: float(value) for name, value in own.items()}
+    def _scores_at(self, columns: Floats) -> Floats:
+        return self._model.scores(self.problem, columns)
 
     @cached_property
     def _chances(self) -> tuple[Floats, np.ndarray] | None:
         """(each class's probability, the actual class): on the held-out rows, if there are any."""
-        if not (self.classes and (scored := self._held_out or self._training)):
+        if not (self.classes and self.problem.origin.rows):
             return None
-        with np.errstate(all="ignore"):
-            chances = np.asarray(self.problem.settings.loss_fn.link.to_mean(scored[0]))
+        blocks = (self.problem.held_out or self.problem.dataset).blocks()
+        parts = [(self._predicted(columns), y) for columns, y in blocks]
+        chances, actual = map(np.concatenate, zip(*parts, strict=True))
         both = chances if chances.ndim > 1 else np.column_stack([1 - chances, chances])
-        return both, scored[1].astype(int)
+        return both, actual.astype(int)
 
     def _by_actual_class(self, values: Floats) -> pd.DataFrame:
         assert self._chances and self.classes
@@ -148,10 +102,6 @@ class NetworkFit(Predictor):
             return None
         return self._by_actual_class(self._chances[0]).div(self.confusion.sum(axis=1), axis=0)
 
-    @property
-    def notes(self) -> list[str]:
-        return [*self.problem.notes, *status_notes(self.status, self.certificate)]
-
     def update(self, *_arguments: Any, **_keywords: Any) -> NoReturn:
         raise ValueError(
             "Only a linear model with the squared loss can be updated; this one needs all the "
@@ -165,7 +115,7 @@ class NetworkFit(Predictor):
 
     @property
     def _whose(self) -> str:
-        return "held-out" if self._held_out else "training"
+        return "held-out" if self.test else "training"
 
     def sections(self) -> list[Section]:
         tables, is_narrow = self.tables(), len(self.classes or ()) <= MAX_PRINTED_CLASSES
@@ -174,9 +124,8 @@ class NetworkFit(Predictor):
             "confusion": f"Confusion matrix of the {self._whose} rows, by predicted class",
             "probabilities": "Class probabilities: the mean that the same rows gave to each class",
         }
-        scores = scores_table(self.problem, self.scores, self.test) if self.scores else None
         return [
-            Section("Scores", table=scores),
+            Section("Scores", table=scores_table(self.problem, self.scores, self.test)),
             *(
                 Section(
                     title,
@@ -189,16 +138,10 @@ class NetworkFit(Predictor):
             ),
         ]
 
-    def summary(self) -> Document:
-        sections = [*self.sections(), Section("Notes", self.notes)]
-        return Document(
-            f"Fit on {self.problem.name}", headline(self.problem, self.status, self.cost), sections
-        )
-
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"confusion": self.confusion, "probabilities": self.probabilities}
         if not self.problem.hidden:
-            terms = [self.intercept.to_frame().T] * self.problem.encoding.intercept
+            terms = [self.intercept.to_frame().T] if self.problem.encoding.intercept else []
             tables["coefficients"] = pd.concat([*terms, self.coefficients]).rename_axis("term")
         return {
             name: table.rename_axis(columns=None).reset_index(allow_duplicates=True)
@@ -207,31 +150,12 @@ class NetworkFit(Predictor):
         }
 
     def fields(self) -> dict[str, Any]:
-        problem = self.problem
-        fields = {
-            "target": problem.target.name,
-            "rows_used": problem.n_rows,
-            "rows_dropped": problem.origin.rows_dropped,
-            "hidden": problem.hidden,
-            "cost": self.cost,
-            **self.scores,
-            "status": self.status,
-            "degree": problem.encoding.degree,
-            **vars(problem.settings),
-        }
-        if not problem.hidden:
-            fields |= {
-                "intercept": self.intercept,
-                "coefficients": self.coefficients.to_dict("index"),
-            }
-        optional = {
-            "certificate": self.certificate and self.certificate._asdict(),
-            "classes": self.classes,
-            "confusion": None if self.confusion is None else self.confusion.to_numpy(),
-            "probabilities": None if self.probabilities is None else self.probabilities.to_numpy(),
-            "test": self.test,
-        }
-        return fields | {k: v for k, v in optional.items() if v is not None} | {"notes": self.notes}
+        fields = super().fields() | {"hidden": self.problem.hidden}
+        if not self.problem.hidden:
+            fields["intercept"] = self.intercept
+            fields["coefficients"] = self.coefficients.to_dict("index")
+        tables = {"confusion": self.confusion, "probabilities": self.probabilities}
+        return fields | {name: own.to_numpy() for name, own in tables.items() if own is not None}
 
     def details(self) -> list[Section]:
         if self._chances and self.confusion is not None:
@@ -250,8 +174,3 @@ class NetworkFit(Predictor):
             return []
         draw = partial(model_drawing, self.problem, self._predicted, {"this run": self._predicted})
         return [Section("The model", plots={"fit": Plot("The model and the training rows.", draw)})]
-
-    def code(self) -> str:
-        return (
-            script(self.problem.source, "fit = dl.solve(problem)") if self.status in SOLVED else ""
-        )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.maths.network import Layers, outputs
-from descentlab.models.linear.design import Design
+from descentlab.models.common.design import Design
 from descentlab.support.types import Floats
 
 #: Rows go through the layers about this many numbers at a time.
@@ -27,7 +27,3 @@ class Network(NamedTuple):
                 [outputs(self.layers, design.encoding.expand(own) - self.centre) for own in pieces]
             )
         return scores if design.settings.loss_fn.has_score_per_class else scores[:, 0]
-
-    def predict(self, design: Design, columns: Floats) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.asarray(design.settings.loss_fn.link.to_mean(self.scores(design, columns)))

@@ -7,7 +7,8 @@ import numpy as np
 
 from descentlab.maths.network import Layers, outputs, random_layers
 from descentlab.models.network.design import NetworkDesign
-from descentlab.problems.problem import Problem, Scales, TableView, Task
+from descentlab.problems.problem import Problem, Scales, TableView
+from descentlab.problems.task import Task
 from descentlab.support.types import Floats
 
 if TYPE_CHECKING:
@@ -49,14 +50,10 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
         return usual if self.hidden else {}
 
     def solve(self) -> "NetworkFit":
-        from descentlab.models.network.fit import NetworkFit
-
-        if self._why_unsolved or not (found := self._solution):
+        if self._why_unsolved or not (found := self.solution):
             raise ValueError(self._why_unsolved)
         status = "exact" if self.certified else "approximate"
-        return NetworkFit(
-            self, self.model(found.layers, found.cost), status, {}, found.layers, found.certificate
-        )
+        return self.fit_at(found.layers, found.cost, status)
 
     def fit_at(self, params: Layers, cost: float, status: str) -> "NetworkFit":
         from descentlab.models.network.fit import NetworkFit
@@ -85,13 +82,12 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
     def parameter_names(self) -> list[str]:
         if self.hidden:
             return self._objective.parameter_names
-        terms = ["intercept"] * self.encoding.intercept + self.encoding.names
-        return [f"{term} → {name}" for term in terms for name in self.target.levels or ()]
+        return [f"{term} → {name}" for term in self.terms for name in self.target.levels or ()]
 
     @property
     def table_view(self) -> TableView[Layers]:
         def predict(params: Layers, columns: Floats) -> Floats:
-            return self.model(params, np.nan).predict(self, columns)
+            return self.predicted(self.model(params, np.nan).scores(self, columns))
 
         return self.viewed_with(predict, hidden=list(self.hidden), test_size=0)
 
@@ -112,7 +108,7 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
         return {
             "Model": self.kind,
             "Rows": f"{self.n_rows:,}",
-            "Held-out rows": f"{self.origin.test.count if self.origin.test else 0:,}",
+            "Held-out rows": f"{self.held_out.count if self.held_out else 0:,}",
             "Parameters": f"{self.n_parameters:,}",
             "Scaling": self.settings.scale,
             "Loss": self.settings.loss,

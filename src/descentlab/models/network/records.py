@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from descentlab.maths.network import Layers
-from descentlab.models.linear.records import checked_numbers, design_from, design_record
+from descentlab.models.common.records import checked_numbers, design_from, design_record
 from descentlab.models.network.design import NetworkDesign
 from descentlab.models.network.model import Network
 from descentlab.models.saving import VERSION, Record, checksum

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from descentlab.support.words import significant
 from descentlab.views.document import text_of
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import Axes, Figure
@@ -62,7 +63,7 @@ def heatmap(panels: Mapping[str, pd.DataFrame], of: int, x: str, y: str, measure
         ticks = scale.norm.inverse(np.linspace(0.02, 0.98, 4))
         digits = 4 if column == "final_cost" else 2
         bar.set_ticks(
-            ticks, labels=[f"{float(f'{tick:.{digits}g}'):,g}" for tick in ticks], fontsize=8
+            ticks, labels=[f"{significant(tick, digits):,g}" for tick in ticks], fontsize=8
         )
         bar.minorticks_off()
     return figure

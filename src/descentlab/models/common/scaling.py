@@ -1,61 +1,19 @@
-"""The choices that turn a table into a cost, and the scaling of the columns that are trained on."""
+"""Where the columns lie and how they are spread, and their scaling for training."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from descentlab.maths.losses import LOSSES, Loss
-from descentlab.models.linear.solvers.factor import Factor
-from descentlab.models.linear.solvers.least_squares import DEPENDENCE
-from descentlab.support.checks import check_positive, one_of
-from descentlab.support.options import option
-from descentlab.support.types import Floats
-
-
-@dataclass(frozen=True)
-class Settings:
-    scale: str = "standard"
-    loss: str = "squared"
-    ridge: float = 0.0
-    lasso: float = 0.0
-    huber_delta: float | None = None
-
-    def __post_init__(self) -> None:
-        one_of("scale", self.scale, SCALES)
-        one_of("loss", self.loss, LOSSES)
-        if self.huber_delta is not None:
-            object.__setattr__(self, "huber_delta", check_positive("huber_delta", self.huber_delta))
-            if not self.loss_fn.has_delta:
-                raise ValueError(
-                    f"{option('huber_delta')} is only for the Huber loss: add "
-                    f"{option('loss', 'huber')}."
-                )
-        for name in ("ridge", "lasso"):
-            object.__setattr__(self, name, check_positive(name, getattr(self, name), or_zero=True))
-
-    @property
-    def loss_fn(self) -> Loss:
-        return LOSSES[self.loss]
-
-    def penalty(self, weights: Floats) -> float:
-        """On the weights as trained."""
-        ridge = self.ridge / 2 * weights @ weights if self.ridge else 0.0
-        return float(ridge + self.lasso * np.abs(weights).sum())
-
-    @property
-    def is_penalised(self) -> bool:
-        return bool(self.ridge or self.lasso)
-
-    @property
-    def is_quadratic(self) -> bool:
-        return self.loss_fn.is_quadratic and not self.lasso
-
-    @property
-    def is_least_squares(self) -> bool:
-        return self.is_quadratic and not self.ridge
-
+from descentlab.models.solvers.factor import (
+    Factor,
+)
+from descentlab.models.solvers.least_squares import DEPENDENCE
+from descentlab.support.types import Floats, Mask
 
 SCALES = ("standard", "none")
+#: A value is wild if it is this many typical deviations from the median.
+WILD = 1e4
+SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +55,30 @@ class Scaling:
             rows = np.column_stack([root * np.eye(len(rows), 1), rows])
         rows *= np.sqrt(len(rows) / factor.count)
         return np.ascontiguousarray(rows[:, :-1]), rows[:, -1].copy()
+
+
+def round_centre(factor: Factor) -> Floats:
+    """Rounded more coarsely than the rows are spread, since it is saved with the model."""
+    mean, spread = factor.mean[:-1], factor.spread[:-1]
+    is_far = (np.abs(mean) > 30 * spread) & (spread > 0)
+    centre = np.zeros(len(mean))
+    if is_far.any():
+        step = 10 ** np.ceil(np.log10(3 * spread[is_far]))
+        centre[is_far] = (mean[is_far] / step).round() * step
+    return centre
+
+
+def typical(values: Floats) -> tuple[float, float]:
+    """The median, and the median distance from it of the values that differ."""
+    values = values[:: len(values) // SAMPLE_ROWS + 1]
+    middle = float(np.median(values))
+    distances = np.abs(values[values != middle] - middle)
+    spread = float(np.quantile(distances, 0.5, method="lower")) if len(distances) else 0.0
+    # Where most values are the same, the few that differ may all be wild.
+    return middle, spread if 2 * len(distances) >= len(values) else min(spread, abs(middle) or 1.0)
+
+
+def wild_rows(features: Floats, sample: Floats) -> Mask:
+    """Which rows have a wild value, going by a sample of rows."""
+    middles, spreads = np.reshape([typical(column) for column in sample.T], (-1, 2)).T
+    return ((np.abs(features - middles) > WILD * spreads) & (spreads > 0)).any(axis=1)

@@ -10,7 +10,7 @@ from tables import standardised, uncentred, with_ones
 
 import descentlab as dl
 from descentlab.maths import linear
-from descentlab.models.linear.solvers import factor
+from descentlab.models.solvers import factor
 
 
 def solved(X, y, **options):

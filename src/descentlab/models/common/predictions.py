@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from descentlab.data.matching import matched
 from descentlab.data.table import Table
-from descentlab.models.linear.design import Design
+from descentlab.models.common.design import Design
 from descentlab.support.types import Floats
 from descentlab.support.words import counted
 from descentlab.views.exports import csv_header, csv_lines, plain

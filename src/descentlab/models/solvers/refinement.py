@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from descentlab.models.linear.solvers.factor import Blocks, Factor
-from descentlab.models.linear.solvers.least_squares import Solution
+from descentlab.models.solvers.factor import Blocks, Factor
+from descentlab.models.solvers.least_squares import Solution
 from descentlab.support.types import Floats
 
 MAX_ROUNDS = 6

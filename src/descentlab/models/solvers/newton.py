@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.maths.losses import IDENTITY, LOSSES, Loss, soft_threshold
-from descentlab.models.linear.solvers.factor import PIECE_SIZE
-from descentlab.models.linear.solvers.program import (
+from descentlab.maths.losses import soft_threshold
+from descentlab.models.solvers.factor import PIECE_SIZE
+from descentlab.models.solvers.program import (
     ROUNDING_SHARE,
     Certificate,
     ConvexProgram,
     Minimum,
     share_of,
 )
+from descentlab.support.parallel import checkpoint
 from descentlab.support.types import Floats
 
 MAX_ITERATIONS = 500
@@ -21,30 +22,28 @@ EPSILON = float(np.finfo(float).eps)
 
 @np.errstate(over="ignore", invalid="ignore")  # a line search tries far points
 def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
-    X, y, lasso = program.X, program.y, program.lasso
-    loss = LOSSES[program.loss]
-    can_escape = loss.escape is not None and not (program.ridge.any() or lasso.any())
-    sides = loss.escape.side(y) if loss.escape else 0
-    scores = X @ theta
+    if not len(theta):
+        return Minimum(theta, Certificate("gradient norm", 0.0, 0.0))
+    lasso, scores = program.lasso, program.scores(theta)
+    can_escape = program.separates(scores) is not None and not (program.ridge.any() or lasso.any())
     cost, damping, finishing = program.cost(theta, scores), 1.0, 2
     last_scores: Any = np.inf
     for _ in range(MAX_ITERATIONS):
-        if can_escape and (scores * sides > 0).all():
+        checkpoint()
+        if can_escape and program.separates(scores):
             return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), drift=theta)
         # Near the end the Hessian has stopped changing, and it is the dearest thing here.
-        if _straightens(loss) or not np.abs(scores - last_scores).max() < 1e-2:
-            hessian = _hessian(program, scores, damping)
-            last_scores = scores
-        grads = np.asarray(loss.grad(scores, y, program.delta))
-        grad = grads @ X / len(y) + program.ridge * theta
+        if program.straightens or not np.abs(scores - last_scores).max() < 1e-2:
+            hessian, last_scores = program.hessian(scores, damping), scores
+        grad = program.smooth_gradient(theta, grads := program.grads(scores))
         target = quadratic_minimum(hessian, grad, lasso, theta)
         step = target - theta
         promised = max(-(grad @ step + lasso @ (np.abs(target) - np.abs(theta))), 0.0)
         # Rounding a score moves the cost by its gradient times as much.
-        noise = EPSILON * (np.abs(grads) @ np.abs(scores)) / len(y)
-        reached = X @ target
+        noise = EPSILON * np.vdot(np.abs(grads), np.abs(scores)) / len(scores)
+        reached = program.scores(target)
         lower = program.cost(target, reached)
-        if promised <= 16 * EPSILON * cost + noise or not step.any():
+        if promised <= program.RESOLUTION * cost + noise or not step.any():
             # The cost can no longer tell steps apart, but the gradient still can.
             if lower <= cost * (1 + 1e-13) + 4 * noise:
                 theta, scores = target, reached
@@ -57,14 +56,14 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
         while not lower <= cost - 1e-4 * share * promised and share * promised > EPSILON * cost:
             share /= 2
             target = theta + share * step
-            lower = program.cost(target, reached := X @ target)
+            lower = program.cost(target, reached := program.scores(target))
         if not lower <= cost - 1e-4 * share * promised:
             break
         theta, scores = target, reached
         cost, damping = lower, min(damping * (0.1 if share == 1 else 4), 1)
 
     # At a true minimum Newton's steps shrink to nothing. On the way to infinity they never do.
-    is_drifting = can_escape and np.abs(X @ step).max() > 0.05
+    is_drifting = can_escape and np.abs(program.scores(step)).max() > 0.05
     return Minimum(
         theta, _certificate(program, theta, scores, promised), step if is_drifting else None
     )
@@ -73,40 +72,16 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
 def _certificate(
     program: ConvexProgram, theta: Floats, scores: Floats, promised: float
 ) -> Certificate:
-    X, y, lasso, loss = program.X, program.y, program.lasso, LOSSES[program.loss]
-    grads = loss.grad(scores, y, program.delta)
-    grad = grads @ X / len(y) + program.ridge * theta
+    X, lasso, grads = program.X, program.lasso, program.grads(scores)
+    grad = program.smooth_gradient(theta, grads)
     unmet = np.where(theta == 0, soft_threshold(grad, lasso), grad + lasso * np.sign(theta))
-    rounding = loss.curvature(scores, y, program.delta) * (np.abs(scores) + np.abs(theta).max())
-    sizes = (np.abs(grads) + ROUNDING_SHARE * rounding) / len(y)
+    rounding = program.curvatures(scores) * (np.abs(scores) + np.abs(theta).max())
+    sizes = (np.abs(grads) + ROUNDING_SHARE * rounding) / len(X)
     length = PIECE_SIZE // X.shape[1] + 1
-    terms = sum(
-        sizes[at : at + length] @ np.abs(X[at : at + length]) for at in range(0, len(y), length)
-    )
+    pieces = (slice(first, first + length) for first in range(0, len(X), length))
+    terms = np.sum([sizes[piece].T @ np.abs(X[piece]) for piece in pieces], axis=0).T.ravel()
     kind = "optimality conditions" if lasso.any() else "gradient norm"
     return Certificate(kind, share_of(unmet, terms + lasso), promised)
-
-
-def _straightens(loss: Loss) -> bool:
-    """Whether it is a loss on the error s − y that may lose its curvature as that grows."""
-    return loss.link is IDENTITY and not loss.is_quadratic
-
-
-def _hessian(program: ConvexProgram, scores: Floats, damping: float) -> Floats:
-    X, y, delta = program.X, program.y, program.delta
-    loss = LOSSES[program.loss]
-    weights = loss.curvature(scores, y, delta)
-    if _straightens(loss):
-        # Far rows have no curvature, which could leave a step unbounded. They get some of their
-        # weight in reweighted least squares, and less each time that a full step works.
-        secants = loss.grad(scores, y, delta) / np.where(scores == y, np.inf, scores - y)
-        weights = np.maximum(weights, damping * secants)
-    roots, hessian = np.sqrt(weights / len(y)), np.diag(program.ridge)
-    length = max(PIECE_SIZE // X.shape[1], 4 * X.shape[1])
-    for first in range(0, len(y), length):
-        piece = X[first : first + length] * roots[first : first + length, None]
-        hessian += piece.T @ piece
-    return hessian
 
 
 def quadratic_minimum(hessian: Floats, grad: Floats, lasso: Floats, centre: Floats) -> Floats:

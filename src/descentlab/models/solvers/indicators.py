@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve, lapack
 
-from descentlab.models.linear.solvers.factor import Factor, factorise
+from descentlab.models.solvers.factor import Factor, factorise
 from descentlab.support.types import Floats, Integers, Mask
 
 #: An indicator is a combination of others if they leave less than this share of its variance.

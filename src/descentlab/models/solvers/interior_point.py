@@ -6,7 +6,7 @@ residual is split as p − n with p, n ≥ 0, and has a dual variable u between 
 
 import numpy as np
 
-from descentlab.models.linear.solvers.program import (
+from descentlab.models.solvers.program import (
     ROUNDING_SHARE,
     Certificate,
     ConvexProgram,

@@ -11,18 +11,22 @@ import numpy as np
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.maths.losses import RowFunction
-from descentlab.models.linear.provenance import IN_MEMORY, Provenance
-from descentlab.models.linear.settings import Scaling, Settings
-from descentlab.models.linear.solvers.factor import Factor, factorise
-from descentlab.problems.problem import VALIDATION_COST, TableView
-from descentlab.support.pickling import field_values
+from descentlab.models.common.provenance import IN_MEMORY, Provenance
+from descentlab.models.common.scaling import Scaling
+from descentlab.models.common.settings import Settings
+from descentlab.models.solvers.factor import Factor, factorise
+from descentlab.problems.problem import TableView
+from descentlab.problems.task import VALIDATION_COST
+from descentlab.support.pickling import PicklesFields
 from descentlab.support.types import Floats, Integers
-from descentlab.support.words import call
+from descentlab.support.words import call, counted
 
 if TYPE_CHECKING:
     from descentlab.support.scripts import Script
 
 MAX_ROWS_DRAWN = 5000
+#: Besides its score, a row's loss costs about this many multiplications.
+LOSS_WORK = 10
 
 
 #: Beyond these sizes, the squares of a target's errors leave float64.
@@ -31,7 +35,7 @@ SMALLEST_TARGET, LARGEST_TARGET = 1e-130, 1e150
 
 def factor_of(dataset: Dataset, encoding: Encoding) -> Factor:
     if encoding.has_sparse and dataset.count > encoding.width + 2:
-        from descentlab.models.linear.solvers.indicators import factorise_with_indicators
+        from descentlab.models.solvers.indicators import factorise_with_indicators
 
         def blocks() -> Iterator[tuple[Integers, Floats, Floats]]:
             for values, y in dataset.pieces(encoding.rows_at_once):
@@ -51,19 +55,35 @@ def factor_of(dataset: Dataset, encoding: Encoding) -> Factor:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(PicklesFields):
     origin: Provenance
     target: Variable
     encoding: Encoding
     settings: Settings
     factor: Factor
 
-    def __getstate__(self) -> dict[str, Any]:
-        return field_values(self)
+    def described_as(self, kind: str) -> str:
+        return (
+            f"<{kind} on {self.name!r}: {self.target.name!r} from "
+            f"{counted(self.encoding.width, 'feature')}, {counted(self.n_rows, 'row')}, "
+            f"{self.settings.loss} loss>"
+        )
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def predicted(self, scores: Floats) -> Floats:
+        """The means, or the probabilities, that a model's scores stand for."""
+        return np.asarray(self.settings.loss_fn.link.to_mean(scores))
 
     @property
     def name(self) -> str:
         return self.origin.name
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.origin.notes, *self.encoding.notes(), *filter(None, self.model_notes()))
+
+    def model_notes(self) -> list[str]:
+        return []
 
     @property
     def source(self) -> str:
@@ -71,6 +91,11 @@ class Design:
             return "...  # the rows of a saved model"
         function, arguments, keywords = self.origin.call
         return call(function, *arguments, **keywords)
+
+    @property
+    def terms(self) -> list[str]:
+        """The name of each column of `rows`."""
+        return [*(["intercept"] if self.encoding.intercept else []), *self.encoding.names]
 
     @property
     def n_rows(self) -> int:
@@ -156,14 +181,18 @@ class Design:
             self.with_settings(scale="standard"), origin=replace(self.origin, call=made_by)
         )
 
+    @property
+    def held_out(self) -> Dataset | None:
+        return self.origin.test if self.origin.test and self.origin.test.count else None
+
     @cached_property
     def held_out_rows(self) -> tuple[Floats, Floats] | None:
         """As `rows` are: scaled as the training rows decided."""
-        if not (self.origin.test and self.origin.test.count):
+        if not self.held_out:
             return None
-        features, y = self.origin.test.in_memory(self.encoding)
+        features, y = self.held_out.in_memory(self.encoding)
         if not (np.isfinite(features).all() and np.isfinite(y).all()):
-            raise self.origin.test.not_finite(self.encoding)
+            raise self.held_out.not_finite(self.encoding)
         return self.scaling.columns(features), y
 
     def write_data(self, script: "Script") -> None:
@@ -196,7 +225,7 @@ class Design:
         opening = [
             "    X, y = data",
             f"    s = {scores}",
-            f"    delta = {settings.huber_delta!r}" if "delta" in formula else "",
+            f"    delta = {settings.huber_delta!r}" if loss.has_delta or not loss.formula else "",
         ]
         ridge = f" + {settings.ridge!r} / 2 * sum(jnp.sum(w**2) for w in {weights})"
         script.add(

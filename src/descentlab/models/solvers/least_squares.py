@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from descentlab.models.linear.solvers.factor import (
+from descentlab.models.solvers.factor import (
     LARGEST_GRAM_CONDITION,
     Factor,
     below_diagonal,
@@ -15,6 +15,12 @@ from descentlab.support.types import Floats, Integers
 
 #: From this size, SciPy's routines for triangles repay the time that importing them takes.
 LARGE_TRIANGLE = 1000
+#: A combination of unit-length columns shorter than this, for each unit of its weights, is zero.
+#: That covers values typed to 15 digits, and is far below NIST's full-rank Filip (about 1e-9).
+DEPENDENCE = 2e-14
+#: A column has a part in a dependence if its weight is at least this share of the largest.
+SMALLEST_PART = 1e-9
+CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,13 +184,6 @@ def _penalised(A: Floats, b: Floats, penalty: Floats) -> Floats:
     return _back_substituted(qr_r(stacked)[: len(penalty)]) / scale
 
 
-#: A combination of unit-length columns shorter than this, for each unit of its weights, is zero.
-#: That covers values typed to 15 digits, and is far below NIST's full-rank Filip (about 1e-9).
-DEPENDENCE = 2e-14
-#: A column has a part in a dependence if its weight is at least this share of the largest.
-SMALLEST_PART = 1e-9
-
-
 def dependent_columns(columns: Floats) -> dict[int, Floats]:
     """Map each dependent column to the weights with which earlier columns make it.
 
@@ -216,3 +215,22 @@ def dependent_columns(columns: Floats) -> dict[int, Floats]:
         recipe[: size + 1, size] = np.append(-weights, 1) / length
         kept.append(index)
     return dependent
+
+
+def standard_errors(factor: Factor, solution: Solution, intercept: bool) -> tuple[Floats, float]:
+    """Those of (intercept, weights), NaN where there is none; and how many make the interval."""
+    errors = np.full(len(solution.weights) + 1, np.nan)
+    kept, inverse = solution.structure.kept, solution.inverse
+    freedom = factor.count - len(kept) - intercept
+    if inverse is None or freedom < 1:
+        return errors, np.nan
+    from scipy.special import stdtrit
+
+    residuals = factor.rows(intercept) @ np.append(solution.weights, -1)
+    noise = np.sqrt(residuals @ residuals / freedom)
+    errors[kept + 1] = noise * column_norms(inverse.T)
+    if intercept:
+        errors[0] = noise * np.hypot(
+            factor.count**-0.5, np.linalg.norm(factor.mean[kept] @ inverse)
+        )
+    return errors, float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

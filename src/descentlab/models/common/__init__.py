@@ -1,0 +1,1 @@
+"""What every model on a table shares: its design, its settings, predicting and scoring."""

@@ -1,0 +1,34 @@
+"""JAX's precision and its compiler's options, set for our own work and not for the host's."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import jax
+
+
+def quickly_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit`, for what runs once or twice and would take longer to compile well than to run."""
+    return jax.jit(function, compiler_options=compiler_options(is_light=True))
+
+
+def compiler_options(is_light: bool) -> dict[str, Any]:
+    """XLA settings for one program alone. They cut the compile time of a small one."""
+    if jax.default_backend() == "gpu":
+        # Timing rival kernels for each product takes ten times as long as the rest of a compile.
+        return {"xla_gpu_autotune_level": 0}
+    if jax.default_backend() != "cpu" or not is_light:
+        return {}
+    options: dict[str, Any] = {
+        "xla_backend_optimization_level": 1,
+        "xla_llvm_disable_expensive_passes": True,
+        "xla_cpu_parallel_codegen_split_count": 1,
+    }
+    if jax.__version_info__ < (0, 11):
+        options["xla_cpu_use_fusion_emitters"] = False
+    return options
+
+
+def in_use(precision: str) -> AbstractContextManager[Any]:
+    """It is a setting of the thread, which leaves the host program's own alone."""
+    return jax.enable_x64(precision == "float64")

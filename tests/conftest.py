@@ -35,7 +35,7 @@ def float64():
 def command(capsys, monkeypatch, tmp_path):
     """Run the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("descentlab.cli.options.keep_programs", lambda: None)
+    monkeypatch.setattr("descentlab.cli.keywords.keep_programs", lambda: None)
 
     def run(*arguments):
         capsys.readouterr()

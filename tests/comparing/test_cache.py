@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import descentlab as dl
-from descentlab.comparing.contest import Contest
+from descentlab.comparing.tuning_job import TuningJob
 
 X = np.random.default_rng(0).normal(size=(30, 2))
 TERMS = {"schedules": "constant", "steps": 40, "trials": 8}
@@ -17,13 +17,13 @@ TERMS = {"schedules": "constant", "steps": 40, "trials": 8}
 @pytest.fixture
 def ran(monkeypatch):
     """The optimisers that were really tuned."""
-    names, run = [], Contest.run
+    names, run = [], TuningJob.run
 
     def counted(contest, advance):
         names.append(contest.contestant.optimizer.name)
         return run(contest, advance)
 
-    monkeypatch.setattr(Contest, "run", counted)
+    monkeypatch.setattr(TuningJob, "run", counted)
     return names
 
 
@@ -96,7 +96,7 @@ def test_a_damaged_or_misplaced_entry_is_run_again(ran, tmp_path):
 
 
 def test_an_interrupted_suite_resumes(ran, monkeypatch, tmp_path):
-    problems, run = {"first": problem(), "second": problem(1)}, Contest.run
+    problems, run = {"first": problem(), "second": problem(1)}, TuningJob.run
 
     def interrupted(contest, advance):
         if contest.config.problem is problems["second"]:
@@ -104,7 +104,7 @@ def test_an_interrupted_suite_resumes(ran, monkeypatch, tmp_path):
         return run(contest, advance)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Contest, "run", interrupted)
+        patch.setattr(TuningJob, "run", interrupted)
         dl.suite(problems, "gd", **TERMS, cache=tmp_path)
     suite = dl.suite(problems, "gd", **TERMS, cache=tmp_path)
     assert (len(ran), [len(race.cached) for race in suite.races.values()]) == (2, [1, 0])

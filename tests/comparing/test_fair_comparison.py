@@ -8,7 +8,7 @@ from sklearn.datasets import load_diabetes
 from tables import as_given, conditioned
 
 import descentlab as dl
-from descentlab.comparing.search import Search
+from descentlab.comparing.search import HyperparameterSearch
 
 X, Y = load_diabetes(return_X_y=True)
 DIABETES = dl.regression(X, Y)
@@ -36,7 +36,7 @@ def test_the_best_rate_is_never_on_the_edge(race):
 
 @pytest.mark.parametrize("best", [-9.0, 7.5])
 def test_the_search_widens_to_a_best_outside_its_range(best):
-    search = Search((-2, 2), {}, seed=0)
+    search = HyperparameterSearch((-2, 2), {}, seed=0)
     search.explore(lambda rates, _: np.abs(np.log10([rates]) - best), 256)
     rates, _ = search.tried(search.order)
     assert len(rates) == 256

@@ -113,7 +113,7 @@ def test_a_random_start_is_drawn_afresh():
 
 
 @pytest.mark.slow
-def test_a_tall_table_is_searched_on_a_stand_in_and_scored_on_itself():
+def test_a_tall_table_is_searched_on_a_surrogate_and_scored_on_itself():
     problem = tall("logistic")
     race = dl.compare(problem, "momentum", "constant", 200)
     [row] = race.leaderboard.itertuples()

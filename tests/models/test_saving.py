@@ -39,7 +39,7 @@ def model(command):
 
 
 @posix_only
-def test_the_model_file_is_the_same_wherever_a_lone_row_lies_along_its_line(command):
+def test_the_model_file_is_the_same_wherever_a_single_row_lies_along_its_line(command):
     staff = pd.DataFrame({"role": "staff", "age": [30, 40, 50, 60], "pay": [31, 39, 49, 61]})
     records = []
     for age in (35, 58):

@@ -119,7 +119,7 @@ def test_each_batch_sizes_rate_takes_the_steps_that_it_says(optimizer):
 
 
 @pytest.mark.slow
-def test_the_trade_is_measured_for_other_optimisers_and_costs():
+def test_the_tradeoff_is_measured_for_other_optimisers_and_costs():
     X, y = uncentred(300, 3)
     problem = dl.regression(X, y > np.median(y), loss="logistic", ridge=0.01)
     why = dl.explain(problem, "adam", 0.01, 400, batch_size=8)

@@ -1,9 +1,6 @@
 """`coefficient_path`: the weights at each strength of a penalty."""
 
-from descentlab.models.linear.penalty_path import (
-    CoefficientPath,
-    penalty_path,
-)
+from descentlab.models.linear.penalty_path import CoefficientPath, penalty_path
 from descentlab.problems.problem import Problem
 
 

@@ -5,11 +5,7 @@ from typing import Any, Literal
 
 from descentlab.comparing.comparison import run_comparisons
 from descentlab.comparing.race import Race
-from descentlab.optimizers.resolve import (
-    OptimizerLike,
-    ScheduleLike,
-    Several,
-)
+from descentlab.optimizers.resolve import OptimizerLike, ScheduleLike, Several
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
 from descentlab.support.files import PathLike

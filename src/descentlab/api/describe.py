@@ -4,10 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from descentlab.data.opening import TableRequest
-from descentlab.models.linear.description import (
-    Description,
-    description_of,
-)
+from descentlab.models.linear.description import Description, description_of
 from descentlab.support.checks import suggests_keywords
 from descentlab.support.types import Marks, TableLike
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from descentlab.comparing.lone_run import lone_run
+from descentlab.comparing.single_run import single_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
     ScheduleLike,
@@ -61,4 +61,4 @@ def explain(
     if is_open and shape.is_constant and not (chosen.fixed or chosen.asked or chosen.rates):
         hyperparameters |= best_setting(config, chosen)
         learning_rate = hyperparameters.pop("learning_rate", None)
-    return Explanation(lone_run(config, chosen, shape, learning_rate, hyperparameters), goal)
+    return Explanation(single_run(config, chosen, shape, learning_rate, hyperparameters), goal)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from descentlab.comparing.lone_run import lone_run
+from descentlab.comparing.single_run import single_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
     ScheduleLike,
@@ -59,6 +59,6 @@ def train(
     config = RunConfig.checked(
         problem, steps, tolerance, batch_size, seed, start, precision, sampling
     )
-    return lone_run(
+    return single_run(
         config, as_optimizer(optimizer), as_schedule(schedule), learning_rate, hyperparameters
     )

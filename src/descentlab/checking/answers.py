@@ -11,7 +11,7 @@ import numpy as np
 from descentlab.checking.conventions import Convention
 from descentlab.checking.finding import MAX_SHOWN, TOLERANCE, CallError, Example, shown
 from descentlab.checking.formulas import Form, Formula
-from descentlab.checking.outputs import Part, Reading, as_theta, parts_of, shapes_of
+from descentlab.checking.outputs import OutputConvention, Part, as_theta, parts_of, shapes_of
 from descentlab.checking.probes import Probe, smallest
 from descentlab.checking.subject import Call, Slot
 from descentlab.checking.syntax import return_line
@@ -83,7 +83,7 @@ def _from(probe: Probe, start: bytes) -> Probe:
 
 
 class Answers:
-    def __init__(self, calls: Calls, reading: Reading, form: Form | None = None) -> None:
+    def __init__(self, calls: Calls, reading: OutputConvention, form: Form | None = None) -> None:
         self.calls, self.reading, self.convention = calls, reading, calls.convention
         self.form = form or self.convention.form
         self._got: dict[Probe, tuple[Probe, Floats, float]] = {}

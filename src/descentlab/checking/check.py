@@ -7,8 +7,8 @@ from descentlab.checking.calling import contained
 from descentlab.checking.finding import Finding, Rank, Stop
 from descentlab.checking.models import MODELS
 from descentlab.checking.names import roles_of
-from descentlab.checking.search import Search
-from descentlab.checking.subject import Method, Subject, parameters
+from descentlab.checking.search import ConventionSearch
+from descentlab.checking.subject import Subject, UnboundMethod, parameters
 from descentlab.checking.syntax import Function
 from descentlab.support.checks import one_of
 from descentlab.support.options import option
@@ -31,7 +31,7 @@ def _subject(function: Any) -> Subject:
         return Subject(function)
     for name in METHODS:
         if inspect.isfunction(method := inspect.getattr_static(function, name, None)):
-            return Subject(Method(function, method))
+            return Subject(UnboundMethod(function, method))
     raise ValueError(
         f"{function.__name__} is a class. Name its method, as {function.__name__}.gradient."
     )
@@ -73,7 +73,7 @@ def checked(
             )
             name = subject.name
             if not own_cost or (at is None and _reads_data(own_cost)):
-                finding = Search(subject, own_cost or None, loss, columns).finding()
+                finding = ConventionSearch(subject, own_cost or None, loss, columns).finding()
             if cost is not None and (finding is None or finding.rank > Rank.MISSHAPEN):
                 is_several = isinstance(at, tuple) and len(parameters(cost)) > 1
                 try:

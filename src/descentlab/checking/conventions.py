@@ -10,7 +10,7 @@ import numpy as np
 
 from descentlab.checking import names
 from descentlab.checking.formulas import Form
-from descentlab.checking.models import Coding, Model
+from descentlab.checking.models import Coding, CourseModel
 from descentlab.checking.probes import CLASSES, Probe, probes
 from descentlab.checking.subject import Slot, Subject
 from descentlab.checking.syntax import code_of, dictionary_keys
@@ -46,7 +46,7 @@ BARE = [
 SLOPE = Packing("a slope, with no intercept", has_intercept=False)
 
 
-class Layout(NamedTuple):
+class Shapes(NamedTuple):
     packing: Packing
     #: The number of features in the two shapes of probe.
     features: tuple[int, int]
@@ -62,16 +62,16 @@ class Layout(NamedTuple):
         ]
 
 
-def tiers(roles: set[str]) -> list[list[Layout]]:
+def tiers(roles: set[str]) -> list[list[Shapes]]:
     """The most features first: a function is held to the first tier that it takes."""
     packings = [APART] if "w" in roles else [ONES, ONES_LAST, *BARE]
     packings += [] if roles & {"w", "theta"} else [APART]
-    flat = [Layout(own, (1, 1), True) for own in packings if not own.has_ones]
-    slope = [[Layout(SLOPE, (1, 1), True)]] if "theta" in roles else []
+    flat = [Shapes(own, (1, 1), True) for own in packings if not own.has_ones]
+    slope = [[Shapes(SLOPE, (1, 1), True)]] if "theta" in roles else []
     if "points" in roles:
         return [flat, *slope]
     several, four, three, two, one = (
-        [Layout(own, features) for own in packings]
+        [Shapes(own, features) for own in packings]
         for features in [SEVERAL, *((n, n) for n in (4, 3, 2, 1))]
     )
     return [several, four, three, two, flat, one, *slope]
@@ -132,7 +132,7 @@ def _oriented(vector: Array, orientation: Orientation) -> Array:
     return {"flat": vector, "column": vector[:, None], "row": vector[None]}[orientation]
 
 
-def takes(layout: Layout, style: Style, model: Model) -> bool:
+def takes(layout: Shapes, style: Style, model: CourseModel) -> bool:
     """Whether the three make sense together."""
     if layout.features[0] == layout.features[1] > 1 and style not in (FLAT, COLUMN_Y, COLUMNS):
         return False  # too rare to be worth the time
@@ -145,9 +145,9 @@ def takes(layout: Layout, style: Style, model: Model) -> bool:
 class Convention:
     subject: Subject
     roles: dict[Slot, str]
-    layout: Layout
+    layout: Shapes
     style: Style
-    model: Model
+    model: CourseModel
     coding: Coding
 
     @cached_property

@@ -21,7 +21,7 @@ from descentlab.checking.formulas import (
     descend,
     mean_gradient,
 )
-from descentlab.checking.models import SQUARED, Model
+from descentlab.checking.models import SQUARED, CourseModel
 from descentlab.checking.probes import Probe
 from descentlab.maths.losses import sigmoid, softmax
 from descentlab.support.options import option
@@ -37,7 +37,7 @@ class Variant(NamedTuple):
 
 
 #: (the right formula, its model, its form) → its variants
-Entry: TypeAlias = Callable[[Formula, Model, Form], Iterator[Variant]]
+Entry: TypeAlias = Callable[[Formula, CourseModel, Form], Iterator[Variant]]
 
 #: Which parts have a mistake: the intercept's, and the weights'.
 PARTS = {
@@ -49,7 +49,9 @@ PARTS = {
 BESIDE = [ONE, Multiplier(2), Multiplier(1, 1), Multiplier(2, 1), Multiplier(-1)]
 
 
-def scaled(right: Formula, model: Model, form: Form, factor: Multiplier, subject: str) -> Variant:
+def scaled(
+    right: Formula, model: CourseModel, form: Form, factor: Multiplier, subject: str
+) -> Variant:
     intercept, weights = (
         factor.times(old) if is_off else old
         for old, is_off in zip(right.factors, PARTS[subject], strict=True)
@@ -65,11 +67,12 @@ def scaled(right: Formula, model: Model, form: Form, factor: Multiplier, subject
     owner = COSTS.get(factor._replace(constant=abs(factor.constant)))
     if model is SQUARED and right == Formula() and is_whole and owner and factor != Multiplier(-1):
         sentence += f" It is {'minus ' * (factor.constant < 0)}the gradient of {owner}, not of J."
-        sentence += f" If that was set, pass {option('loss', 'mse')}." * (factor == Multiplier(2))
+        if factor == Multiplier(2):
+            sentence += f" If that was set, pass {option('loss', 'mse')}."
     return Variant(factor.mistake or "unknown", sentence, formula)
 
 
-def _factors(right: Formula, model: Model, form: Form) -> Iterator[Variant]:
+def _factors(right: Formula, model: CourseModel, form: Form) -> Iterator[Variant]:
     for subject, factor in product(PARTS, (USUAL + SLIPS)[1:]):
         yield scaled(right, model, form, factor, subject)
 
@@ -78,12 +81,12 @@ def _term(
     mistake: str,
     what: str,
     term: Term,
-    applies: Callable[[Model], bool] = lambda model: True,
+    applies: Callable[[CourseModel], bool] = lambda model: True,
     is_plausible: bool = False,
 ) -> Entry:
     """An entry for something else in place of Xᵀ(ŷ − y)/m, in either part or both."""
 
-    def variants(right: Formula, model: Model, _form: Form) -> Iterator[Variant]:
+    def variants(right: Formula, model: CourseModel, _form: Form) -> Iterator[Variant]:
         for (subject, parts), factor in product(PARTS.items(), BESIDE) if applies(model) else ():
             intercept, weights = (term if is_off else mean_gradient for is_off in parts)
             formula = replace(right, terms=(intercept, weights), factors=(factor, factor))
@@ -96,7 +99,7 @@ def _errors(
     mistake: str,
     what: str,
     errors: Callable[[Probe], Array],
-    applies: Callable[[Model], bool] = lambda model: True,
+    applies: Callable[[CourseModel], bool] = lambda model: True,
     is_plausible: bool = False,
 ) -> Entry:
     """The same for something else in place of ŷ − y."""
@@ -111,11 +114,11 @@ def _targets(probe: Probe) -> Floats:
     return np.eye(probe.theta.shape[1])[probe.y.astype(int)] if probe.model.has_classes else probe.y
 
 
-def _is(loss: str) -> Callable[[Model], bool]:
+def _is(loss: str) -> Callable[[CourseModel], bool]:
     return lambda model: model.loss == loss
 
 
-def _is_scalar(model: Model) -> bool:
+def _is_scalar(model: CourseModel) -> bool:
     return not model.has_classes
 
 
@@ -140,7 +143,7 @@ def _over_columns(less: int, probe: Probe) -> Floats:
 
 
 def _descent(mistake: str, sentence: str, descent: Descent, *forms: Form) -> Entry:
-    def variants(right: Formula, _model: Model, form: Form) -> Iterator[Variant]:
+    def variants(right: Formula, _model: CourseModel, form: Form) -> Iterator[Variant]:
         for factor in (ONE, Multiplier(2)) if form in forms else ():
             factors = factor.times(right.factors[0]), factor.times(right.factors[1])
             yield Variant(mistake, sentence, replace(right, descent=descent, factors=factors))
@@ -299,7 +302,7 @@ def _penalties(right: Formula) -> Iterator[Variant]:
 
 @lru_cache(maxsize=256)
 def variants_of(
-    right: Formula, model: Model, form: Form, is_identified: bool, is_known: bool
+    right: Formula, model: CourseModel, form: Form, is_identified: bool, is_known: bool
 ) -> list[Variant]:
     """Those of the penalty, if it has one; else those of the rest. Where a user's cost is no
     model's, only what holds for any cost."""

@@ -15,7 +15,7 @@ Coding = Literal["plain", "signs", "one-hot"]
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CourseModel:
     #: Its name among the losses.
     loss: str
     title: str
@@ -56,18 +56,19 @@ class Model:
 
 # fmt: off
 _TABLE = [
-    Model("squared", "linear regression", "J = Σ(ŷ − y)²/2m", "Xᵀ(Xθ − y)/m",
-          r"linear|lin_?reg|least_?squares|(?<![a-z])(ols|mse)(?![a-z])"),
-    Model("logistic", "logistic regression", "the mean log loss", "Xᵀ(σ(Xθ) − y)/m",
-          r"logistic|logit|sigmoid|log_?reg|log_?loss|(?<![a-z])bce(?![a-z])", ("plain", "signs")),
-    Model("softmax", "softmax regression", "the mean cross-entropy", "Xᵀ(softmax(XW) − Y)/m",
-          r"softmax|multinomial|multi_?class", ("one-hot", "plain")),
-    Model("squared", "linear regression on the mean squared error", "Σ(ŷ − y)²/m", "2Xᵀ(Xθ − y)/m",
-          r"(?!)", is_usual=False, alias="mse", factor=2),
-    Model("poisson", "Poisson regression", "half the mean deviance", "Xᵀ(exp(Xθ) − y)/m",
-          r"poisson", is_usual=False),
-    Model("absolute", "least absolute errors", "Σ|ŷ − y|/m", "Xᵀsign(Xθ − y)/m",
-          r"(?<![a-z])(mae|lad)(?![a-z])", is_usual=False),
+    CourseModel("squared", "linear regression", "J = Σ(ŷ − y)²/2m", "Xᵀ(Xθ − y)/m",
+                r"linear|lin_?reg|least_?squares|(?<![a-z])(ols|mse)(?![a-z])"),
+    CourseModel("logistic", "logistic regression", "the mean log loss", "Xᵀ(σ(Xθ) − y)/m",
+                r"logistic|logit|sigmoid|log_?reg|log_?loss|(?<![a-z])bce(?![a-z])",
+                ("plain", "signs")),
+    CourseModel("softmax", "softmax regression", "the mean cross-entropy", "Xᵀ(softmax(XW) − Y)/m",
+                r"softmax|multinomial|multi_?class", ("one-hot", "plain")),
+    CourseModel("squared", "linear regression on the mean squared error", "Σ(ŷ − y)²/m",
+                "2Xᵀ(Xθ − y)/m", r"(?!)", is_usual=False, alias="mse", factor=2),
+    CourseModel("poisson", "Poisson regression", "half the mean deviance", "Xᵀ(exp(Xθ) − y)/m",
+                r"poisson", is_usual=False),
+    CourseModel("absolute", "least absolute errors", "Σ|ŷ − y|/m", "Xᵀsign(Xθ − y)/m",
+                r"(?<![a-z])(mae|lad)(?![a-z])", is_usual=False),
 ]
 # fmt: on
 MODELS = {model.name: model for model in _TABLE}
@@ -77,7 +78,7 @@ SQUARED = MODELS["squared"]
 class Intent(NamedTuple):
     """What a function is meant to be for, so far as that is known before it is tried."""
 
-    model: Model | None
+    model: CourseModel | None
     is_asked: bool
 
     @classmethod
@@ -85,7 +86,7 @@ class Intent(NamedTuple):
         return cls(MODELS[loss] if loss else next(iter(spoken_of(name)), None), bool(loss))
 
     @property
-    def models(self) -> list[Model]:
+    def models(self) -> list[CourseModel]:
         """Those to try. Softmax is often called logistic, and all of them are linear models."""
         usual = [model for model in _TABLE if model.is_usual]
         if self.model is None or (self.model is SQUARED and not self.is_asked):
@@ -93,13 +94,13 @@ class Intent(NamedTuple):
         others = [] if self.is_asked else [model for model in usual if model.has_classes]
         return list(dict.fromkeys([self.model, *others]))
 
-    def how_known(self, model: Model) -> str:
+    def how_known(self, model: CourseModel) -> str:
         if model is not self.model:
             return ""
         return f"as {option('loss', model.name)} asked" if self.is_asked else "by its name"
 
 
-def spoken_of(text: str) -> list[Model]:
+def spoken_of(text: str) -> list[CourseModel]:
     """The most special first: a multinomial logistic model is softmax, and both are linear."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).lower()
     return [model for model in reversed(_TABLE) if re.search(model.words, text)]

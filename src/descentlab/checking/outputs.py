@@ -97,7 +97,7 @@ def parts_of(convention: Convention, call: Call, is_left: bool) -> list[Part]:
     return list(_split(output, labels[0] if len(labels) == 1 else None, roles, True))
 
 
-class Reading(NamedTuple):
+class OutputConvention(NamedTuple):
     #: "whole" is θ as it was handed over, and "turned" has its intercept at the other end. The
     #: others are "pair", "w" and "b".
     kind: str
@@ -114,7 +114,7 @@ class Reading(NamedTuple):
     def words(self, convention: Convention) -> str:
         verb, prefix = (
             "leaves" if self.is_left else "returns",
-            "d" * (convention.form == "gradient"),
+            "d" if convention.form == "gradient" else "",
         )
         if self.kind == "pair":
             order = "wb" if (self.places[0] < self.places[1]) != self.is_swapped else "bw"
@@ -139,7 +139,7 @@ def _default_order(convention: Convention) -> str | None:
     return "wb" if packing.is_pair or packing.is_last else "bw"
 
 
-def readings(convention: Convention, call: Call, probe: Probe) -> list[Reading]:
+def readings(convention: Convention, call: Call, probe: Probe) -> list[OutputConvention]:
     """Those that the sizes allow, likeliest first."""
     for is_left in (False, True):
         if found := list(_readings(convention, parts_of(convention, call, is_left), probe)):
@@ -149,13 +149,15 @@ def readings(convention: Convention, call: Call, probe: Probe) -> list[Reading]:
     return []
 
 
-def _readings(convention: Convention, parts: list[Part], probe: Probe) -> Iterator[Reading]:
+def _readings(
+    convention: Convention, parts: list[Part], probe: Probe
+) -> Iterator[OutputConvention]:
     sizes, packing = [part.values.size for part in parts], convention.layout.packing
     whole, intercept = probe.theta.size, probe.theta[0].size * packing.has_intercept
     usable = [at for at, part in enumerate(parts) if part.label != "cost" or sizes[at] > 1]
     order = _default_order(convention) if len(parts) > 1 or packing.is_pair else None
 
-    def reading(kind: str, *places: int, **options: Any) -> Iterator[Reading]:
+    def reading(kind: str, *places: int, **options: Any) -> Iterator[OutputConvention]:
         others = [at for at in range(len(parts)) if at not in places]
         # One-feature code gives several parts of this size when it is handed a matrix.
         if any(sizes[at] == sizes[places[0]] > 1 and sizes[at] != probe.steps for at in others):
@@ -163,7 +165,7 @@ def _readings(convention: Convention, parts: list[Part], probe: Probe) -> Iterat
         costs = [at for at in others if sizes[at] == 1 and parts[at].label in ("cost", None)]
         costs.sort(key=lambda at: parts[at].label is None)
         has_cost = costs and convention.form == "gradient"
-        yield Reading(kind, places, costs[0] if has_cost else None, **options)
+        yield OutputConvention(kind, places, costs[0] if has_cost else None, **options)
 
     for w, b in permutations(usable, 2) if len(parts) < 6 else ():
         if (sizes[w], sizes[b]) == (whole - intercept, intercept):
@@ -187,9 +189,9 @@ def _readings(convention: Convention, parts: list[Part], probe: Probe) -> Iterat
             yield from reading("whole", at, is_history=True)
     if len(usable) > 2 and len({sizes[at] for at in usable}) == 1:
         if sum(sizes[at] for at in usable) == whole:
-            yield Reading("whole", ())
+            yield OutputConvention("whole", ())
         elif convention.form == "loop" and sizes[-1] == whole:
-            yield Reading("whole", (-1,))
+            yield OutputConvention("whole", (-1,))
     if len(usable) == 1 and convention.form == "gradient" and intercept:
         [at], wanted = usable, {"w": whole - intercept, "b": intercept}
         for kind, size in wanted.items():
@@ -206,7 +208,9 @@ def named_part(convention: Convention, part: Part) -> str | None:
     return next((own for own in said if own in ("w", "b")), part.label)
 
 
-def as_theta(convention: Convention, reading: Reading, parts: list[Part], probe: Probe) -> Floats:
+def as_theta(
+    convention: Convention, reading: OutputConvention, parts: list[Part], probe: Probe
+) -> Floats:
     """Shaped like our θ, with NaN for what it does not give. ValueError if it has other sizes."""
     usable = [at for at, part in enumerate(parts) if part.label != "cost"]
     chosen = [
@@ -233,7 +237,9 @@ def as_theta(convention: Convention, reading: Reading, parts: list[Part], probe:
     return theta.reshape(probe.theta.shape)
 
 
-def is_reshaped(convention: Convention, reading: Reading, parts: list[Part], probe: Probe) -> bool:
+def is_reshaped(
+    convention: Convention, reading: OutputConvention, parts: list[Part], probe: Probe
+) -> bool:
     """Whether a flat vector went in and a column came out, which an update would broadcast."""
     values = parts[(*reading.places, 0)[0]].values
     is_flat = (

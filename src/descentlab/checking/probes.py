@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from descentlab.checking.models import Model
+from descentlab.checking.models import CourseModel
 from descentlab.support.types import Floats
 from descentlab.support.words import significant
 
@@ -24,7 +24,7 @@ KINDS = [
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    model: Model
+    model: CourseModel
     #: With any column of ones first, so that θ begins with the intercept.
     X: Floats
     y: Floats
@@ -70,7 +70,9 @@ class Probe:
 
 
 @cache
-def probes(model: Model, features: tuple[int, int], has_intercept: bool = True) -> list[Probe]:
+def probes(
+    model: CourseModel, features: tuple[int, int], has_intercept: bool = True
+) -> list[Probe]:
     """Ten random points on uncentred data: errors of one sign, of the other, large and small."""
     rng, made = np.random.default_rng(0), []
     for rows, columns in zip(ROWS, features, strict=True):
@@ -111,7 +113,7 @@ def smallest(like: Probe) -> list[Probe]:
             y,
             theta[first:],
             like.has_intercept,
-            2.0 * bool(like.penalty),
+            2.0 if like.penalty else 0.0,
             0.1,
             steps,
         )

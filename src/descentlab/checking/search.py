@@ -17,7 +17,7 @@ from descentlab.checking.conventions import (
     SEVERAL,
     STYLES,
     Convention,
-    Layout,
+    Shapes,
     Style,
     takes,
     tiers,
@@ -39,7 +39,7 @@ def _best(findings: list[Finding]) -> Finding | None:
     return min(findings, key=lambda own: (own.rank, own.mistake is None), default=None)
 
 
-class Search:
+class ConventionSearch:
     def __init__(
         self, subject: Subject, cost: Subject | None, loss: str | None, columns: bool
     ) -> None:
@@ -88,7 +88,7 @@ class Search:
         return _best(others)
 
     def _in_tier(
-        self, roles: dict[Slot, str], tier: list[Layout], styles: list[Style]
+        self, roles: dict[Slot, str], tier: list[Shapes], styles: list[Style]
     ) -> Finding | None:
         findings: list[Finding] = []
         expected = None
@@ -110,7 +110,7 @@ class Search:
                     break
         return _best(findings)
 
-    def _in_layout(self, roles: dict[Slot, str], layout: Layout, style: Style) -> Iterator[Finding]:
+    def _in_layout(self, roles: dict[Slot, str], layout: Shapes, style: Style) -> Iterator[Finding]:
         clashes = False
         for convention, cost in self._conventions(roles, layout, style):
             if clashes and not convention.model.has_classes:
@@ -122,7 +122,7 @@ class Search:
             )
 
     def _conventions(
-        self, roles: dict[Slot, str], layout: Layout, style: Style
+        self, roles: dict[Slot, str], layout: Shapes, style: Style
     ) -> list[tuple[Convention, OwnCost | None]]:
         conventions = [
             Convention(self._subject, roles, layout, style, model, coding)

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from descentlab.checking.calling import contained
 from descentlab.checking.names import HELPERS, roles_of
-from descentlab.checking.subject import SKIPPED, Method
+from descentlab.checking.subject import SKIPPED, UnboundMethod
 from descentlab.checking.syntax import Function, free_names
 from descentlab.support.checks import unknown
 from descentlab.support.user_code import MODULE_PREFIX, describe_error, offer_neighbours
@@ -280,7 +280,7 @@ def function_in(path: Path, name: str) -> Function:
             raise SourceError("missing", str(unknown(f"function in {path.name}:", name, methods)))
         owner, found = found, getattr(found, attribute)
         if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, attribute)):
-            found = Method(owner, found)
+            found = UnboundMethod(owner, found)
     if not callable(found):
         raise SourceError(
             "missing", f"{name} in {path.name} is a {type(found).__name__}, not a function."

@@ -64,7 +64,7 @@ class Call(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Method:
+class UnboundMethod:
     """One that has no instance yet. It may be inherited, so cannot say whose it is."""
 
     owner: type
@@ -78,8 +78,8 @@ class Subject:
     def __init__(self, function: Function, is_limited: bool = True) -> None:
         """`is_limited` suits the probes, which are tiny. A user's own example may not be."""
         self._instance, self._lines = None, LineCounter() if is_limited else nullcontext()
-        self._owner = function.owner if isinstance(function, Method) else _class_of(function)
-        function = function.function if isinstance(function, Method) else function
+        self._owner = function.owner if isinstance(function, UnboundMethod) else _class_of(function)
+        function = function.function if isinstance(function, UnboundMethod) else function
         if inspect.ismethod(function) and not inspect.isclass(function.__self__):
             self._instance, function = function.__self__, function.__func__
             self._owner = type(self._instance)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import check_folder, present
 
 
@@ -38,12 +38,12 @@ def command(
         from descentlab.views.figures.animation import check_gif_path
 
         check_gif_path(gif)
-    race = options.take_race(arguments)
+    race = keywords.take_race(arguments)
     race |= {name: arguments.pop(name) for name in ("rank_by", "maximize", "goal")}
-    problem = options.problem_from(**arguments)
-    options.keep_programs()
+    problem = keywords.problem_from(**arguments)
+    keywords.keep_programs()
     from descentlab import compare
     from descentlab.comparing.comparison import usual_optimizers
 
-    race = options.with_settings(race, settings, usual_optimizers(problem))
+    race = keywords.with_settings(race, settings, usual_optimizers(problem))
     present(compare(problem, **race), as_json, out, gif)

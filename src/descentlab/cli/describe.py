@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import check_folder, present
 
 
@@ -14,4 +14,4 @@ def command(out: str | None, as_json: bool, **data: Any) -> None:
     from descentlab import describe
 
     check_folder(out)
-    present(describe(**options.data_keywords(**data)), as_json, out)
+    present(describe(**keywords.data_keywords(**data)), as_json, out)

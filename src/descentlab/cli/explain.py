@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import check_folder, present
 
 
@@ -20,8 +20,8 @@ def command(goal: float | None, out: str | None, as_json: bool, **arguments: Any
     from descentlab import explain
 
     check_folder(out)
-    training = options.take_training(arguments)
-    problem = options.problem_from(**arguments)
-    training = options.training_for(problem, training)
-    options.keep_programs()
+    training = keywords.take_training(arguments)
+    problem = keywords.problem_from(**arguments)
+    training = keywords.training_for(problem, training)
+    keywords.keep_programs()
     present(explain(problem, seed=arguments["seed"], goal=goal, **training), as_json, out)

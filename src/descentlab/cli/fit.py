@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import check_folder, present, tell, tell_saved
 
 
@@ -20,16 +20,16 @@ def command(save: str | None, out: str | None, as_json: bool, **arguments: Any) 
     import descentlab as dl
     from descentlab.models.saving import check_replaceable, check_saveable
 
-    training = options.take_training(arguments)
+    training = keywords.take_training(arguments)
     check_folder(out)
     if save is not None:
         check_replaceable(save)
-    problem = options.problem_from(**arguments)
+    problem = keywords.problem_from(**arguments)
     if save is not None:
         check_saveable(problem)
     result: Any
-    if training := options.training_for(problem, training):
-        options.keep_programs()
+    if training := keywords.training_for(problem, training):
+        keywords.keep_programs()
         result = dl.train(problem, seed=arguments["seed"], **training)
     else:
         result = dl.solve(problem)

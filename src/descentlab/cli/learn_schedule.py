@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import check_folder, present
 
 
@@ -15,6 +15,6 @@ def command(steps: int, out: str | None, as_json: bool, **data: Any) -> None:
     from descentlab import learn_schedule
 
     check_folder(out)
-    problem = options.problem_from(**data)
-    options.keep_programs()
+    problem = keywords.problem_from(**data)
+    keywords.keep_programs()
     present(learn_schedule(problem, steps, seed=data["seed"]), as_json, out)

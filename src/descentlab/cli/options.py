@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -10,8 +10,7 @@ import click
 
 from descentlab.support.checks import is_number
 from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
-from descentlab.support.options import Between, option
-from descentlab.support.user_code import load_function, names_a_function
+from descentlab.support.options import Between
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -214,110 +213,3 @@ race = _together(
         "--cache", metavar="DIR", help="Keep finished contestants here, and run only new ones."
     ),
 )
-
-
-def data_keywords(features: tuple[str, ...], no_intercept: bool, **flags: Any) -> dict[str, Any]:
-    """The flags that were given with DATA, as the keywords of `dl.load`."""
-    flags |= {"features": list(features) or None, "intercept": False if no_intercept else None}
-    return {name: value for name, value in flags.items() if value not in (None, ())}
-
-
-def problem_from(**flags: Any) -> Any:
-    from descentlab import load
-
-    return load(**data_keywords(**flags))
-
-
-def resolved(name: str) -> Any:
-    """A name, or the function that FILE.py:FUNCTION names."""
-    return load_function(name) if names_a_function(name) else name
-
-
-def take_training(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Remove the `training` options from `arguments`, and return those given, as `dl.train`'s."""
-    names = (
-        "optimizer",
-        "schedule",
-        "learning_rate",
-        "momentum",
-        "units",
-        "steps",
-        "tolerance",
-        "batch_size",
-        "sampling",
-        "precision",
-    )
-    given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-    given |= {name: resolved(given[name]) for name in names[:2] if name in given}
-    if own := arguments.pop("settings"):
-        for name in own.keys() & given.keys():
-            raise ValueError(f"{option(name)} and --set {name} are one setting: give just one.")
-        given["settings"] = own
-    return given
-
-
-def training_for(problem: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """With `--set` applied, and the problem's own way of being trained where none was chosen."""
-    usual = problem.usual_training
-    if "optimizer" in given:
-        usual = {name: value for name, value in usual.items() if name == "batch_size"}
-    given = usual | given
-    if own := given.pop("settings", None):
-        from descentlab.optimizers.resolve import as_optimizer, as_schedule
-        from descentlab.optimizers.settings import shared_out
-
-        chosen = (
-            as_optimizer(given.get("optimizer", "gd")),
-            as_schedule(given.get("schedule", "constant")),
-        )
-        [given["optimizer"]], [given["schedule"]] = shared_out([chosen[0]], [chosen[1]], own)
-    return given
-
-
-def take_race(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The same for the `race` options, as `dl.compare`'s; but `--set` stays."""
-    names = (
-        "steps",
-        "tolerance",
-        "batch_size",
-        "sampling",
-        "seeds",
-        "trials",
-        "tune",
-        "precision",
-        "cache",
-    )
-    given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-    entered = [resolve_all(arguments.pop(name)) for name in ("optimizers", "schedules")]
-    return given | {"optimizers": entered[0], "schedules": entered[1], "seed": arguments["seed"]}
-
-
-def with_settings(
-    race: dict[str, Any], settings: dict[str, Any], usual: Sequence[str]
-) -> dict[str, Any]:
-    """`race`, with `--set` applied. `usual` are the optimisers that race if none was named."""
-    if not settings:
-        return race
-    from descentlab.optimizers.resolve import optimizers_from, schedules_from
-    from descentlab.optimizers.schedules import DEFAULT_SCHEDULES
-    from descentlab.optimizers.settings import shared_out
-
-    optimizers = optimizers_from(race["optimizers"] or usual)
-    entered = shared_out(
-        optimizers, schedules_from(race["schedules"] or DEFAULT_SCHEDULES), settings
-    )
-    return race | {"optimizers": entered[0], "schedules": entered[1]}
-
-
-def resolve_all(names: tuple[str, ...]) -> list[Any] | None:
-    return [
-        {name.rpartition(":")[2]: resolved(name)} if names_a_function(name) else name
-        for name in dict.fromkeys(names)
-    ] or None
-
-
-def keep_programs() -> None:
-    """Only the command line keeps compiled programs on disk: a library should leave no files."""
-    from descentlab.training import disk_cache
-
-    disk_cache.enable()

@@ -4,7 +4,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import tell
 
 
@@ -23,8 +23,8 @@ def command(data: str, port: int, no_browser: bool, export: str | None, **flags:
 
     context = click.get_current_context()
     is_given = context.get_parameter_source("data") != ParameterSource.DEFAULT
-    registry = ProblemRegistry(data if is_given else None, options.data_keywords(**flags))
-    options.keep_programs()
+    registry = ProblemRegistry(data if is_given else None, keywords.data_keywords(**flags))
+    keywords.keep_programs()
     if export is not None:
         export_to(export, registry, registry.opening, tell)
         tell(f"Wrote {export}")

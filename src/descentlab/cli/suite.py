@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from descentlab.cli import options
+from descentlab.cli import keywords, options
 from descentlab.cli.output import check_folder, present
 
 
@@ -37,16 +37,16 @@ def command(
     from descentlab.problems.landscapes import is_function
 
     check_folder(out)
-    options.keep_programs()
-    race, keywords = options.take_race(arguments), options.data_keywords(**arguments)
+    keywords.keep_programs()
+    race, for_data = keywords.take_race(arguments), keywords.data_keywords(**arguments)
     files = [name for name in problems if Path(name).expanduser().is_file()]
 
     def load(name: str) -> Any:
         is_meant = name in files if files else not is_function(name)
-        return dl.load(name, **(keywords if is_meant else {"seed": keywords["seed"]}))
+        return dl.load(name, **(for_data if is_meant else {"seed": for_data["seed"]}))
 
     if settings:
-        race = options.with_settings(
+        race = keywords.with_settings(
             race | {"optimizers": with_rivals(race["optimizers"])}, settings, ()
         )
     present(dl.suite(labelled_problems(problems or None, load), **race), as_json, out)

@@ -13,50 +13,45 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.comparing.contest import Contest, Record
-from descentlab.comparing.fingerprints import config_fingerprint, contest_fingerprint
+from descentlab.comparing.fingerprints import config_fingerprint, job_fingerprint
 from descentlab.comparing.scoring import Scored
-from descentlab.support.files import (
-    PathLike,
-    cannot_write,
-    read_checked,
-    write_checked,
-)
+from descentlab.comparing.tuning_job import Record, TuningJob
+from descentlab.support.files import PathLike, cannot_write, read_checked, write_checked
 from descentlab.support.options import option
 
 #: In the JSON, an array is {ARRAY: [its name in the archive, whether it holds text]}.
 ARRAY = "\x00array"
 
 
-class ContestCache:
-    def __init__(self, folder: PathLike | None, contests: list[Contest]) -> None:
+class ResultCache:
+    def __init__(self, folder: PathLike | None, jobs: list[TuningJob]) -> None:
         """With no folder, nothing is kept."""
-        self._paths: dict[Contest, Path] = {}
+        self._paths: dict[TuningJob, Path] = {}
         #: The optimisers that cannot be kept.
         self.unkept: list[str] = []
         if folder is None:
             return
         root = _made(folder)
-        seeds = {contest.config: contest.seeds for contest in contests}
+        seeds = {job.config: job.seeds for job in jobs}
         of_configs = {config: config_fingerprint(config, own) for config, own in seeds.items()}
-        for contest in contests:
-            if name := contest_fingerprint(contest, of_configs[contest.config]):
-                self._paths[contest] = root / f"{name}.contestant"
-            elif not contest.contestant.optimizer.error:
-                self.unkept.append(contest.contestant.optimizer.name)
+        for job in jobs:
+            if name := job_fingerprint(job, of_configs[job.config]):
+                self._paths[job] = root / f"{name}.contestant"
+            elif not job.contestant.optimizer.error:
+                self.unkept.append(job.contestant.optimizer.name)
 
-    def get(self, contest: Contest) -> Scored | None:
+    def get(self, job: TuningJob) -> Scored | None:
         # Whatever is wrong with an entry, the remedy is to run the contestant again.
         with suppress(Exception):
-            return contest.result_of(_decoded(read_checked(self._paths[contest])))
+            return job.result_of(_decoded(read_checked(self._paths[job])))
         return None
 
-    def put(self, contest: Contest, result: Scored) -> None:
+    def put(self, job: TuningJob, result: Scored) -> None:
         """An error is not kept, since it may be the machine's."""
-        if result.run.error or not (path := self._paths.get(contest)):
+        if result.run.error or not (path := self._paths.get(job)):
             return
         try:
-            write_checked(path, _encoded(contest.record_of(result)))
+            write_checked(path, _encoded(job.record_of(result)))
         except OSError as error:  # the race itself is still good
             logging.getLogger("descentlab").warning(f"{result.label} was not cached. {error}")
 

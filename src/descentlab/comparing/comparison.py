@@ -7,12 +7,12 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from descentlab.comparing.cache import ContestCache
-from descentlab.comparing.contest import Contest
+from descentlab.comparing.cache import ResultCache
 from descentlab.comparing.ranking import ranked
 from descentlab.comparing.remote import checked_executor, finished_on
 from descentlab.comparing.replicates import is_light
 from descentlab.comparing.scoring import Scored, timed
+from descentlab.comparing.tuning_job import TuningJob
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.resolve import optimizers_from, schedules_from
 from descentlab.optimizers.schedules import DEFAULT_SCHEDULES, Schedule
@@ -74,23 +74,28 @@ def run_comparisons(
         pairs, notes = pairings(config, entered, shapes)
         refuse_if_too_large(config, len(pairs) * (trials + seeds), len(shapes))
         fields.append(
-            (config, entered, [Contest(config, own, trials, seeds, is_all) for own in pairs], notes)
+            (
+                config,
+                entered,
+                [TuningJob(config, own, trials, seeds, is_all) for own in pairs],
+                notes,
+            )
         )
 
-    contests = [contest for _, _, own, _ in fields for contest in own]
-    kept = ContestCache(cache, contests)
-    known = {contest: result for contest in contests if (result := kept.get(contest))}
-    results = known | _finished([own for own in contests if own not in known], kept, executor)
+    jobs = [job for _, _, own, _ in fields for job in own]
+    kept = ResultCache(cache, jobs)
+    known = {job: result for job in jobs if (result := kept.get(job))}
+    results = known | _finished([own for own in jobs if own not in known], kept, executor)
     comparisons = []
     for config, entered, own, notes in fields:
-        ranking = ranked([results[contest] for contest in own])
+        ranking = ranked([results[job] for job in own])
         notes += _notes(ranking)
         notes += [
             f"{name} is not cached: no trace shows all that it does."
             for name in dict.fromkeys(kept.unkept)
         ]
         own_seeds = seeds if config.is_random else 0
-        cached = [contest.contestant.label for contest in own if contest in known]
+        cached = [job.contestant.label for job in own if job in known]
         comparisons.append(
             Comparison(config, entered, shapes, ranking, trials, tune, own_seeds, notes, cached)
         )
@@ -102,41 +107,41 @@ def usual_optimizers(problem: Problem) -> tuple[str, ...]:
 
 
 def _finished(
-    contests: list[Contest], cache: ContestCache, executor: Executor | None
-) -> dict[Contest, Scored]:
+    jobs: list[TuningJob], cache: ResultCache, executor: Executor | None
+) -> dict[TuningJob, Scored]:
     """Each is kept as soon as it is done, so that an interruption loses only those under way."""
     shorten = (
         f"To shorten it, lower {option('trials')} or {option('steps')}, or race fewer with "
         f"{option('optimizers')} and {option('schedules')}."
     )
-    results: dict[Contest, Scored] = {}
+    results: dict[TuningJob, Scored] = {}
 
-    def keep(contest: Contest, result: Scored) -> None:
-        results[contest] = result
-        cache.put(contest, result)
+    def keep(job: TuningJob, result: Scored) -> None:
+        results[job] = result
+        cache.put(job, result)
 
-    with tracking("Tuning", sum(own.planned_seconds for own in contests), shorten) as advance:
+    with tracking("Tuning", sum(own.planned_seconds for own in jobs), shorten) as advance:
         if executor:
-            for contest, result in finished_on(executor, contests):
-                keep(contest, result)
-                advance(contest.planned_seconds)
+            for job, result in finished_on(executor, jobs):
+                keep(job, result)
+                advance(job.planned_seconds)
             return results
-        for config, together in groupby(contests, attrgetter("config")):
+        for config, together in groupby(jobs, attrgetter("config")):
             config.prepare()
             own, spare = list(together), 4 if is_light(config) else 0
             in_parallel(lambda one: keep(one, one.run(advance)), own, spare, runs_at_once(config))
-            for contest in own:
-                keep(contest, timed(results[contest]))
+            for job in own:
+                keep(job, timed(results[job]))
     return results
 
 
 def _notes(results: list[Scored]) -> list[str]:
-    twins = defaultdict(list)
+    equivalents = defaultdict(list)
     for result in filter(attrgetter("ran_as"), results):
-        twins[result.optimizer, result.ran_as].append(result.schedule)
+        equivalents[result.optimizer, result.ran_as].append(result.schedule)
     same = [
-        f"{name} ran as {twin} under {listed(sorted(schedules))}: as tuned here, it takes the same "
-        "steps."
-        for (name, twin), schedules in twins.items()
+        f"{name} ran as {equivalent} under {listed(sorted(schedules))}: as tuned here, it takes "
+        "the same steps."
+        for (name, equivalent), schedules in equivalents.items()
     ]
     return [*dict.fromkeys(note for result in results for note in result.notes), *same]

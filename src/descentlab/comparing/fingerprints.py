@@ -1,4 +1,4 @@
-"""A name for a contest that changes with anything that bears on its result."""
+"""A name for a job that changes with anything that bears on its result."""
 
 from dataclasses import replace
 from itertools import product
@@ -6,10 +6,10 @@ from typing import Any
 
 import jax
 
-from descentlab.comparing.contest import Contest
+from descentlab.comparing.evaluation import SEARCH_SEEDS, first_tuning_seed
 from descentlab.comparing.finalists import FINAL_FACTORS
 from descentlab.comparing.halving import FINAL_SEEDS
-from descentlab.comparing.judge import SEARCH_SEEDS, first_tuning_seed
+from descentlab.comparing.tuning_job import TuningJob
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
@@ -36,19 +36,19 @@ def config_fingerprint(config: RunConfig, seeds: int) -> str:
     return digest_of((known, [digest_of("", (run.start, run.statistics)) for run in drawn]), ())
 
 
-def contest_fingerprint(contest: Contest, of_config: str) -> str | None:
+def job_fingerprint(job: TuningJob, of_config: str) -> str | None:
     """None where no trace can show all that the optimiser might do."""
-    config, (optimizer, schedule) = contest.config, contest.contestant
+    config, (optimizer, schedule) = job.config, job.contestant
     try:
         rule = (
             _users_rule(optimizer, config) if optimizer.is_users else _our_rule(optimizer, config)
         )
-    except Exception:  # the contest itself will report it
+    except Exception:  # the job itself will report it
         return None
     shown = {name: value for name, value in optimizer.fixed.items() if is_literal(value)}
-    spans = {n: replace(span, unit=None) for n, span in optimizer.tunable(contest.is_all).items()}
+    spans = {n: replace(span, unit=None) for n, span in optimizer.tunable(job.is_all).items()}
     own = optimizer.name, spans, optimizer.rates, shown
-    facts = of_config, contest.trials, contest.seeds, rule, own, schedule.name, schedule.asked
+    facts = of_config, job.trials, job.seeds, rule, own, schedule.name, schedule.asked
     return rule and digest_of(facts, _shapes(schedule, config.steps))
 
 

@@ -93,7 +93,7 @@ class Grid(Result):
             "rates": Plot(
                 "Where each rate ends up. A cross marks a run that diverged.",
                 lambda: panels.sensitivity(scans),
-                panels.families_of(scans),
+                curves.families_of(scans),
             ),
             "gap": Plot(
                 "Each trial at each step." if is_few else "The best trials at each step.",
@@ -123,6 +123,7 @@ class Grid(Result):
                     rates,
                     results,
                     f"final {criterion.words}",
+                    curves.LOWEST_GAP if criterion.is_gap else None,
                 )
             )
         return scans

@@ -1,4 +1,4 @@
-"""Judging a search whose runs are random and dear, by running few of them to the end.
+"""Judging a search whose runs are random and expensive, by running few of them to the end.
 
 Every trial gets a short first look. What that and its settings foretell is learned from the trials
 that have finished, since the quickest starter is seldom the best at the end: it overfits, or ends
@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.comparing.judge import TrialLog, first_tuning_seed
+from descentlab.comparing.evaluation import TrialLog, first_tuning_seed
 from descentlab.comparing.replicates import (
-    DEAR_RUN_SECONDS,
+    EXPENSIVE_RUN_SECONDS,
     NUDGE,
     Replicate,
     Replicator,
     last_levels,
 )
-from descentlab.comparing.search import Search, Settings
+from descentlab.comparing.search import HyperparameterSearch, Settings
 from descentlab.optimizers.ranges import Range
 from descentlab.support.types import Floats, Integers
 
@@ -29,7 +29,7 @@ ROUND, FINISHED = 43, 8
 #: For each stage of the final: how many are left in it, and what their rates are multiplied by,
 #: each on a new seed.
 FINAL = ((8, (1 + NUDGE, 1 - NUDGE)), (4, (1 + NUDGE / 2, 1 - NUDGE / 2, 1.0, 1.0)))
-#: Where runs are not quite dear, this many times as many finish, and are in the final.
+#: Where runs are not quite expensive, this many times as many finish, and are in the final.
 CHEAP_EFFORT = 3
 MAX_FINALS = 3
 FINAL_SEEDS = sum(len(factors) for _, factors in FINAL)
@@ -42,7 +42,7 @@ APART, FINAL_APART = 0.25, 0.7
 LUCK, OPTIMISM = 0.1, 0.5
 
 
-class HalvingJudge:
+class HalvingEvaluator:
     """A search's `Evaluate`. Its keys are (failure, score, forecast)."""
 
     def __init__(self, replicator: Replicator, ranges: Mapping[str, Range]) -> None:
@@ -52,7 +52,7 @@ class HalvingJudge:
         #: For each trial: its level after the first look; and (failure, score), NaN if unfinished.
         self._looks: Floats = np.zeros(0)
         self._results: Floats = np.zeros((2, 0))
-        is_cheap = self._config.seconds_per_step * self._config.steps < DEAR_RUN_SECONDS
+        is_cheap = self._config.seconds_per_step * self._config.steps < EXPENSIVE_RUN_SECONDS
         self._effort = CHEAP_EFFORT if is_cheap else 1
         self.log = TrialLog(self._config)
 
@@ -88,7 +88,7 @@ class HalvingJudge:
         keys[:2, chosen], keys[2, chosen] = finished, 0
         return keys
 
-    def winner(self, search: Search, trials: int) -> int:
+    def winner(self, search: HyperparameterSearch, trials: int) -> int:
         """The best over more seeds, of those that look best once luck is smoothed away."""
         search.explore(self, trials, ROUND)
         finished = np.flatnonzero(~np.isnan(self._results[0]))
@@ -103,7 +103,7 @@ class HalvingJudge:
             waiting = np.delete(waiting, places)
         return min(winners)[2]
 
-    def _final(self, search: Search, left: Integers) -> tuple[float, float, int]:
+    def _final(self, search: HyperparameterSearch, left: Integers) -> tuple[float, float, int]:
         """The winner's (failure, total, trial). The seed that chose them has no say."""
         failure, total, seed = self._results[0, left], np.zeros(len(left)), self._seed
         for count, factors in FINAL:

@@ -102,7 +102,7 @@ class Race(Result):
     @cached_property
     def trials(self) -> pd.DataFrame:
         """Every setting that was tried, with its figures. One that was only `screened` has none:
-        it was cut short, or ran only at a nudged rate or on a stand-in."""
+        it was cut short, or ran only at a nudged rate or on a surrogate."""
         tables = [
             pd.DataFrame({"optimizer": r.optimizer, "schedule": r.schedule} | r.tuned.tried)
             for r in self.comparison.results

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from descentlab.comparing.comparison import Comparison
+from descentlab.comparing.evaluation import FACTORS
 from descentlab.comparing.halving import FINAL_SEEDS
-from descentlab.comparing.judge import FACTORS
-from descentlab.comparing.replicates import NUDGE, is_dear_and_random
+from descentlab.comparing.replicates import NUDGE, is_expensive_and_random
 from descentlab.comparing.scoring import BAND, Scored
 from descentlab.comparing.verdict import noise_floor
 from descentlab.support.words import counted, listed
@@ -27,10 +27,7 @@ def leaderboard_section(comparison: Comparison, board: pd.DataFrame) -> Section:
     first = [arrival, criterion.column] if criterion.counts_steps else [criterion.column]
     names = ["rank", "optimizer", "schedule", *first, "range", *band]
     if config.task.held_out:
-        names += [
-            *config.task.held_out.names,
-            "final_cost" if config.task.minimum is None else "final_gap",
-        ]
+        names += [*config.task.held_out.names, f"final_{config.training_metric}"]
     names += ["status", "holds", "ran_as", "gradient_evaluations", "rate_window", "seconds"]
     names += ["learning_rate", "hyperparameters", "seed"]
     shown = board.assign(range=list(ranges)).filter(dict.fromkeys(names)).dropna(axis=1, how="all")
@@ -58,7 +55,7 @@ def leaderboard_section(comparison: Comparison, board: pd.DataFrame) -> Section:
         drawn += ["starts"] if config.has_random_start else []
         drawn += ["noise"] if config.task.noiseless else []
         draws = f"on {len(FACTORS)} draws of the {listed(drawn)}"
-        if is_dear_and_random(config):
+        if is_expensive_and_random(config):
             draws = f"on one draw of the {listed(drawn)}, its finalists on up to {FINAL_SEEDS} more"
         method += (
             f" It was tuned {draws}, and scored on {counted(comparison.seeds, 'fresh one')}; its "
@@ -66,18 +63,15 @@ def leaderboard_section(comparison: Comparison, board: pd.DataFrame) -> Section:
         )
     if criterion.is_held_out:
         method += " The held-out rows also chose each one's settings, so they flatter all a little."
+    has_gain = criterion.is_held_out and not comparison.results[0].has_arrived
     meanings = {
         "range": "Range: the fewest and most steps over fresh replicates.",
         band[0]: "Low and high: the 10th and 90th percentiles.",
         "holds": "Holds: still under the tolerance through as many steps again.",
         "rate_window": "Window: the factor between the highest and lowest rates that do at most "
-        "twice as badly.",
+        f"twice as badly{', and lose under a tenth of the gain' if has_gain else ''}.",
         "seconds": "Seconds: one run to its result, without compiling.",
     }
-    if criterion.is_held_out and not comparison.results[0].has_arrived:
-        meanings["rate_window"] = (
-            f"{meanings['rate_window'][:-1]}, and lose under a tenth of the gain."
-        )
     key = " ".join(meaning for name, meaning in meanings.items() if name in shown)
     spare = ["seconds", *band, "rate_window", "range", "ran_as", "holds"]
     digits = 4 if criterion.is_held_out else USUAL_DIGITS
@@ -127,7 +121,7 @@ def race_sections(comparison: Comparison) -> list[Section]:
             "Every contestant, in a panel for its optimiser. The panels are in order of rank, and "
             "share their scales.",
             lambda: panels.by_optimizer(lines, measure, levels, is_early),
-            panels.families_of(lines),
+            curves.families_of(lines),
         ),
     }
     if config.task.held_out:
@@ -146,7 +140,7 @@ def race_sections(comparison: Comparison) -> list[Section]:
             "is a forgiving optimiser. A cross marks a rate that diverged or did not arrive."
         )
         tuning = {
-            "rates": Plot(caption, lambda: panels.sensitivity(scans), panels.families_of(scans))
+            "rates": Plot(caption, lambda: panels.sensitivity(scans), curves.families_of(scans))
         } | tuning
     return [
         Section("The race", plots=race | path_plots(config, lambda: trajectories(comparison))),
@@ -196,5 +190,6 @@ def _rate_curve(result: Scored) -> panels.RateCurve | None:
         scan.rates,
         scan.results * (1 if result.has_arrived else criterion.sign),
         measure,
+        0.5 if result.has_arrived else curves.LOWEST_GAP if criterion.is_gap else None,
         result.tuned.rate,
     )

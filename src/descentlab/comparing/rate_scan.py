@@ -8,11 +8,11 @@ import numpy as np
 from descentlab.comparing.replicates import (
     Replicate,
     Replicator,
-    is_dear_and_random,
-    is_very_dear,
+    is_expensive_and_random,
+    is_very_expensive,
     last_levels,
 )
-from descentlab.comparing.tuning import stand_in_of
+from descentlab.comparing.tuning import surrogate_of
 from descentlab.support.types import Floats, Mask
 from descentlab.training.outcomes import Outcomes
 
@@ -20,8 +20,8 @@ from descentlab.training.outcomes import Outcomes
 SCAN_RATES = (32, 8)
 #: A scan first looks this many decades either way, and makes up to this many passes.
 SCAN_DECADES, MAX_PASSES = 2.5, 5
-#: It stops when each edge is within this factor; or the second, where runs are dear.
-PRECISION, DEAR_PRECISION = 1.08, 1.2
+#: It stops when each edge is within this factor; or the second, where runs are expensive.
+PRECISION, EXPENSIVE_PRECISION = 1.08, 1.2
 #: Where runs are random and cheap, a scan takes the median of this many.
 SCAN_SEEDS = 3
 #: An untrained model's held-out score may be within twice the best, so a rate must also lose no
@@ -47,9 +47,9 @@ class RateScan(NamedTuple):
 def rate_scan(replicator: Replicator, run: Outcomes, rate: float) -> RateScan:
     """`run` is the contestant's own, at `rate`."""
     config, steps = replicator.config, run.sort_key()[1, 0]
-    stand_in, guide = stand_in_of(config), None
-    if stand_in and is_very_dear(config, steps):
-        guide = _scan(replace(replicator, config=stand_in, expected_steps=None), rate, run)
+    surrogate, guide = surrogate_of(config), None
+    if surrogate and is_very_expensive(config, steps):
+        guide = _scan(replace(replicator, config=surrogate, expected_steps=None), rate, run)
     if np.isinf(steps):
         replicator = replace(replicator, config=replace(config, detail="end"))
     return _scan(replicator, rate, run, guide)
@@ -60,11 +60,13 @@ def _scan(
 ) -> RateScan:
     """A wide look, and then closer ones at the two edges of the rates that are within twice.
 
-    With the scan of a stand-in as a guide, the first look is just on either side of its edges.
+    With the scan of a surrogate as a guide, the first look is just on either side of its edges.
     """
     _, steps, last = run.sort_key()[:, 0]
     count, has_arrived = SCAN_RATES[not replicator.is_light], np.isfinite(steps)
-    precision = DEAR_PRECISION if guide or is_dear_and_random(replicator.config) else PRECISION
+    precision = (
+        EXPENSIVE_PRECISION if guide or is_expensive_and_random(replicator.config) else PRECISION
+    )
     half = np.geomspace(0.04 if replicator.is_light else 0.08, SCAN_DECADES, count // 2)
     wanted = rate * 10 ** np.concatenate([-half[: count // 2 - 1], [0], half])
     rates: Floats = np.zeros(0)
@@ -101,7 +103,7 @@ def _twice_as_bad(level: float, run: Outcomes) -> float:
 
 def _results(replicator: Replicator, own_rate: float, steps: float, rates: Floats) -> Floats:
     config, has_arrived = replicator.config, np.isfinite(steps)
-    count = SCAN_SEEDS if config.is_random and not is_dear_and_random(config) else 1
+    count = SCAN_SEEDS if config.is_random and not is_expensive_and_random(config) else 1
     replicates = [Replicate(1.0, config.seed + index) for index in range(count)]
 
     def medians(chosen: Floats, until: int | None = None) -> Floats:

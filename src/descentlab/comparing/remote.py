@@ -1,4 +1,4 @@
-"""Contests on a user's executor. It does the scheduling, and any retrying."""
+"""Tuning jobs on a user's executor. It does the scheduling, and any retrying."""
 
 import os
 import pickle
@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from dataclasses import replace
 from typing import Any
 
-from descentlab.comparing.contest import Contest, Record
 from descentlab.comparing.scoring import Scored, timed
+from descentlab.comparing.tuning_job import Record, TuningJob
 from descentlab.support.parallel import WAKE_SECONDS
 from descentlab.support.progress import ignore
 from descentlab.support.user_code import describe_error
@@ -32,21 +32,21 @@ def checked_executor(executor: Any) -> Executor | None:
     return executor
 
 
-def finished_on(executor: Executor, contests: list[Contest]) -> Iterator[tuple[Contest, Scored]]:
+def finished_on(executor: Executor, jobs: list[TuningJob]) -> Iterator[tuple[TuningJob, Scored]]:
     """Each as it finishes. If one fails, the rest still do, and its error comes last."""
     # As bytes, since an executor's own pickler may refuse a lambda, or search a problem for tasks.
-    configs = {config: _pickled(config) for config in {contest.config for contest in contests}}
-    parts = {own: (configs[own.config], _pickled(replace(own, config=None))) for own in contests}  # type: ignore[arg-type]
-    waiting = {executor.submit(_run, *parts[contest]): contest for contest in contests}
+    configs = {config: _pickled(config) for config in {job.config for job in jobs}}
+    parts = {own: (configs[own.config], _pickled(replace(own, config=None))) for own in jobs}  # type: ignore[arg-type]
+    waiting = {executor.submit(_run, *parts[job]): job for job in jobs}
     failed = []
     try:
         while waiting:
             for future in wait(waiting, WAKE_SECONDS, FIRST_COMPLETED).done:
-                contest = waiting.pop(future)
+                job = waiting.pop(future)
                 if future.cancelled() or future.exception():
                     failed.append(future)
                 else:
-                    yield contest, contest.result_of(future.result())
+                    yield job, job.result_of(future.result())
     finally:
         for future in waiting:
             future.cancel()
@@ -75,9 +75,9 @@ def _run(config: bytes, rest: bytes) -> Record:
             check=True,
         )
         return pickle.loads(done.stdout)
-    contest = replace(pickle.loads(rest), config=pickle.loads(config))
-    contest.config.prepare()
-    return contest.record_of(timed(contest.run(ignore)))
+    job = replace(pickle.loads(rest), config=pickle.loads(config))
+    job.config.prepare()
+    return job.record_of(timed(job.run(ignore)))
 
 
 def _serve() -> None:

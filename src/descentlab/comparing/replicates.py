@@ -20,7 +20,7 @@ from descentlab.training.trials import Trials
 NUDGE = 0.1
 #: Steps rise steeply towards the edge of stability. A run nudged that way must arrive, but may take
 #: this many times as long, or a tuned rate would stay needlessly far from the edge.
-BOLD_ALLOWANCE = 1.2
+HIGHER_RATE_ALLOWANCE = 1.2
 #: A run's last level is read over this share of its steps: the very last may be in a trough.
 LAST_SHARE = 0.05
 #: The score of a run that gets nowhere.
@@ -35,12 +35,12 @@ COMPILE_SECONDS = 0.5
 HORIZON = 4
 #: A run is at the optimum to rounding after about this many times its steps to the tolerance.
 SETTLING = 1.8
-#: Random runs that take longer than about this are dear, so few trials are run to the end. With no
-#: gap to tell fine differences by, that begins at the second.
-DEAR_RUN_SECONDS, DEAR_WITHOUT_GAP = 5e-3, 1e-3
+#: Random runs that take longer than about this are expensive, so few trials are run to the end.
+#: With no gap to tell fine differences by, that begins at the second.
+EXPENSIVE_RUN_SECONDS, EXPENSIVE_WITHOUT_GAP = 5e-3, 1e-3
 #: Those run in blocks this many times narrower, whose states stay in the processor's cache.
 NARROWER = 8
-VERY_DEAR_SECONDS = 0.1
+VERY_EXPENSIVE_SECONDS = 0.1
 
 
 class Replicate(NamedTuple):
@@ -59,16 +59,16 @@ def is_light(config: RunConfig) -> bool:
     return config.task.work <= LIGHT_WORK
 
 
-def is_very_dear(config: RunConfig, steps: float) -> bool:
+def is_very_expensive(config: RunConfig, steps: float) -> bool:
     """Whether a run to `steps`, or to the end, takes so long that each one counts."""
-    return config.seconds_per_step * min(steps, config.steps) > VERY_DEAR_SECONDS
+    return config.seconds_per_step * min(steps, config.steps) > VERY_EXPENSIVE_SECONDS
 
 
-def is_dear_and_random(config: RunConfig) -> bool:
+def is_expensive_and_random(config: RunConfig) -> bool:
     """Nor is it likely to arrive at a tolerance, which would cut the other trials short."""
     if not config.is_random or (config.criterion.has_tolerance and not config.is_noisy):
         return False
-    limit = DEAR_RUN_SECONDS if config.criterion.is_gap else DEAR_WITHOUT_GAP
+    limit = EXPENSIVE_RUN_SECONDS if config.criterion.is_gap else EXPENSIVE_WITHOUT_GAP
     return replace(config, detail="end").seconds_per_step * config.steps > limit
 
 
@@ -82,7 +82,7 @@ class Replicator:
     fixed: dict[str, Any]
     #: Takes the guessed seconds of the work done.
     advance: Advance
-    #: On a table that has a stand-in, about how many steps a good run takes to arrive.
+    #: On a table that has a surrogate, about how many steps a good run takes to arrive.
     expected_steps: float | None = None
 
     @property
@@ -133,11 +133,11 @@ class Replicator:
         pace, count = self.config.seconds_per_step, len(jobs[0].trials)
         is_little = count <= MAX_ONE_BY_ONE
         if self.expected_steps is not None:
-            # A lone run stops reading the rows soon after it arrives; a block, only when all have.
+            # One run stops reading the rows soon after it arrives; a block, only when all have.
             is_early = is_little and SETTLING * self.expected_steps < steps / 2
             is_little = is_early or count < 3 or count * steps * pace < COMPILE_SECONDS
         widest = 1 if is_little and not self.is_light else None
-        if is_dear_and_random(self.config):
+        if is_expensive_and_random(self.config):
             widest = usual_width() // NARROWER
         return Outcomes.joined(
             run_many(jobs, lambda n: self.advance(n * pace), 1 if one_by_one else widest)
@@ -156,9 +156,9 @@ class Replicator:
                 if outcomes.criterion.counts_steps
                 else scores.mean(axis=0)
             )
-        is_bold = np.array([[own.factor > 1 + NUDGE / 2] for own in replicates])
-        is_forgiven = is_bold & np.isfinite(outcomes.arrivals).reshape(scores.shape)
-        scores = np.where(is_forgiven, scores / BOLD_ALLOWANCE, scores)
+        is_higher = np.array([[own.factor > 1 + NUDGE / 2] for own in replicates])
+        is_forgiven = is_higher & np.isfinite(outcomes.arrivals).reshape(scores.shape)
+        scores = np.where(is_forgiven, scores / HIGHER_RATE_ALLOWANCE, scores)
         # Among random runs the worst is mostly the seed's doing, so only failure goes by it.
         score = mean if self.config.is_random else scores.max(axis=0)
         return np.array([failure.max(axis=0), score, mean])

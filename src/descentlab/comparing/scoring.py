@@ -7,13 +7,8 @@ from typing import Any
 import numpy as np
 
 from descentlab.comparing.rate_scan import RateScan, rate_scan
-from descentlab.comparing.replicates import (
-    NUDGE,
-    Replicate,
-    Replicator,
-    nudges,
-)
-from descentlab.comparing.tuning import Tuned, stand_in_of
+from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, nudges
+from descentlab.comparing.tuning import Tuned, surrogate_of
 from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.progress import Advance
 from descentlab.support.types import Floats
@@ -118,7 +113,7 @@ class Scored:
 def score(tuned: Tuned, seeds: int, advance: Advance) -> Scored:
     config, run = tuned.config, tuned.outcomes
     replicator = Replicator(config, tuned.contestant, tuned.trial.settings, advance)
-    if run and stand_in_of(config):
+    if run and surrogate_of(config):
         replicator = replace(replicator, expected_steps=run.sort_key()[1, 0])
     if run:
         found = Scored(tuned, run.at_steps(config.checkpoints), run, config.seed)
@@ -185,10 +180,11 @@ def _holds(result: Scored) -> bool | None:
 def _ran_as(result: Scored) -> str | None:
     config, (optimizer, _), trial = result.config, result.tuned.contestant, result.tuned.trial
     if not (
-        twin := optimizer.twin and optimizer.twin(result.tuned.rate, trial.settings, config.start)
+        equivalent := optimizer.equivalent
+        and optimizer.equivalent(result.tuned.rate, trial.settings, config.start)
     ):
         return None
-    name, rate, settings = twin
+    name, rate, settings = equivalent
     steps = int(min(result.keys[1], config.steps))
     if steps < 1:
         return None

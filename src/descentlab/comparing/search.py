@@ -35,7 +35,7 @@ Settings: TypeAlias = dict[str, NDArray[Any]]
 Evaluate: TypeAlias = Callable[[Floats, Settings], Floats]
 
 
-class Search:
+class HyperparameterSearch:
     """The trials so far, as points: log₁₀ of the rate, then each position within its range."""
 
     def __init__(

@@ -54,8 +54,8 @@ def run_grid(
         for name, value in settings.items()
         if _is_crossed(name, value, optimizers)
     }
-    for name in [name for name, values in lists.items() if not values]:
-        raise ValueError(f"{name} is empty: give at least one value, or leave it out.")
+    if empty := [name for name, values in lists.items() if not values]:
+        raise ValueError(f"{empty[0]} is empty: give at least one value, or leave it out.")
     # Each list's first value stands for it until the trials are laid out.
     optimizers, shapes = shared_out(
         optimizers, shapes, settings | {n: v[0] for n, v in lists.items()}

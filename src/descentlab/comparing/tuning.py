@@ -1,4 +1,4 @@
-"""Tuning one contestant, for a race or for a lone run that was given no rate."""
+"""Tuning one contestant, for a race or for a single run that was given no rate."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from descentlab.comparing.evaluation import CUTOFF_FACTOR, Evaluator, TrialLog
 from descentlab.comparing.finalists import winner_of
-from descentlab.comparing.halving import HalvingJudge
-from descentlab.comparing.judge import GRACE, Judge, TrialLog
+from descentlab.comparing.halving import HalvingEvaluator
 from descentlab.comparing.replicates import (
     COMPILE_SECONDS,
     Replicate,
     Replicator,
-    is_dear_and_random,
-    is_very_dear,
+    is_expensive_and_random,
+    is_very_expensive,
 )
-from descentlab.comparing.search import Search
+from descentlab.comparing.search import HyperparameterSearch
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import rounded
 from descentlab.optimizers.settings import OFF_ZERO
@@ -30,11 +30,11 @@ from descentlab.training.pairing import Contestant, as_run
 from descentlab.training.runner import runs_at_once
 from descentlab.training.trials import Trials
 
-#: After a stand-in, the real rows get up to this share of the trials, and this many runs' steps.
+#: After a surrogate, the real rows get up to this share of the trials, and this many runs' steps.
 REAL_SHARE, REAL_RUNS = 1 / 4, 8
 #: A method that carries over badly gets twice that, or as many steps as take about this long.
 REAL_SECONDS = 4
-#: Where each run is very dear, one that carries over well gets just this many trials.
+#: Where each run is very expensive, one that carries over well gets just this many trials.
 FEWEST_REAL = 4
 
 
@@ -58,16 +58,16 @@ class Tuned:
 def planned_seconds(config: RunConfig, trials: int) -> float:
     """A guess at tuning and scoring one contestant, if nothing stops early."""
     runs = 3 * trials + 100 if config.is_random else trials + 60
-    runs = trials // 4 + 70 if is_dear_and_random(config) else runs
+    runs = trials // 4 + 70 if is_expensive_and_random(config) else runs
     pace = replace(config, detail="end").seconds_per_step
-    if stand_in := stand_in_of(config):
-        pace = stand_in.seconds_per_step + pace * 2 * REAL_RUNS / runs
+    if surrogate := surrogate_of(config):
+        pace = surrogate.seconds_per_step + pace * 2 * REAL_RUNS / runs
     return runs * config.steps * pace + 2 * COMPILE_SECONDS
 
 
-def stand_in_of(config: RunConfig) -> RunConfig | None:
-    task = config.problem.stand_in if config.criterion.is_gap and not config.is_random else None
-    return replace(config, stand_in=task) if task else None
+def surrogate_of(config: RunConfig) -> RunConfig | None:
+    task = config.problem.surrogate if config.criterion.is_gap and not config.is_random else None
+    return replace(config, surrogate=task) if task else None
 
 
 def tune(
@@ -79,7 +79,7 @@ def tune(
 ) -> Tuned:
     """Tune the rate, what the user asked for and, if `is_all`, the optimiser's usual settings."""
     optimizer, schedule = contestant
-    if is_dear_and_random(config):
+    if is_expensive_and_random(config):
         _compile_ahead(config, contestant)
     config, fixed, notes = _set_up(config, optimizer)
     scales = config.scales
@@ -90,13 +90,13 @@ def tune(
         is_summed = optimizer.unit == "curvature"
         ranges = {name: span.under_noise(config.steps, is_summed) for name, span in ranges.items()}
     rate_range = optimizer.rate_range(scales, units)
-    search = Search(rate_range, ranges, config.seed, optimizer.rates, has_floor)
+    search = HyperparameterSearch(rate_range, ranges, config.seed, optimizer.rates, has_floor)
     replicator = Replicator(replace(config, detail="end"), contestant, fixed, advance)
 
     outcomes = None
-    if is_dear_and_random(config):
-        judge = HalvingJudge(replicator, ranges)
-        logs, best = [judge.log], judge.winner(search, trials)
+    if is_expensive_and_random(config):
+        evaluator = HalvingEvaluator(replicator, ranges)
+        logs, best = [evaluator.log], evaluator.winner(search, trials)
     else:
         logs, replicator = _explore(search, replicator, trials)
         best, outcomes = winner_of(config, replicator, search)
@@ -137,7 +137,7 @@ def _set_up(config: RunConfig, optimizer: Optimizer) -> tuple[RunConfig, dict[st
 
 
 def _compile_ahead(config: RunConfig, contestant: Contestant) -> None:
-    """The scales, a block and a lone run each take a compile, and none needs another's."""
+    """The scales, a block and a single run each take a compile, and none needs another's."""
     brief, fixed = as_run(replace(config, detail="end"), contestant.optimizer)
     first = Replicator(brief, contestant, fixed, ignore)
     one_step = partial(first.run, np.ones(1), {}, [Replicate(1.0, config.seed)], 1)
@@ -150,31 +150,33 @@ def _compile_ahead(config: RunConfig, contestant: Contestant) -> None:
 
 
 def _explore(
-    search: Search, replicator: Replicator, trials: int
+    search: HyperparameterSearch, replicator: Replicator, trials: int
 ) -> tuple[list[TrialLog], Replicator]:
     """The log of each problem that was searched on, and what to run the finalists with."""
-    if not (stand_in := stand_in_of(replicator.config)):
-        search.explore(judge := Judge(replicator), trials)
-        return [judge.log], replicator
-    first = Judge(replace(replicator, config=stand_in))
-    second = _search_by_stand_in(search, first, replicator, trials)
+    if not (surrogate := surrogate_of(replicator.config)):
+        search.explore(evaluator := Evaluator(replicator), trials)
+        return [evaluator.log], replicator
+    first = Evaluator(replace(replicator, config=surrogate))
+    second = _search_by_surrogate(search, first, replicator, trials)
     return [first.log, second.log], replace(replicator, expected_steps=second.best_steps)
 
 
-def _search_by_stand_in(search: Search, first: Judge, real: Replicator, trials: int) -> Judge:
+def _search_by_surrogate(
+    search: HyperparameterSearch, first: Evaluator, real: Replicator, trials: int
+) -> Evaluator:
     """Search with `first`, and go on with the real rows for as many trials as they can afford."""
     config, optimizer = real.config, real.contestant.optimizer
     # When Adam's family bursts depends on every gradient so far, so its settings carry over badly.
-    is_fickle = optimizer.unit != "curvature" and len(optimizer.ranges) > 1
+    transfers_badly = optimizer.unit != "curvature" and len(optimizer.ranges) > 1
     most, runs = max(int(REAL_SHARE * trials), 2), float(REAL_RUNS)
-    if is_fickle:
+    if transfers_badly:
         most, runs = 2 * most, max(2 * runs, REAL_SECONDS / config.seconds_per_step / config.steps)
     search.explore(first, trials - most)
-    share_of_a_run = min(2 * GRACE * first.best_steps / config.steps, 1) + 1e-3
+    share_of_a_run = min(2 * CUTOFF_FACTOR * first.best_steps / config.steps, 1) + 1e-3
     count = min(max(int(runs / share_of_a_run), REAL_RUNS), most)
-    if is_very_dear(config, first.best_steps) and not is_fickle:
+    if is_very_expensive(config, first.best_steps) and not transfers_badly:
         count = min(count, FEWEST_REAL)
     search.refine(first, most - count)
-    second = Judge(replace(real, expected_steps=first.best_steps), first.best_steps)
+    second = Evaluator(replace(real, expected_steps=first.best_steps), first.best_steps)
     search.carry_over(second, count)
     return second

@@ -36,7 +36,7 @@ def verdict(comparison: Comparison) -> str:
         )
         return verdict + (f" If {way} is better, pass {fix}." if criterion.is_metric else "")
     sentences = [f"{_outcome(comparison, budget)}.", *_speedups(comparison), *_caveats(comparison)]
-    return " ".join(filter(None, [*sentences, _lead(comparison), _noise(comparison)]))
+    return " ".join(filter(None, [*sentences, _lead_changes(comparison), _noise(comparison)]))
 
 
 def _outcome(comparison: Comparison, budget: str) -> str:
@@ -46,7 +46,9 @@ def _outcome(comparison: Comparison, budget: str) -> str:
     target = f"{best.run.tolerance:.2g}" if criterion.goal is None else exactly(criterion.goal)
     metric = with_article(criterion.words)
     if best.has_arrived:
-        steps = _span(f"{best.keys[1]:,.0f}", counted(int(winners[-1].keys[1]), "step"))
+        steps = counted(int(winners[-1].keys[1]), "step")
+        if best.keys[1] < winners[-1].keys[1]:
+            steps = f"{best.keys[1]:,.0f} to {steps}"
         outcome = (
             f"{who} {'wins' if is_one else 'tie'} at a budget of {budget}, reaching {metric} of "
             f"{target} in {steps}"
@@ -58,7 +60,8 @@ def _outcome(comparison: Comparison, budget: str) -> str:
             outcome += f"; next is {others[0].label}, in {int(others[0].keys[1]):,}"
         return outcome
     digits = 2 if criterion.is_gap else 4 if criterion.is_held_out else 6
-    levels = _span(*(f"{criterion.sign * own.keys[2]:.{digits}g}" for own in (best, winners[-1])))
+    ends = (f"{criterion.sign * own.keys[2]:.{digits}g}" for own in (best, winners[-1]))
+    levels = " to ".join(dict.fromkeys(ends))
     if criterion.counts_steps:
         return (
             f"Nobody reached the {'tolerance' if criterion.has_tolerance else 'goal'} of {target} "
@@ -105,10 +108,6 @@ def _speedups(comparison: Comparison) -> Iterator[str]:
         yield f"{opening} has a speed-up of {found.median:.3g}× ({spread})."
 
 
-def _span(first: str, last: str) -> str:
-    return last if last.split()[0] == first else f"{first} to {last}"
-
-
 def _caveats(comparison: Comparison) -> Iterator[str]:
     results = comparison.results
     if loose := [result.label for result in results if result.holds is False]:
@@ -151,7 +150,7 @@ def _noise(comparison: Comparison) -> str:
     return f"{sentence}."
 
 
-class _Spell(NamedTuple):
+class _Lead(NamedTuple):
     """Steps from the first to the last of which nobody's curve is under the leader's."""
 
     leader: Scored
@@ -159,35 +158,35 @@ class _Spell(NamedTuple):
     last: int
 
 
-def _lead(comparison: Comparison) -> str:
+def _lead_changes(comparison: Comparison) -> str:
     results = [result for result in comparison.results if not result.run.error]
-    spells = _spells(results) if len(results) > 1 else []
-    if len(spells) < 2:
-        return f"The lead never changes hands before step {spells[0].last:,}." if spells else ""
+    leads = _leads(results) if len(results) > 1 else []
+    if len(leads) < 2:
+        return f"The lead never changes hands before step {leads[0].last:,}." if leads else ""
     # The last, and the longest of the others on a log axis.
-    others = [spell for spell in spells if spell.leader is not spells[-1].leader]
-    lasting = [spell for spell in others if spell.last > spell.first] or others[:1]
-    longest = sorted(lasting, key=lambda spell: (spell.first + 1) / (spell.last + 1))
+    others = [lead for lead in leads if lead.leader is not leads[-1].leader]
+    lasting = [lead for lead in others if lead.last > lead.first] or others[:1]
+    longest = sorted(lasting, key=lambda lead: (lead.first + 1) / (lead.last + 1))
     longest = [
         next(s for s in longest if s.leader is own)
         for own in dict.fromkeys(s.leader for s in longest)
     ]
-    shown = sorted([*longest[: MAX_LEADERS - 1], spells[-1]], key=lambda spell: spell.first)
+    shown = sorted([*longest[: MAX_LEADERS - 1], leads[-1]], key=lambda lead: lead.first)
     if len(shown) < 2:
         return ""
     claims = [
-        f"{spell.leader.label} leads "
+        f"{lead.leader.label} leads "
         + (
-            f"at step {spell.first:,}"
-            if spell.first == spell.last
-            else f"from step {spell.first:,} to {spell.last:,}"
+            f"at step {lead.first:,}"
+            if lead.first == lead.last
+            else f"from step {lead.first:,} to {lead.last:,}"
         )
-        for spell in shown
+        for lead in shown
     ]
     return f"The lead changes hands: {listed(claims)}."
 
 
-def _spells(results: list[Scored]) -> list[_Spell]:
+def _leads(results: list[Scored]) -> list[_Lead]:
     """Up to where the winner arrives, or the lowest cost settles: after that nothing is a lead."""
     best, steps = results[0], results[0].seeds.steps
     curves = np.nan_to_num([result.curve() for result in results], nan=np.inf)
@@ -198,15 +197,15 @@ def _spells(results: list[Scored]) -> list[_Spell]:
     # Where each is one run, a lead must last between the checkpoints too.
     whole = np.array([result.run.curves[:, 0] for result in results])
     is_behind = (whole > np.fmin.reduce(whole)) & (not best.config.is_random)
-    spells: list[_Spell] = []
+    leads: list[_Lead] = []
     leader = None
     for step, heights in zip(steps.tolist(), curves.T, strict=True):
         if not 0 < step <= last:
             continue
         is_ahead = leader is not None and heights[leader] == heights.min()
-        if is_ahead and not is_behind[leader, spells[-1].last : step].any():
-            spells[-1] = spells[-1]._replace(last=step)
+        if is_ahead and not is_behind[leader, leads[-1].last : step].any():
+            leads[-1] = leads[-1]._replace(last=step)
         else:
             leader = int(heights.argmin())
-            spells.append(_Spell(results[leader], step, step))
-    return spells
+            leads.append(_Lead(results[leader], step, step))
+    return leads

@@ -107,7 +107,7 @@ def why_no_feature(table: Table, index: int, head: np.ndarray) -> str:
         return "it is an identifier"
     is_unnamed = table.sheet.has_header and not column.is_named
     if is_unnamed:
-        return "it numbers the rows" * (len(set(values)) == len(values))
+        return "it numbers the rows" if len(set(values)) == len(values) else ""
     rises = np.diff(values)
     is_counter = (
         _COUNTER.fullmatch(column.name)

@@ -30,7 +30,7 @@ class RunSpec(NamedTuple):
 
 
 #: (rate, settings, start) → the (name, rate, settings) of a method that may take the same steps
-Twin: TypeAlias = Callable[
+Equivalent: TypeAlias = Callable[
     [float, dict[str, Any], PyTree], tuple[str, float, dict[str, Any]] | None
 ]
 
@@ -69,7 +69,7 @@ class Optimizer(HoldsFunctions):
     rates: tuple[float, float] | None = None
     recipe: Recipe | None = None
     #: The plainer method that it turns into with some settings, or on some parameters.
-    twin: Twin | None = None
+    equivalent: Equivalent | None = None
     #: Gradients under this size are no longer divided out, because of the method's epsilon.
     smallest_gradient: float = 1e-8
     gradients_per_step: float = 1

@@ -17,7 +17,7 @@ from descentlab.optimizers.units import RateUnit, Units, in_units
 from descentlab.support.types import Array, PyTree
 
 
-class Call:
+class OptaxCall:
     """A call of a function under `optax`, whose arguments may be calls too."""
 
     def __init__(self, path: str, /, *args: Any, **kwargs: Any) -> None:
@@ -29,7 +29,7 @@ class Call:
 
     def made(self) -> Any:
         def value(argument: Any) -> Any:
-            return argument.made() if isinstance(argument, Call) else argument
+            return argument.made() if isinstance(argument, OptaxCall) else argument
 
         keywords = {name: value(argument) for name, argument in self.kwargs.items()}
         return _function(self.path)(*map(value, self.args), **keywords)
@@ -39,8 +39,10 @@ class Call:
 class Recipe:
     #: The constructor's name under `optax`.
     path: str
-    #: (path, rate, oracle, **settings) → Call
-    call: Callable[..., Call] = lambda path, rate, _oracle, **settings: Call(path, rate, **settings)
+    #: (path, rate, oracle, **settings) → OptaxCall
+    call: Callable[..., OptaxCall] = lambda path, rate, _oracle, **settings: OptaxCall(
+        path, rate, **settings
+    )
     #: The keyword arguments that its `update` needs.
     extras: tuple[str, ...] = ()
     #: (transformation, oracle, extras) → Rule
@@ -84,53 +86,59 @@ def _function(path: str) -> Any:
     return attrgetter(path)(optax)
 
 
-def with_betas(path: str, rate: Any, _oracle: Oracle, b1: Any, b2: Any, **settings: Any) -> Call:
-    return Call(path, rate, **{"betas": (b1, b2)} | settings)
+def with_betas(
+    path: str, rate: Any, _oracle: Oracle, b1: Any, b2: Any, **settings: Any
+) -> OptaxCall:
+    return OptaxCall(path, rate, **{"betas": (b1, b2)} | settings)
 
 
-def told_the_minimum(argument: str) -> Callable[..., Call]:
+def told_the_minimum(argument: str) -> Callable[..., OptaxCall]:
     """For methods that step by the cost's height above its minimum, which optax takes to be 0."""
-    return lambda path, rate, oracle, **settings: Call(
+    return lambda path, rate, oracle, **settings: OptaxCall(
         path, rate, **{argument: oracle.lower_bound} | settings
     )
 
 
-def seeded(path: str, rate: Any, oracle: Oracle, **settings: Any) -> Call:
-    return Call(path, rate, **{"key": oracle.seed} | settings)
+def seeded(path: str, rate: Any, oracle: Oracle, **settings: Any) -> OptaxCall:
+    return OptaxCall(path, rate, **{"key": oracle.seed} | settings)
 
 
-def adafactor(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> Call:
-    return Call(path, rate, **{"dtype_momentum": "float64"} | settings)
+def adafactor(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> OptaxCall:
+    return OptaxCall(path, rate, **{"dtype_momentum": "float64"} | settings)
 
 
-def dog(path: str, rate: Any, _oracle: Oracle, first_step: Any, **settings: Any) -> Call:
-    return Call(path, rate, **{"init_step": ("heuristic", first_step)} | settings)
+def dog(path: str, rate: Any, _oracle: Oracle, first_step: Any, **settings: Any) -> OptaxCall:
+    return OptaxCall(path, rate, **{"init_step": ("heuristic", first_step)} | settings)
 
 
-def galore(path: str, rate: Any, _oracle: Oracle, b1: Any, b2: Any, **settings: Any) -> Call:
-    return Call(path, rate, **{"base_optimizer": Call("scale_by_adam", b1=b1, b2=b2)} | settings)
+def galore(path: str, rate: Any, _oracle: Oracle, b1: Any, b2: Any, **settings: Any) -> OptaxCall:
+    return OptaxCall(
+        path, rate, **{"base_optimizer": OptaxCall("scale_by_adam", b1=b1, b2=b2)} | settings
+    )
 
 
-def lbfgs(path: str, rate: Any, _oracle: Oracle, curv_rtol: Any, **settings: Any) -> Call:
-    search = Call("scale_by_zoom_linesearch", 20, curv_rtol=curv_rtol, initial_guess_strategy="one")
-    return Call(path, rate, **{"linesearch": search} | settings)
+def lbfgs(path: str, rate: Any, _oracle: Oracle, curv_rtol: Any, **settings: Any) -> OptaxCall:
+    search = OptaxCall(
+        "scale_by_zoom_linesearch", 20, curv_rtol=curv_rtol, initial_guess_strategy="one"
+    )
+    return OptaxCall(path, rate, **{"linesearch": search} | settings)
 
 
-def mechanize(path: str, rate: Any, _oracle: Oracle, b1: Any, **settings: Any) -> Call:
-    return Call(path, Call("adam", rate, b1=b1), **settings)
+def mechanize(path: str, rate: Any, _oracle: Oracle, b1: Any, **settings: Any) -> OptaxCall:
+    return OptaxCall(path, OptaxCall("adam", rate, b1=b1), **settings)
 
 
-def sam(path: str, rate: Any, _oracle: Oracle, rho: Any, **settings: Any) -> Call:
-    ascent = Call("chain", Call("contrib.normalize"), Call("sgd", rho))
-    return Call(path, Call("sgd", rate), ascent, opaque_mode=True, **settings)
+def sam(path: str, rate: Any, _oracle: Oracle, rho: Any, **settings: Any) -> OptaxCall:
+    ascent = OptaxCall("chain", OptaxCall("contrib.normalize"), OptaxCall("sgd", rho))
+    return OptaxCall(path, OptaxCall("sgd", rate), ascent, opaque_mode=True, **settings)
 
 
-def lookahead(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> Call:
-    return Call(path, Call("sgd", rate), **settings)
+def lookahead(path: str, rate: Any, _oracle: Oracle, **settings: Any) -> OptaxCall:
+    return OptaxCall(path, OptaxCall("sgd", rate), **settings)
 
 
 def on_vectors(transformation: Any, oracle: Oracle, extras: tuple[str, ...]) -> Rule:
-    """SM3 keeps a statistic for each axis, so a lone number must look like a vector of one."""
+    """SM3 keeps a statistic for each axis, so a single number must look like a vector of one."""
 
     def widened(tree: PyTree) -> PyTree:
         return jax.tree.map(jnp.atleast_1d, tree)

@@ -66,8 +66,7 @@ def proximal_descent(rate: Array, oracle: Oracle) -> Rule:
     smooth = oracle._replace(evaluate=remembering(oracle.smooth)) if oracle.smooth else oracle
     descend = gradient_descent(rate, smooth).step
     return Rule(
-        lambda _params: (),
-        lambda params, state: (oracle.prox(descend(params, ())[0], rate), state),
+        lambda _params: (), lambda params, state: (oracle.prox(descend(params, ())[0], rate), state)
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from descentlab.optimizers.ranges import Range
+from descentlab.support.checks import check_positive
 from descentlab.support.pickling import HoldsFunctions
 from descentlab.support.types import Floats
 
@@ -54,6 +55,11 @@ class Schedule(HoldsFunctions):
 
     def values(self, steps: int) -> Floats:
         return self.shape(np.arange(steps, dtype=float), steps, **self.settings)
+
+    def peak(self, learning_rate: Any, steps: int) -> float:
+        """With no rate, it is applied as written. Ours peak at 1, as a rate-free method does."""
+        own = self.values(steps).max() if learning_rate is None else learning_rate
+        return check_positive("learning_rate", own)
 
     def multipliers(self, steps: int) -> Floats:
         values = self.values(steps)

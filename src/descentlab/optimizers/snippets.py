@@ -49,11 +49,7 @@ def constructor_call(
 
 
 def optax_lines(
-    spec: RunSpec,
-    optimizer: Optimizer,
-    schedule: Schedule,
-    rate: float,
-    settings: dict[str, Any],
+    spec: RunSpec, optimizer: Optimizer, schedule: Schedule, rate: float, settings: dict[str, Any]
 ) -> str:
     shape = schedule.optax(spec.steps, **schedule.settings) if schedule.optax else None
     lines = [

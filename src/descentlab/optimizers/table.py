@@ -5,10 +5,15 @@ from functools import partial
 from typing import Any
 
 from descentlab.optimizers import recipes, rules
+from descentlab.optimizers.equivalents import (
+    adagrad_as_gd,
+    on_vectors_as,
+    rmsprop_as_adagrad,
+    same_as,
+)
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import Range, first_moment, second_moment
 from descentlab.optimizers.recipes import Recipe
-from descentlab.optimizers.twins import adagrad_as_gd, on_vectors_as, rmsprop_as_adagrad, same_as
 from descentlab.optimizers.units import RateUnit
 
 ADAM = {"b1": first_moment(), "b2": second_moment()}
@@ -50,13 +55,14 @@ _TABLE = [
     Optimizer("gd", "Plain gradient descent, written by hand.",
               rules.gradient_descent, "gd", "curvature"),
     _optax("sgd", "curvature", {}, "Optax's plain gradient descent: the same steps as gd.",
-           twin=same_as("gd")),
+           equivalent=same_as("gd")),
     _optax("sgd", "curvature", MOMENTUM, "Heavy ball: steps along a decaying sum of gradients.",
-           name="momentum", twin=same_as("gd", unless="momentum")),
+           name="momentum", equivalent=same_as("gd", unless="momentum")),
     _optax("sgd", "curvature", MOMENTUM, "Momentum that looks one step ahead.",
-           name="nesterov", presets={"nesterov": True}, twin=same_as("gd", unless="momentum")),
+           name="nesterov", presets={"nesterov": True},
+           equivalent=same_as("gd", unless="momentum")),
     Optimizer("ista", "Proximal gradient descent: gd that gives a lasso exact zeros.",
-              rules.proximal_descent, "ista", "curvature", twin=same_as("gd")),
+              rules.proximal_descent, "ista", "curvature", equivalent=same_as("gd")),
     Optimizer("fista", "Proximal gradient descent with Nesterov's acceleration.",
               rules.fista, "fista", "curvature"),
     _optax("optimistic_gradient_descent", "curvature", {"beta": Range(0, 2, 1, "linear")},
@@ -75,10 +81,10 @@ _TABLE = [
 
     _optax("adagrad", "distance", {"initial_accumulator_value": _log(1e-10, 10, 0.1, 2, 2)},
            "Divides by the root of all squared gradients so far.", smallest_gradient=0.1**0.5,
-           twin=adagrad_as_gd),
+           equivalent=adagrad_as_gd),
     _optax("rmsprop", "distance", {"decay": second_moment(0.9, rate_power=0.5)},
            "Divides by a running root mean square of the gradient.", smallest_gradient=1e-4,
-           twin=rmsprop_as_adagrad),
+           equivalent=rmsprop_as_adagrad),
     _optax("adadelta", "unknown", {"rho": second_moment(0.9)},
            "RMSprop scaled by the size of its own recent steps."),
     _optax(Recipe("sm3", adapter=recipes.on_vectors, needs_injection=True), "distance", MOMENTUM,
@@ -87,13 +93,13 @@ _TABLE = [
 
     _optax("adam", "distance", ADAM, "Momentum divided by a running root mean square."),
     _optax("adamw", "distance", ADAM, "Adam with decoupled weight decay, off unless asked for.",
-           presets=NO_DECAY, twin=same_as("adam", unless="weight_decay")),
+           presets=NO_DECAY, equivalent=same_as("adam", unless="weight_decay")),
     _optax("nadam", "distance", ADAM, "Adam with Nesterov momentum."),
     _optax("nadamw", "distance", ADAM, "Nadam with weight decay, off unless asked for.",
-           presets=NO_DECAY, twin=same_as("nadam", unless="weight_decay")),
+           presets=NO_DECAY, equivalent=same_as("nadam", unless="weight_decay")),
     _optax("adamax", "distance", ADAM, "Adam that divides by the largest recent gradient."),
     _optax("adamaxw", "distance", ADAM, "Adamax with weight decay, off unless asked for.",
-           presets=NO_DECAY, twin=same_as("adamax", unless="weight_decay")),
+           presets=NO_DECAY, equivalent=same_as("adamax", unless="weight_decay")),
     _optax("amsgrad", "distance", ADAM, "Adam whose divisor never shrinks."),
     _optax("adabelief", "distance", ADAM, "Adam that divides by how much the gradient varies."),
     _optax("radam", "unknown", ADAM, "Adam that takes momentum steps until its divisor settles."),
@@ -123,9 +129,10 @@ _TABLE = [
     _optax("contrib.muon", "distance",
            {"beta": first_moment(0.95), "adam_b1": first_moment(), "adam_b2": second_moment()},
            "Orthogonalised momentum on matrices; nadam on vectors.",
-           twin=on_vectors_as("nadam", "adam_")),
+           equivalent=on_vectors_as("nadam", "adam_")),
     _optax(Recipe("contrib.galore", recipes.galore), "distance", ADAM,
-           "Adam in a low-rank subspace on matrices; adam on vectors.", twin=on_vectors_as("adam")),
+           "Adam in a low-rank subspace on matrices; adam on vectors.",
+           equivalent=on_vectors_as("adam")),
 
     _optax("sign_sgd", "distance", {}, "Moves every parameter by the rate, downhill.",
            constants="none"),

@@ -82,11 +82,7 @@ def trace_optimizer(optimizer: Optimizer, spec: RunSpec, settings: Mapping[str, 
 
 
 def _traced_at(
-    optimizer: Optimizer,
-    spec: RunSpec,
-    way: _Inputs,
-    rate: float,
-    settings: Mapping[str, Any],
+    optimizer: Optimizer, spec: RunSpec, way: _Inputs, rate: float, settings: Mapping[str, Any]
 ) -> Optimizer:
     import optax
 

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.playground.frames import Fineness, Frame, Playground
+from descentlab.playground.frames import Frame, Playground, Resolution
 from descentlab.playground.page import MARK, html, offer_of
 from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.settings import Entry, PageSettings
 from descentlab.support.files import PathLike, write_atomically
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import tracking
-from descentlab.theory.remedies import Setup
+from descentlab.theory.remedies import RunSetup
 from descentlab.views.exports import as_json
 
 MAX_BYTES = 9_500_000
 #: The finest that fits is used, and that takes about so many seconds at most.
 CHOICES = [
-    Fineness(rates, momenta, 45, True, 13, 7)
+    Resolution(rates, momenta, 45, True, 13, 7)
     for rates, momenta in [(28, 5), (18, 4), (12, 3), (7, 2), (3, 2)]
 ]
 MAX_SECONDS = 120
@@ -108,15 +108,15 @@ def _content(frame: Frame) -> dict[str, Any]:
 
 
 def exported(registry: ProblemRegistry, settings: PageSettings) -> str:
-    for fineness in CHOICES:
-        frame = Playground(registry, fineness).frame(settings)
+    for resolution in CHOICES:
+        frame = Playground(registry, resolution).frame(settings)
         if not frame.slots:
             raise ValueError("There is no run to export. Choose an optimiser.")
         seconds = sum(
-            len(_variants(frame, at)) * RUNS_EACH * Setup.of(frame.run(at)).seconds
+            len(_variants(frame, at)) * RUNS_EACH * RunSetup.of(frame.run(at)).seconds
             for at in frame.slots
         )
-        if fineness is not CHOICES[-1] and (seconds > MAX_SECONDS or _size(frame) > MAX_BYTES):
+        if resolution is not CHOICES[-1] and (seconds > MAX_SECONDS or _size(frame) > MAX_BYTES):
             continue
         page = html("exported", data=_zipped(_content(frame)))
         if len(page.encode()) <= MAX_BYTES:

@@ -8,7 +8,7 @@ import numpy as np
 
 import descentlab as dl
 from descentlab.optimizers.ranges import rounded_rates
-from descentlab.playground.parts import Memory, Part, key_of, packed
+from descentlab.playground.parts import FramePart, RecentCache, key_of, packed
 from descentlab.playground.registry import ProblemRegistry
 from descentlab.playground.scene import Scene, cautious_rate
 from descentlab.playground.settings import FORMULA, Entry, PageSettings
@@ -21,7 +21,7 @@ from descentlab.training.paths import filled
 from descentlab.training.run import Run
 
 
-class Fineness(NamedTuple):
+class Resolution(NamedTuple):
     #: The places on a rate's slider, and on a momentum's.
     rates: int
     momenta: int
@@ -33,16 +33,16 @@ class Fineness(NamedTuple):
     curve_bits: int
 
 
-LIVE = Fineness(240, 80, 120, False, 23, 23)
+LIVE = Resolution(240, 80, 120, False, 23, 23)
 
 
 class Playground:
     """One page's own."""
 
-    def __init__(self, registry: ProblemRegistry, fineness: Fineness = LIVE) -> None:
-        self.registry, self.fineness = registry, fineness
+    def __init__(self, registry: ProblemRegistry, resolution: Resolution = LIVE) -> None:
+        self.registry, self.resolution = registry, resolution
         # Runs come and go with every move of a slider, and must not push a scene out.
-        self.scenes, self.runs = Memory(), Memory()
+        self.scenes, self.runs = RecentCache(), RecentCache()
 
     def frame(self, settings: PageSettings) -> "Frame":
         return Frame(self, settings)
@@ -112,29 +112,34 @@ class Frame:
     def run(self, slot: int) -> Run:
         return self.explained(self.entry(slot)).run
 
-    def parts(self) -> list[dict[str, Part]]:
+    def parts(self) -> list[dict[str, FramePart]]:
         """In the order that they are sent: the paths, what takes longer, and the advice."""
         scene, own, registry = self.scene, self.settings, self.playground.registry
-        first = {"scene": Part(self._scene_key, lambda: scene.payload(registry.can_remake(own)))}
+        first = {
+            "scene": FramePart(self._scene_key, lambda: scene.payload(registry.can_remake(own)))
+        }
         box = list(own.view or scene.home)
-        second, last = {"grid": Part(key_of(self._scene_key, box), partial(scene.grid, box))}, {}
+        second, last = (
+            {"grid": FramePart(key_of(self._scene_key, box), partial(scene.grid, box))},
+            {},
+        )
         for slot in self.slots:
             entry = self.entry(slot)
             key = self._run_key(entry)
-            first[f"run{slot}"] = Part(key, partial(self._path, entry))
-            second[f"theory{slot}"] = Part(f"{key}t", partial(self._theory, entry))
+            first[f"run{slot}"] = FramePart(key, partial(self._path, entry))
+            second[f"theory{slot}"] = FramePart(f"{key}t", partial(self._theory, entry))
             kind = scene.table.kind if scene.table else "none"
             if kind == "line" or (kind != "none" and slot == self.focus):
-                second[f"model{slot}"] = Part(f"{key}m", partial(self._model, entry))
+                second[f"model{slot}"] = FramePart(f"{key}m", partial(self._model, entry))
             if slot == self.focus:
-                second["worked"] = Part(f"{key}w", partial(self._worked, entry))
-                last["advice"] = Part(f"{key}a", partial(self._advice, entry))
+                second["worked"] = FramePart(f"{key}w", partial(self._worked, entry))
+                last["advice"] = FramePart(f"{key}a", partial(self._advice, entry))
         return [first, second, last]
 
     def sliders(self, entry: Entry) -> list[dict[str, Any]]:
         """The places that each has. They do not depend on where any of them stands."""
         problem = (self.scene.unedited or self.scene).problem
-        space, fine = self._space(entry.optimizer), self.playground.fineness
+        space, fine = self._space(entry.optimizer), self.playground.resolution
         low, high, run = space.lowest_rate, space.highest_rate, self.explained(entry).run
         if method_of(run.optimizer_spec, run.trial.settings) and (
             form := problem.quadratic(problem.start)
@@ -156,7 +161,7 @@ class Frame:
         ]
 
     def _path(self, entry: Entry) -> dict[str, Any]:
-        why, scene, fine = self.explained(entry), self.scene, self.playground.fineness
+        why, scene, fine = self.explained(entry), self.scene, self.playground.resolution
         outcomes = why.run.outcomes
         if outcomes.path is None:
             raise ValueError(why.run.verdict)
@@ -167,7 +172,7 @@ class Frame:
         origin = (
             scene.plane.optima[0] * [1, not scene.is_curve] if len(scene.plane.optima) else origin
         )
-        curve = filled(outcomes.metrics[why.run.config.training_metric][:, 0])
+        curve = filled(why.run.training_curve)
         is_gap = why.run.config.training_metric == "gap"
         shares = None if why.run.has_constant_rate else packed(why.run.trial.multipliers, bits=10)
         return {
@@ -183,7 +188,7 @@ class Frame:
         }
 
     def _theory(self, entry: Entry) -> dict[str, Any]:
-        why, bits = self.explained(entry), self.playground.fineness.curve_bits
+        why, bits = self.explained(entry), self.playground.resolution.curve_bits
         curve = why.history.get("predicted_gap")
         return {
             "curve": None if curve is None else packed(curve, bits=bits),
@@ -223,7 +228,7 @@ class Frame:
 
     def _model(self, entry: Entry) -> dict[str, Any]:
         """The model at some steps, and at the optimum."""
-        fine, table, problem = self.playground.fineness, self.scene.table, self.scene.problem
+        fine, table, problem = self.playground.resolution, self.scene.table, self.scene.problem
         assert table
         stops = self._stops(fine.stops if table.kind == "line" else fine.stops // 2)
         values = np.array(
@@ -239,7 +244,7 @@ class Frame:
         }
 
     def _worked(self, entry: Entry) -> dict[str, Any]:
-        fine = self.playground.fineness
+        fine = self.playground.resolution
         steps = (
             self._stops(fine.stops)[1:]
             if fine.works_at_stops
@@ -273,6 +278,6 @@ class Frame:
 
 
 def _standing(run: Run) -> tuple[bool, float, float]:
-    last = run.outcomes.metrics[run.config.training_metric][-1, 0]
+    last = run.training_curve[-1]
     steps = np.inf if run.steps_to_tolerance is None else run.steps_to_tolerance
     return run.status in ("diverged", "error"), steps, np.nan_to_num(last, nan=np.inf)

@@ -16,7 +16,7 @@ MAX_KEPT = 64
 LARGEST = 1e36
 
 
-class Part(NamedTuple):
+class FramePart(NamedTuple):
     key: str
     make: Callable[[], dict[str, Any]]
 
@@ -25,7 +25,7 @@ def key_of(*inputs: Any) -> str:
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
 
 
-class Memory:
+class RecentCache:
     """The last things that were worked out, by their keys."""
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ SCOUTS = ("momentum", "adam")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class DrawnTable:
     """The rows that are drawn, and where the model is read to draw it over them."""
 
     view: TableView
@@ -121,7 +121,7 @@ def _widened(values: Floats, margin: float) -> list[float]:
 @dataclass(frozen=True, eq=False)
 class Scene:
     problem: Any
-    table: Table | None
+    table: DrawnTable | None
     #: The same before any point was moved, whose frame it keeps.
     unedited: "Scene | None"
     pair: tuple[int, ...] | None
@@ -129,7 +129,7 @@ class Scene:
     @classmethod
     def of(cls, problem: Problem, pair: tuple[int, ...] | None) -> "Scene":
         view = problem.table_view
-        return cls(problem, Table(view, problem.n_rows) if view else None, None, pair)
+        return cls(problem, DrawnTable(view, problem.n_rows) if view else None, None, pair)
 
     def edited(self, settings: PageSettings) -> "Scene":
         if not self.table:
@@ -203,7 +203,7 @@ class Scene:
             "optima": optima,
             "origin": plane.project(self.start_at(None)),
             "parameters": list(map(printable, problem.parameter_names)),
-            "measure": "cost" if problem.task.minimum is None else "gap",
+            "measure": problem.task.training_metric,
             "rows": problem.n_rows,
             "options": {n: view.options[n] for n in ("loss", "scale")} if view else {},
             "canRemake": can_remake,

@@ -16,7 +16,7 @@ MAX_SHOWN = 2
 
 
 @dataclass(frozen=True)
-class Rule:
+class WrittenRule:
     #: Each line is `result ← expression`. A name in braces is a number; with ′, a new one.
     lines: tuple[str, ...]
     #: Each part of optax's state, in its order, with its power of the gradient's unit.
@@ -30,14 +30,16 @@ class Rule:
 _VELOCITY = "v ← {β} × {v} + {g}"
 _ROOTED = "θ ← {θ} − {α} × {g} / √({s′} + {ε})"
 RULES = {
-    "gd": Rule(("θ ← {θ} − {α} × {g}",)),
-    "momentum": Rule((_VELOCITY, "θ ← {θ} − {α} × {v′}"), {"v": 1}, {"momentum": "β"}),
-    "nesterov": Rule(
+    "gd": WrittenRule(("θ ← {θ} − {α} × {g}",)),
+    "momentum": WrittenRule((_VELOCITY, "θ ← {θ} − {α} × {v′}"), {"v": 1}, {"momentum": "β"}),
+    "nesterov": WrittenRule(
         (_VELOCITY, "θ ← {θ} − {α} × ({g} + {β} × {v′})"), {"v": 1}, {"momentum": "β"}
     ),
-    "adagrad": Rule(("s ← {s} + {g}²", _ROOTED), {"s": 2}, epsilon=2),
-    "rmsprop": Rule(("s ← {ρ} × {s} + (1 − {ρ}) × {g}²", _ROOTED), {"s": 2}, {"decay": "ρ"}, 2),
-    "adam": Rule(
+    "adagrad": WrittenRule(("s ← {s} + {g}²", _ROOTED), {"s": 2}, epsilon=2),
+    "rmsprop": WrittenRule(
+        ("s ← {ρ} × {s} + (1 − {ρ}) × {g}²", _ROOTED), {"s": 2}, {"decay": "ρ"}, 2
+    ),
+    "adam": WrittenRule(
         (
             "m ← {β₁} × {m} + (1 − {β₁}) × {g}",
             "s ← {β₂} × {s} + (1 − {β₂}) × {g}²",
@@ -69,12 +71,11 @@ def worked_steps(run: Run, steps: Integers) -> dict[str, Any] | None:
     constants = {symbol: settings[name] for name, symbol in rule.symbols.items()}
     if rule.epsilon:
         constants["ε"] = accepted(run.optimizer_spec)["eps"] * unit**rule.epsilon
-    rates = run.learning_rate * run.trial.multipliers[steps - 1, 0]
     return {
         "lines": rule.lines,
         "steps": packed(steps),
         "count": count,
         "constants": constants,
-        "rates": packed(rates, "f8", 26),
+        "rates": packed(run.rates[steps - 1], "f8", 26),
         "columns": {name: packed(own, "f8", 26) for name, own in columns.items()},
     }

@@ -14,7 +14,7 @@ from descentlab.problems.containers import container_of
 from descentlab.problems.functions import Functions, write_functions
 from descentlab.problems.inputs import float64_data, float64_parameters
 from descentlab.problems.problem import Problem, Scales
-from descentlab.problems.survey import ROUNDING, scales_at
+from descentlab.problems.scales import ROUNDING, scales_at
 from descentlab.problems.task import Data, HeldOut, Task
 from descentlab.problems.tracing import MAX_SURVEYED, Snapshot, head_of, snapshot_of, trace_cost
 from descentlab.support.jax_settings import in_use, quickly_compiled

@@ -253,7 +253,7 @@ class Problem(ABC, Generic[Params]):
         return {}
 
     @property
-    def stand_in(self) -> Task[Params] | None:
+    def surrogate(self) -> Task[Params] | None:
         """A far cheaper task with the same optimum and Hessian, to search for settings on."""
         return None
 

@@ -81,6 +81,11 @@ class Task(Generic[Params]):
     carried: Callable[[Params, Data], PyTree] | None = None
     held_out: HeldOut[Params] | None = None
 
+    @property
+    def training_metric(self) -> str:
+        """What shows how far a run has got on the training rows."""
+        return "cost" if self.minimum is None else "gap"
+
 
 #: The name of the `vmap` axis along which trials run side by side.
 TRIAL_AXIS = "block"
@@ -92,7 +97,7 @@ def most_of_any_trial(count: Array) -> Array:
 
     try:
         return lax.pmax(count.astype(int), TRIAL_AXIS)
-    except NameError:  # a lone trial has no such axis
+    except NameError:  # a single trial has no such axis
         return count
 
 

@@ -148,13 +148,13 @@ def head_of(data: Data, count: int | None) -> Data:
 
 
 def _trace(
-    function: Callable[..., Any], start: PyTree, data: Data, what: str = "cost"
+    function: Callable[..., Any], start: PyTree, data: Data, kind: str = "cost", which: str = ""
 ) -> tuple[ClosedJaxpr, Any]:
     try:
         # A new function each time: JAX would reuse its trace of one whose globals have changed.
         return jax.make_jaxpr(partial(function), return_shape=True)(start, data)
     except Exception as error:
-        raise _untraceable(error, what, data.rows is not None) from error
+        raise _untraceable(error, kind, which, data.rows is not None) from error
 
 
 def _run(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -172,9 +172,10 @@ def _check_scalar(what: str, output: Any, kinds: str) -> None:
 
 def _check_scores(functions: Functions, start: PyTree, data: Data, n_parameters: int) -> None:
     for name in functions.names:
-        what = f"metric '{name}'" if name in functions.metrics else "cost, on the validation data,"
-        program, output = _trace(partial(functions.evaluated, name=name), start, data, what)
-        _check_scalar(f"The {what}", output, "fiub")
+        is_metric = name in functions.metrics
+        kind, which = ("metric", f" '{name}'") if is_metric else ("cost", " on the validation data")
+        program, output = _trace(partial(functions.evaluated, name=name), start, data, kind, which)
+        _check_scalar(f"The {kind}{which}", output, "fiub")
         check_model_size(n_parameters, size_of(program))
     try:
         cost = _run(functions.scores, start, data)[0]
@@ -221,7 +222,7 @@ def _draws(program: ClosedJaxpr) -> bool:
     return any(own.primitive.name in DRAWING for own in equations(program.jaxpr))
 
 
-def _untraceable(error: Exception, what: str, has_data: bool) -> ValueError:
+def _untraceable(error: Exception, kind: str, which: str, has_data: bool) -> ValueError:
     errors = jax.errors
     if isinstance(error, errors.TracerBoolConversionError):
         fix = "It has a Python `if` or `while` on a value: use jnp.where or jax.lax.cond."
@@ -231,9 +232,6 @@ def _untraceable(error: Exception, what: str, has_data: bool) -> ValueError:
         fix = "It makes a Python number of a value, as float() and `math` do: use jax.numpy."
     else:
         given = "params, data" if has_data else "params"
-        name = what.split()[0].strip(",")
-        fix = f"It is called as {name}({given}), and gets a `key` if it has such a parameter."
-        return CostError(f"The {what} raised {describe_error(error)} {fix}")
-    return ValueError(
-        f"JAX cannot trace the {what.rstrip(',')}{place_of(error).rstrip('.')}. {fix}"
-    )
+        fix = f"It is called as {kind}({given}), and gets a `key` if it has such a parameter."
+        return CostError(f"The {kind}{which} raised {describe_error(error)} {fix}")
+    return ValueError(f"JAX cannot trace the {kind}{which}{place_of(error).rstrip('.')}. {fix}")

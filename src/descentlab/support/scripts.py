@@ -29,7 +29,10 @@ class Script:
     def __init__(self, title: str) -> None:
         self._title, self._parts = title, list[str]()
         self.imports = {
-            f"import {module}" + f" as {name}" * (name != module) for name, module in USUAL.items()
+            "import jax",
+            "import jax.numpy as jnp",
+            "import numpy as np",
+            "import optax",
         }
         #: Whether anything that could be private has been written into it: an array, a list, text.
         self.holds_data = False

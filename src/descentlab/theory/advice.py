@@ -11,7 +11,7 @@ from descentlab.theory import recurrences
 from descentlab.theory.diagnosis import Attempt, Diagnosis, diagnose
 from descentlab.theory.minibatch import MinibatchTheory
 from descentlab.theory.quadratic import QuadraticTheory, method_of
-from descentlab.theory.remedies import CAUSES, Setup
+from descentlab.theory.remedies import CAUSES, RunSetup
 from descentlab.training.run import Advice, Run
 
 #: Under this condition number, the bowl's shape is not what makes a run slow.
@@ -85,7 +85,7 @@ def how_many(steps: float) -> str:
     return f"about {steps / 1e6:.3g} million steps" if steps >= 1e6 else counted(int(steps), "step")
 
 
-def _changes(setup: Setup, original: Setup) -> str:
+def _changes(setup: RunSetup, original: RunSetup) -> str:
     return listed(
         WORDS[name](value) if name in WORDS else f"{name} at {value}"
         for name, value in setup.changes_from(original).items()
@@ -144,7 +144,7 @@ def _overfitting(run: Run, found: Diagnosis) -> str:
     )
 
 
-def _hidden(setup: Setup) -> list[str]:
+def _hidden(setup: RunSetup) -> list[str]:
     if not setup.optimizer.is_users or setup.momentum:
         return []
     return [

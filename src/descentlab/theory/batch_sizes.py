@@ -1,4 +1,4 @@
-"""The trade between batch size and steps: exact where theory reaches, and measured elsewhere."""
+"""The tradeoff between batch size and steps: exact where theory reaches, and measured elsewhere."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,12 +13,12 @@ from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Integers
 from descentlab.theory.minibatch import MinibatchTheory
 from descentlab.theory.recurrences import steps_to_reach
-from descentlab.theory.remedies import Setup
+from descentlab.theory.remedies import RunSetup
 from descentlab.training.criterion import Criterion
 from descentlab.training.runner import Job, run_many
 from descentlab.training.trials import Trials
 
-#: The exact trade follows some hundreds of curves at once, so it stops at fewer parameters; and
+#: The exact tradeoff follows some hundreds of curves at once, so it stops at fewer parameters; and
 #: after this many steps, or the run's own if those are more.
 MAX_PARAMETERS, HORIZON = 32, 10_000
 #: The rates that are tried, as shares of the highest whose noise floor is under the goal.
@@ -29,7 +29,7 @@ RATES, NEAR_DECADES, SEEDS = 16, 0.6, 3
 MAX_MEASURED_SIZES, MAX_SECONDS = 10, 30
 
 
-class Trade(NamedTuple):
+class BatchTradeoff(NamedTuple):
     #: batch_size, best_rate, steps_to_goal, rows_read; and if exact, largest_stable_rate.
     table: pd.DataFrame
     #: "gap" or "cost", its value to reach, and the steps allowed for that.
@@ -58,7 +58,9 @@ def _table(sizes: Integers, rates: Floats, steps: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns | {"steps_to_goal": steps, "rows_read": steps * sizes})
 
 
-def exact_trade(theory: MinibatchTheory, batch_size: int | None, steps: int, goal: float) -> Trade:
+def exact_tradeoff(
+    theory: MinibatchTheory, batch_size: int | None, steps: int, goal: float
+) -> BatchTradeoff:
     """The steps from which the expected gap stays under `goal`, at the best constant rate."""
     sizes, horizon = _sizes(len(theory.rows.y), batch_size, 14), max(HORIZON, steps)
     limits = np.array([theory.largest_stable_rate(size) for size in sizes])
@@ -67,7 +69,7 @@ def exact_trade(theory: MinibatchTheory, batch_size: int | None, steps: int, goa
     needed = _steps_to(theory, goal, rates, sizes, horizon)
     best = np.arange(len(sizes)), needed.argmin(axis=1)
     table = _table(sizes, rates[best], needed[best]).assign(largest_stable_rate=limits)
-    return Trade(table, "gap", goal, horizon, True)
+    return BatchTradeoff(table, "gap", goal, horizon, True)
 
 
 def _highest_rate(theory: MinibatchTheory, size: int, limit: float, goal: float) -> float:
@@ -115,7 +117,7 @@ def _middle(rates: Floats) -> float:
     return float(rates[len(rates) // 2])
 
 
-def measured_trade(setup: Setup, goal: float) -> Trade:
+def measured_tradeoff(setup: RunSetup, goal: float) -> BatchTradeoff:
     """The median steps that real runs take to first reach `goal`, at the best constant rate."""
     config, optimizer = setup.config, setup.optimizer
     metric, n_rows = config.training_metric, config.problem.n_rows
@@ -165,4 +167,4 @@ def measured_trade(setup: Setup, goal: float) -> Trade:
         needed = np.median(arrivals(near, range(1, 1 + SEEDS)), axis=1)
     best = np.arange(len(configs)), needed.argmin(axis=1)
     table = _table(np.array(list(configs)), np.array(near)[best], needed[best])
-    return Trade(table, metric, goal, config.steps, False)
+    return BatchTradeoff(table, metric, goal, config.steps, False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.problems.task import VALIDATION_COST
-from descentlab.theory.remedies import Line, Setup, lines_for
+from descentlab.theory.remedies import RemedyFamily, RunSetup, families_for
 from descentlab.training.outcomes import Outcomes
 from descentlab.training.run import Run
 from descentlab.training.runner import run_one
@@ -22,7 +22,7 @@ HELPS, HELPS_UNDER_NOISE = 1.5, 2.0
 #: A plainer cause is named if it gains this share of the decades that the best change gains. More
 #: steps cost more, so against them it needs only the second.
 NEARLY, NEARLY_OF_LONGER = 0.6, 0.4
-#: A line is searched until its positions are this close.
+#: A family is searched until its positions are this close.
 FINEST = 0.3
 #: With no known minimum, costs this share of their fall apart are as good as each other.
 SETTLED = 1e-9
@@ -32,7 +32,7 @@ VALIDATION_SLACK = 0.01
 
 class Attempt(NamedTuple):
     cause: str
-    setup: Setup
+    setup: RunSetup
     status: str
     #: The gap, or the cost where the minimum is unknown: at the start, the end, and near the end.
     first: float
@@ -45,7 +45,7 @@ class Attempt(NamedTuple):
     is_unstable: bool
 
     @classmethod
-    def of(cls, cause: str, setup: Setup, outcomes: Outcomes) -> "Attempt":
+    def of(cls, cause: str, setup: RunSetup, outcomes: Outcomes) -> "Attempt":
         config, status = setup.config, outcomes.status[0]
         has_gap = config.task.minimum is not None
         curve = outcomes.metrics[config.training_metric][:, 0]
@@ -76,10 +76,10 @@ class Attempt(NamedTuple):
 
 
 @dataclass(eq=False)
-class Search:
-    """Along one line: further while that helps, and then between the best and its neighbours."""
+class RemedySearch:
+    """Along one family: further while that helps, and then between the best and its neighbours."""
 
-    line: Line
+    family: RemedyFamily
     found: dict[float, Attempt] = field(default_factory=dict)
 
     @property
@@ -92,15 +92,15 @@ class Search:
         return min(self.found, key=lambda at: (self.found[at].sort_key, -abs(at)))
 
     def further(self) -> float | None:
-        line = self.line
-        if untried := [at for at in line.first if at not in self.found]:
+        family = self.family
+        if untried := [at for at in family.first if at not in self.found]:
             return untried[0]
         best = self._best_position
         step = max(1.0, abs(best) / 2)
-        if best == max(self.found) and best < line.high:
-            return min(best + step, line.high)
-        if best == min(self.found) and best > line.low:
-            return max(best - step, line.low)
+        if best == max(self.found) and best < family.high:
+            return min(best + step, family.high)
+        if best == min(self.found) and best > family.low:
+            return max(best - step, family.low)
         return None
 
     def between(self) -> float | None:
@@ -115,7 +115,7 @@ class Search:
 class Diagnosis:
     original: Attempt
     attempts: list[Attempt]
-    #: The best of each line that helped: first the one that names the cause, then by their gain.
+    #: The best of each family that helped: first the one that names the cause, then by their gain.
     helpful: list[Attempt]
     #: Whether some change lowered the training cost, but raised the validation cost.
     overfits: bool
@@ -140,19 +140,19 @@ class Diagnosis:
 
 class Experiments:
     def __init__(self, run: Run) -> None:
-        self._setup, self._tolerance = Setup.of(run), run.outcomes.tolerance
+        self._setup, self._tolerance = RunSetup.of(run), run.outcomes.tolerance
         self.original = Attempt.of("", self._setup, run.outcomes)
         self.allowance = self._left = max(RUNS * self._setup.seconds, SECONDS)
         self.attempts: list[Attempt] = []
-        self.searches: list[Search] = []
+        self.searches: list[RemedySearch] = []
 
     def run(self) -> None:
         # A minibatch run need not be measured on all the rows at every step.
         setup = self._setup.configured(detail="checkpoints")
-        for line in lines_for(setup, self.original.status, self.allowance):
-            if self._is_settled(line):
+        for family in families_for(setup, self.original.status, self.allowance):
+            if self._is_settled(family):
                 continue
-            search = Search(line, {0.0: self.original} if line.starts_at_run else {})
+            search = RemedySearch(family, {0.0: self.original} if family.starts_at_run else {})
             self.searches.append(search)
             while (position := search.further()) is not None and self._try(search, position):
                 if search.best.has_converged and self._left < self.allowance / 2:
@@ -161,7 +161,7 @@ class Experiments:
         while any(self._refine(search) for search in sorted(self.searches, key=self._urgency)):
             pass
 
-    def _is_settled(self, line: Line) -> bool:
+    def _is_settled(self, family: RemedyFamily) -> bool:
         """Whether a plainer change has converged well enough, or the opposite one has helped."""
         best = [search.best for search in self.searches if search.found]
         for own in best:
@@ -175,27 +175,27 @@ class Experiments:
             {"too-much-momentum", "too-little-momentum"},
         ]
         return any(
-            {line.cause, own.cause} in opposites and self.helps(own) and not own.has_converged
+            {family.cause, own.cause} in opposites and self.helps(own) and not own.has_converged
             for own in best
         )
 
-    def _urgency(self, search: Search) -> tuple[bool, float]:
-        """A line that has not converged may yet, and so come to name the cause."""
+    def _urgency(self, search: RemedySearch) -> tuple[bool, float]:
+        """A family that has not converged may yet, and so come to name the cause."""
         return search.best.has_converged, -self.gain(search.best)
 
-    def _refine(self, search: Search) -> bool:
+    def _refine(self, search: RemedySearch) -> bool:
         position = search.between()
         return position is not None and self._try(search, position)
 
-    def _try(self, search: Search, position: float) -> bool:
+    def _try(self, search: RemedySearch, position: float) -> bool:
         if self._left <= 0:
             return False
-        setup = search.line.setup_at(position)
+        setup = search.family.setup_at(position)
         if setup.seconds > self._left:
             return False
         self._left -= setup.seconds
         outcomes = run_one(setup.config, setup.optimizer, setup.trial)
-        search.found[position] = attempt = Attempt.of(search.line.cause, setup, outcomes)
+        search.found[position] = attempt = Attempt.of(search.family.cause, setup, outcomes)
         self.attempts.append(attempt)
         return True
 
@@ -243,8 +243,8 @@ class Experiments:
         return attempt is not original and self.lowers(attempt) and not overfits
 
     def helpful(self) -> list[Attempt]:
-        lines = [list(filter(self.helps, search.found.values())) for search in self.searches]
-        best = [min(own, key=lambda attempt: attempt.sort_key) for own in lines if own]
+        families = [list(filter(self.helps, search.found.values())) for search in self.searches]
+        best = [min(own, key=lambda attempt: attempt.sort_key) for own in families if own]
         if not best:
             return []
 

@@ -81,7 +81,7 @@ class Explanation(Prediction, Result):
         notes = self._theory_notes()
         if self._has_batches:
             notes += self._noise.notes()
-            notes += [self._noise.trade_sentence()] if self._noise.has_exact_trade else []
+            notes += [self._noise.tradeoff_sentence()] if self._noise.has_exact_tradeoff else []
         return [*notes, *self.run.remarks, *self.run.problem.notes]
 
     def _theory_notes(self) -> list[str]:
@@ -182,7 +182,7 @@ class Explanation(Prediction, Result):
         """They are worked out only when they are drawn."""
         plots = {}
         if self._has_batches:
-            plots = {"theory": self._noise.plot(), "batch-sizes": self._noise.trade_plot()}
+            plots = {"theory": self._noise.plot(), "batch-sizes": self._noise.tradeoff_plot()}
         elif self._is_predictable:
             caption = "The run, over the curve that the spectrum predicted before it."
             plots = {"theory": Plot(caption, self._draw_prediction)}
@@ -206,14 +206,14 @@ class Explanation(Prediction, Result):
 
     def details(self) -> list[Section]:
         plots = self.figures()
-        trade = [self._noise.trade_section()] if plots.pop("batch-sizes", None) else []
-        return [Section("Theory and run", plots=plots), *trade, *self.run.tried_section()]
+        tradeoff = [self._noise.tradeoff_section()] if plots.pop("batch-sizes", None) else []
+        return [Section("Theory and run", plots=plots), *tradeoff, *self.run.tried_section()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"history": self.history} | (
             {} if self._quadratic else {"sharpness": self.sharpness}
         )
-        return tables | ({"batch-sizes": self._noise.trade.table} if self._has_batches else {})
+        return tables | ({"batch-sizes": self._noise.tradeoff.table} if self._has_batches else {})
 
     def code(self) -> str:
         return self.run.code("explain", "why", goal=self.goal)

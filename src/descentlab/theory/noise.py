@@ -9,12 +9,12 @@ from descentlab.support.options import option
 from descentlab.support.types import Floats
 from descentlab.support.words import counted, quoted, significant
 from descentlab.theory import batch_sizes
-from descentlab.theory.batch_sizes import Trade, exact_trade, measured_trade
+from descentlab.theory.batch_sizes import BatchTradeoff, exact_tradeoff, measured_tradeoff
 from descentlab.theory.minibatch import Blame, MinibatchTheory, size_refusal
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.real_runs import RealRuns, real_runs
 from descentlab.theory.recurrences import Method
-from descentlab.theory.remedies import Setup
+from descentlab.theory.remedies import RunSetup
 from descentlab.training.batches import SAMPLINGS
 from descentlab.training.config import thinned
 from descentlab.training.run import Run
@@ -92,14 +92,14 @@ class Noise:
 
     @cached_property
     def own_runs(self) -> RealRuns:
-        return real_runs(Setup.of(self.run), self.run.config.sampling)
+        return real_runs(RunSetup.of(self.run), self.run.config.sampling)
 
     @cached_property
     def runs(self) -> list[RealRuns]:
         """Independent ones first. Both kinds are shown beside theory, which is for one of them."""
         own = self.run.config.sampling
         kinds = ["independent", "shuffle"] if self.theory else [own]
-        return [self.own_runs if k == own else real_runs(Setup.of(self.run), k) for k in kinds]
+        return [self.own_runs if k == own else real_runs(RunSetup.of(self.run), k) for k in kinds]
 
     @property
     def measured_floor(self) -> float | None:
@@ -110,16 +110,16 @@ class Noise:
         return self.own_runs.floor if has_floor and self.run.status != "diverged" else None
 
     @property
-    def has_exact_trade(self) -> bool:
+    def has_exact_tradeoff(self) -> bool:
         is_small = self.quadratic and len(self.quadratic.eigenvalues) <= batch_sizes.MAX_PARAMETERS
         return bool(is_small and self.is_exact)
 
     @cached_property
-    def trade(self) -> Trade:
+    def tradeoff(self) -> BatchTradeoff:
         run, goal = self.run, self._goal() if self.goal is None else self.goal
-        if self.has_exact_trade and self.theory:
-            return exact_trade(self.theory, run.config.batch_size, run.steps, goal)
-        return measured_trade(Setup.of(run), goal)
+        if self.has_exact_tradeoff and self.theory:
+            return exact_tradeoff(self.theory, run.config.batch_size, run.steps, goal)
+        return measured_tradeoff(RunSetup.of(run), goal)
 
     def _goal(self) -> float:
         run = self.run
@@ -175,39 +175,44 @@ class Noise:
             f"the noise in the direction that grows first, which is mostly {quoted(parameter)}."
         )
 
-    def trade_sentence(self) -> str:
-        trade = self.trade
-        goal, table = f"a {trade.metric} of {trade.goal:g}", trade.table.set_index("batch_size")
-        if trade.critical is None:
+    def tradeoff_sentence(self) -> str:
+        tradeoff = self.tradeoff
+        goal, table = (
+            f"a {tradeoff.metric} of {tradeoff.goal:g}",
+            tradeoff.table.set_index("batch_size"),
+        )
+        if tradeoff.critical is None:
             return (
-                f"No batch size reaches {goal} within {counted(trade.horizon, 'step')}, at a "
+                f"No batch size reaches {goal} within {counted(tradeoff.horizon, 'step')}, at a "
                 f"constant rate. Set another with {option('goal', ...)}."
             )
         steps = table["steps_to_goal"]
         return (
-            f"The critical batch size is {trade.critical:,}: it reaches {goal} in "
-            f"{counted(int(steps[trade.critical]), 'step')}, at a constant rate of "
-            f"{table['best_rate'][trade.critical]:g}, and no batch of up to {table.index[-1]:,} "
+            f"The critical batch size is {tradeoff.critical:,}: it reaches {goal} in "
+            f"{counted(int(steps[tradeoff.critical]), 'step')}, at a constant rate of "
+            f"{table['best_rate'][tradeoff.critical]:g}, and no batch of up to {table.index[-1]:,} "
             f"rows needs fewer than {steps.min():,.0f}."
         )
 
-    def trade_section(self) -> Section:
-        trade, kind = self.trade, SAMPLINGS[self.run.config.sampling].__name__
+    def tradeoff_section(self) -> Section:
+        tradeoff, kind = self.tradeoff, SAMPLINGS[self.run.config.sampling].__name__
         method = (
             "Exact, for independent batches: the steps from which the expected gap stays under it."
-            if trade.is_exact
+            if tradeoff.is_exact
             else f"Measured, with {kind} batches: the median steps to first "
             f"reach it, over {batch_sizes.SEEDS} seeds."
         )
-        plots = {"batch-sizes": self.trade_plot()}
-        return Section("Batch sizes", [self.trade_sentence(), method], trade.table, plots=plots)
+        plots = {"batch-sizes": self.tradeoff_plot()}
+        return Section(
+            "Batch sizes", [self.tradeoff_sentence(), method], tradeoff.table, plots=plots
+        )
 
-    def trade_plot(self) -> Plot:
+    def tradeoff_plot(self) -> Plot:
         def draw() -> stability.Figure:
-            trade = self.trade
-            how = "exact, for independent batches" if trade.is_exact else "measured"
-            title = f"To a {trade.metric} of {trade.goal:g}, at a constant rate: {how}"
-            return stability.batch_sizes(trade.table, trade.critical, title)
+            tradeoff = self.tradeoff
+            how = "exact, for independent batches" if tradeoff.is_exact else "measured"
+            title = f"To a {tradeoff.metric} of {tradeoff.goal:g}, at a constant rate: {how}"
+            return stability.batch_sizes(tradeoff.table, tradeoff.critical, title)
 
         return Plot("Up to the critical size, larger batches save steps; past it, few.", draw)
 

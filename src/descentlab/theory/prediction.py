@@ -10,7 +10,7 @@ from descentlab.support.options import option
 from descentlab.theory.noise import Noise
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.recurrences import Method
-from descentlab.theory.remedies import Setup
+from descentlab.theory.remedies import RunSetup
 from descentlab.theory.sharpness import sharpness_along
 from descentlab.training.run import Run
 
@@ -24,8 +24,7 @@ class Prediction:
     goal: float | None = None
 
     def __post_init__(self) -> None:
-        metric = self.run.config.training_metric
-        first = self.run.outcomes.metrics[metric][0, 0]
+        metric, first = self.run.config.training_metric, self.run.training_curve[0]
         if self.goal is not None and self.goal >= first:
             raise ValueError(f"{option('goal')} must be under the first {metric}, {first:.4g}.")
 
@@ -104,12 +103,12 @@ class Prediction:
     @property
     def batch_sizes(self) -> pd.DataFrame | None:
         """Each size's best constant rate and its steps to the goal: exact, or else measured."""
-        return self._noise.trade.table if self.run.problem.n_rows > 1 else None
+        return self._noise.tradeoff.table if self.run.problem.n_rows > 1 else None
 
     @property
     def critical_batch_size(self) -> int | None:
         """The smallest of `batch_sizes` that no larger one can halve the steps of."""
-        return self._noise.trade.critical if self.run.problem.n_rows > 1 else None
+        return self._noise.tradeoff.critical if self.run.problem.n_rows > 1 else None
 
     @cached_property
     def sharpness(self) -> pd.DataFrame:
@@ -120,7 +119,7 @@ class Prediction:
         """It is no worse than this run or its remedy, which stand on the same page."""
         assert self._quadratic and self._method
         run, rivals = self.run, []
-        for keywords in (Setup.of(run).keywords(), run.remedy):
+        for keywords in (RunSetup.of(run).keywords(), run.remedy):
             if keywords and "problem" not in keywords:
                 beta = keywords.get("momentum") or 0.0
                 if family.momentum or not beta:

@@ -8,7 +8,7 @@ import numpy as np
 from descentlab.support.parallel import in_parallel
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats, Integers
-from descentlab.theory.remedies import Setup
+from descentlab.theory.remedies import RunSetup
 from descentlab.training.runner import run_one
 
 #: As many runs as take about so many seconds, within these counts.
@@ -54,7 +54,7 @@ class RealRuns(NamedTuple):
         return float(last.mean()) if is_level and error < 0.3 * abs(last.mean()) else None
 
 
-def real_runs(setup: Setup, sampling: str) -> RealRuns:
+def real_runs(setup: RunSetup, sampling: str) -> RealRuns:
     """Each is measured at every step: a shuffled run's gap rises and falls with its epochs."""
     setup = setup.configured(sampling=sampling)
     config, trial = setup.config, setup.trial

@@ -103,7 +103,7 @@ def steps_to_reach(
         if steps[last + 1] - steps[last] <= 1:
             # Momentum rings, so the coarse search may have stepped over a later rise. Many
             # directions ring out of step, which evens that out.
-            ahead = min(steps[last] // 3, 2000, 20_000 // len(errors)) * bool(beta)
+            ahead = min(steps[last] // 3, 2000, 20_000 // len(errors)) if beta else 0
             later = steps[last] + np.arange(ahead + 1)
             return float(later[is_above(later)][-1] + 1)
         steps = np.unique(np.linspace(steps[last], steps[last + 1], 40).round())
@@ -143,7 +143,7 @@ def _by_envelope(
     family, weights = first[1], eigenvalues * errors**2 / 2
     # The coordinates: log(1 − β), and the logit of the rate's share of its limit.
     centre = np.array([np.log1p(-family.momentum), 0.0])
-    reach = np.array([2.0 * bool(family.momentum), np.log(eigenvalues[0] / eigenvalues[-1]) + 4])
+    reach = np.array([2.0 if family.momentum else 0, np.log(eigenvalues[0] / eigenvalues[-1]) + 4])
     grid = np.array(np.meshgrid(*(np.linspace(-1, 1, 9 if own else 1) for own in reach)))
     for _ in range(7):
         points = centre + reach * grid.reshape(2, -1).T

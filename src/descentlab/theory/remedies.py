@@ -1,4 +1,4 @@
-"""The changes that might mend a run. Each cause has one line of them, from slight to drastic."""
+"""The changes that might mend a run. Each cause has one family of them, from slight to drastic."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ MAX_DECADES = 40
 
 
 @dataclass(frozen=True, eq=False)
-class Setup:
+class RunSetup:
     """All that makes one run."""
 
     config: RunConfig
@@ -53,14 +53,14 @@ class Setup:
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, run: Run) -> "Setup":
+    def of(cls, run: Run) -> "RunSetup":
         settings = run.trial.settings_of(0)
         return cls(run.config, run.optimizer_spec, run.schedule_spec, run.learning_rate, settings)
 
-    def configured(self, **changes: Any) -> "Setup":
+    def configured(self, **changes: Any) -> "RunSetup":
         return replace(self, config=replace(self.config, **changes))
 
-    def at_rate(self, rate: float, digits: int = 2) -> "Setup":
+    def at_rate(self, rate: float, digits: int = 2) -> "RunSetup":
         return replace(self, rate=significant(rate, digits))
 
     @property
@@ -107,7 +107,7 @@ class Setup:
             **hyperparameters_of(config, Contestant(optimizer, schedule), self.settings),
         }
 
-    def changes_from(self, other: "Setup") -> dict[str, Any]:
+    def changes_from(self, other: "RunSetup") -> dict[str, Any]:
         """As plain values, with `scale` for a standardised problem."""
         own, old = self.keywords(), other.keywords()
         changes = {} if self.config.problem is other.config.problem else {"scale": "standard"}
@@ -124,10 +124,10 @@ def _is_share(value: Any) -> bool:
     return isinstance(value, float) and 0 <= value < 1
 
 
-class Line(NamedTuple):
+class RemedyFamily(NamedTuple):
     cause: str
     #: position → the run there. Positions are about a decade apart.
-    setup_at: Callable[[float], Setup]
+    setup_at: Callable[[float], RunSetup]
     #: Those to try first. The search goes on between `low` and `high`.
     first: tuple[float, ...] = (1.0,)
     low: float = 1.0
@@ -136,11 +136,11 @@ class Line(NamedTuple):
     starts_at_run: bool = False
 
 
-def _from_the_run(cause: str, setup_at: Callable[[float], Setup], high: float) -> Line:
-    return Line(cause, setup_at, (min(1.0, high),), 0.0, high, starts_at_run=True)
+def _from_the_run(cause: str, setup_at: Callable[[float], RunSetup], high: float) -> RemedyFamily:
+    return RemedyFamily(cause, setup_at, (min(1.0, high),), 0.0, high, starts_at_run=True)
 
 
-def lines_for(setup: Setup, status: str, allowance: float) -> Iterator[Line]:
+def families_for(setup: RunSetup, status: str, allowance: float) -> Iterator[RemedyFamily]:
     """The plainest causes first. `allowance` is the seconds that all the runs may take."""
     config, schedule = setup.config, setup.schedule
     shares = schedule.multipliers(config.steps)
@@ -166,14 +166,14 @@ def lines_for(setup: Setup, status: str, allowance: float) -> Iterator[Line]:
     yield from [*_momenta(setup, 1), *_longer(setup, allowance), *_with_momentum(setup)]
 
 
-def _only(cause: str, setup: Setup) -> Line:
-    return Line(cause, lambda _: setup)
+def _only(cause: str, setup: RunSetup) -> RemedyFamily:
+    return RemedyFamily(cause, lambda _: setup)
 
 
-def _rates(setup: Setup, sign: int) -> list[Line]:
+def _rates(setup: RunSetup, sign: int) -> list[RemedyFamily]:
     if setup.optimizer.unit == "free" and setup.rate == 1:
         return []
-    line = _from_the_run(
+    family = _from_the_run(
         "rate-too-low" if sign > 0 else "rate-too-high",
         lambda decades: setup.at_rate(setup.rate * 10.0 ** (sign * decades)),
         MAX_DECADES,
@@ -187,18 +187,18 @@ def _rates(setup: Setup, sign: int) -> list[Line]:
             0.5 if method.momentum else min(1 / (1 + 1 / quadratic.spectrum.condition_number), 0.95)
         )
         if 0 < (decades := sign * np.log10(share * limit / setup.rate)) < MAX_DECADES:
-            line = line._replace(first=(float(decades),))
-    return [line]
+            family = family._replace(first=(float(decades),))
+    return [family]
 
 
-def _momenta(setup: Setup, sign: int) -> list[Line]:
+def _momenta(setup: RunSetup, sign: int) -> list[RemedyFamily]:
     """A position is how many decades the momentum's memory, 1/(1 − β), is longer or shorter."""
     if not (name := setup.momentum):
         return []
     beta, span = setup.settings[name], setup.optimizer.ranges.get(name)
     end = 0.9999 if sign > 0 else span.low if span else 0.0
 
-    def setup_at(decades: float) -> Setup:
+    def setup_at(decades: float) -> RunSetup:
         value = max(rounded(round(1 - (1 - beta) * 10.0 ** (-sign * decades), 9)), min(end, beta))
         return replace(
             setup, settings=setup.settings | {name: round(value, 2) if value < 0.9 else value}
@@ -209,7 +209,7 @@ def _momenta(setup: Setup, sign: int) -> list[Line]:
     return [_from_the_run(cause, setup_at, reach)] if reach > 0.01 else []
 
 
-def _with_momentum(setup: Setup) -> list[Line]:
+def _with_momentum(setup: RunSetup) -> list[RemedyFamily]:
     method = method_of(setup.optimizer, setup.settings)
     if not method or setup.momentum:
         return []
@@ -217,7 +217,7 @@ def _with_momentum(setup: Setup) -> list[Line]:
     return _momenta(heavy, 1)
 
 
-def _more_rows(setup: Setup, allowance: float) -> list[Setup]:
+def _more_rows(setup: RunSetup, allowance: float) -> list[RunSetup]:
     if not (size := setup.config.batch_size):
         return []
     larger = [LARGER_BATCHES * size] if LARGER_BATCHES * size < setup.config.problem.n_rows else []
@@ -225,7 +225,7 @@ def _more_rows(setup: Setup, allowance: float) -> list[Setup]:
     return [own for own in choices if own.seconds <= 0.4 * allowance][:1]
 
 
-def _longer(setup: Setup, allowance: float) -> list[Line]:
+def _longer(setup: RunSetup, allowance: float) -> list[RemedyFamily]:
     if setup.schedule.length:
         return []
     steps = setup.config.steps
@@ -235,13 +235,13 @@ def _longer(setup: Setup, allowance: float) -> list[Line]:
     return [_only("too-few-steps", setup.configured(steps=first))]
 
 
-def _standardised(setup: Setup) -> Iterator[Line]:
+def _standardised(setup: RunSetup) -> Iterator[RemedyFamily]:
     """The old rate may mean nothing there, so a position is the decades from a cautious one."""
     if (problem := setup.config.problem.standardised()) is None:
         return
 
     @cache
-    def cautious() -> Setup:
+    def cautious() -> RunSetup:
         config = replace(setup.config, problem=problem, given_start=None, given_statistics=None)
         [(optimizer, _)], _ = pairings(config, [setup.optimizer], [setup.schedule])
         own = setup.optimizer.own_settings(setup.settings)
@@ -250,10 +250,10 @@ def _standardised(setup: Setup) -> Iterator[Line]:
         rate = SearchSpace.of(optimizer, config.scales).cautious_rate
         if optimizer.unit == "curvature":
             rate = Method().largest_stable_rate(config.scales.curvature) / 2
-        return Setup(config, optimizer, setup.schedule, rate, settings)
+        return RunSetup(config, optimizer, setup.schedule, rate, settings)
 
-    def setup_at(decades: float) -> Setup:
+    def setup_at(decades: float) -> RunSetup:
         return cautious().at_rate(cautious().rate * 10.0**decades)
 
     reach = 0 if setup.optimizer.unit == "free" else 6
-    yield Line("unscaled", setup_at, (0.0,), -reach, reach)
+    yield RemedyFamily("unscaled", setup_at, (0.0,), -reach, reach)

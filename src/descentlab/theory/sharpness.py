@@ -22,7 +22,7 @@ from descentlab.training.run import Run
 from descentlab.training.runner import run_one
 
 #: About how many steps it is read at; or the second, where a cost takes this many multiplications.
-CHECKPOINTS, FEWER, DEAR = 60, 12, 1e7
+CHECKPOINTS, FEWER, EXPENSIVE = 60, 12, 1e7
 #: Up to this many parameters, the whole Hessian takes no more products than Lanczos's method.
 MAX_DENSE = 24
 #: A run is at the edge of stability while its sharpness is within these shares of the threshold.
@@ -37,7 +37,7 @@ def stability_of(run: Run) -> Method | None:
 def sharpness_along(run: Run) -> pd.DataFrame:
     """step, sharpness, and the threshold past which the next step is unstable, if one is known."""
     config = run.config
-    steps = thinned(run.steps, True, 2 * (FEWER if config.task.work > DEAR else CHECKPOINTS))
+    steps = thinned(run.steps, True, 2 * (FEWER if config.task.work > EXPENSIVE else CHECKPOINTS))
     values = dict.fromkeys(steps.tolist(), np.nan)
     if quadratic := QuadraticTheory.of(config):
         values = dict.fromkeys(values, float(quadratic.eigenvalues[0]))

@@ -25,10 +25,10 @@ from descentlab.training.loop import LoopInputs
 TAIL = 16
 #: Minibatch sweeps measure the whole data at every step only up to this many multiplications.
 CHEAP_MEASURING = 2e6
-#: With held-out rows, a lone run does so up to this many.
+#: With held-out rows, a single run does so up to this many.
 AFFORDABLE_MEASURING = 1e10
 #: Where one measurement takes more than this many, screening makes it only this far into a run.
-DEAR_MEASUREMENT = 5e4
+EXPENSIVE_MEASUREMENT = 5e4
 SCREENING_SHARES = np.array([0, 0.003, 0.01, 0.03, *np.linspace(0.1, 0.9, 9), 0.96, 0.98, 1])
 #: Where only the last level counts, these are enough; and none is closer to the next than so many.
 LAST_SHARES, CLOSEST = np.array([0.96, 0.98, 1]), 8
@@ -56,10 +56,10 @@ class RunConfig(PicklesFields):
     #: How far any all-zero array of the start is moved, for methods that cannot leave zero.
     off_zero: float = 0.0
     #: What is run in place of the problem's own task.
-    stand_in: Task | None = None
-    #: Where measuring is dear, how much of a lone run is wanted; or only how any run ends.
+    surrogate: Task | None = None
+    #: Where measuring is expensive, how much of a single run is wanted; or only how any run ends.
     detail: Literal["steps", "checkpoints", "end"] = "steps"
-    #: For how many parameters a lone run keeps each gradient, and the optimiser's state.
+    #: For how many parameters a single run keeps each gradient, and the optimiser's state.
     inspected: int = 0
 
     @classmethod
@@ -92,7 +92,7 @@ class RunConfig(PicklesFields):
         problem, seed = problem.current(), check_int("seed", seed, least=0)
         tolerance, task = check_positive("tolerance", tolerance), problem.task
         one_of(option("precision"), precision, PRECISIONS)
-        is_dear = task.held_out and steps * task.work > AFFORDABLE_MEASURING
+        is_expensive = task.held_out and steps * task.work > AFFORDABLE_MEASURING
         config = cls(
             problem,
             steps,
@@ -104,14 +104,14 @@ class RunConfig(PicklesFields):
             one_of(option("sampling"), sampling, SAMPLINGS),
             None if start is None else problem.checked_start(start),
             None if start is None else problem.statistics_in(start),
-            detail="checkpoints" if is_dear else "steps",
+            detail="checkpoints" if is_expensive else "steps",
         )
         check_model_size(config.n_parameters, config.intermediate_size)
         return config
 
     @property
     def task(self) -> Task:
-        return self.stand_in or self.problem.task
+        return self.surrogate or self.problem.task
 
     @property
     def is_random(self) -> bool:
@@ -125,8 +125,7 @@ class RunConfig(PicklesFields):
 
     @property
     def training_metric(self) -> str:
-        """What shows how far a run has got on the training rows."""
-        return "cost" if self.task.minimum is None else "gap"
+        return self.task.training_metric
 
     @property
     def is_screening(self) -> bool:
@@ -208,7 +207,7 @@ class RunConfig(PicklesFields):
             if not (criterion.is_gap or self.measures_every_step) or criterion.is_held_out:
                 before_end = ((1 - LAST_SHARES) * steps / CLOSEST).astype(int) * CLOSEST
                 return np.unique([0, *(steps - before_end)])
-            if self.batch_size and self.task.work > DEAR_MEASUREMENT:
+            if self.batch_size and self.task.work > EXPENSIVE_MEASUREMENT:
                 return np.unique((steps * SCREENING_SHARES).round().astype(int))
         if criterion.is_held_out and criterion.goal is None:
             return thinned(steps, self.is_noisy, SCORED_CHECKPOINTS)

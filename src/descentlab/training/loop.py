@@ -214,11 +214,11 @@ def _in_pieces(mean: Callable[[Data], Array], data: Data, length: int | None) ->
 
 
 def _each_trial(function: Callable[..., Made], rates: Array, *others: PyTree) -> Made:
-    """`vmap`; but a lone trial skips it, so that XLA can turn the whole loop into one kernel."""
+    """`vmap`; but a single trial skips it, so that XLA can turn the whole loop into one kernel."""
     if len(rates) > 1:
         return jax.vmap(function, axis_name=TRIAL_AXIS)(rates, *others)
-    lone = jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), (rates, *others))
-    return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), function(*lone))
+    single = jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), (rates, *others))
+    return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), function(*single))
 
 
 def _flat(params: PyTree) -> Array:

@@ -34,7 +34,7 @@ class Outcomes:
     error: str = ""
     #: How long the block took to run, without compiling.
     seconds: float = np.nan
-    #: For a lone trial: where it ended, and its flattened parameters at `path_steps`.
+    #: For a single trial: where it ended, and its flattened parameters at `path_steps`.
     params: PyTree = None
     statistics: PyTree = None
     path: Floats | None = None
@@ -124,7 +124,7 @@ class Outcomes:
         return [note] if is_under.any() else []
 
     def at_steps(self, steps: Integers) -> "Outcomes":
-        """A lone run's, with only the curves that a block would have kept."""
+        """A single run's, with only the curves that a block would have kept."""
         metrics = {name: values[steps] for name, values in self.metrics.items()}
         return replace(self, steps=steps, metrics=metrics, params=None, statistics=None, path=None)
 

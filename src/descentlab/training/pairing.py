@@ -26,7 +26,7 @@ def traced_for(optimizer: Optimizer, config: RunConfig, settings: dict[str, Any]
     from descentlab.optimizers.tracing import trace_optimizer  # `jax.extend` is slow to import
 
     shaping = {name: isinstance(value, float) or value for name, value in settings.items()}
-    key = repr((config.stand_in is None, config.batch_size, sorted(shaping.items())))
+    key = repr((config.surrogate is None, config.batch_size, sorted(shaping.items())))
     if key not in optimizer.traces:
         optimizer.traces[key] = trace_optimizer(optimizer, config.spec, settings)
     return optimizer.traces[key]
@@ -67,9 +67,10 @@ def pairings(
     if not pairs:
         raise ValueError(f"{' '.join(notes)} Use the constant schedule.")
     for optimizer, schedule in pairs:
-        for name in optimizer.defaults.keys() & {*schedule.fixed, *schedule.asked}:
+        if both := optimizer.defaults.keys() & {*schedule.fixed, *schedule.asked}:
             raise ValueError(
-                f"Both {optimizer.name} and {schedule.name} have a setting '{name}'. Rename one."
+                f"Both {optimizer.name} and {schedule.name} have a setting '{min(both)}'. "
+                "Rename one."
             )
     return pairs, notes + [f"{each.name} {each.note}." for each in optimizers if each.note]
 

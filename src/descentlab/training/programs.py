@@ -55,10 +55,7 @@ _slots_lock = threading.Lock()
 
 
 def program_for(
-    loop: Loop,
-    optimizer_identity: Hashable,
-    inputs: Inputs,
-    mesh: Mesh | None,
+    loop: Loop, optimizer_identity: Hashable, inputs: Inputs, mesh: Mesh | None
 ) -> Program:
     """The compiled loop for inputs of these shapes. Call it, and the result, in one precision."""
     leaves, structure = jax.tree.flatten(inputs)

@@ -10,7 +10,7 @@ from descentlab.training.loop import Trace
 from descentlab.training.outcomes import Outcomes
 from descentlab.training.status import rebounding, statuses
 
-#: A lone run keeps its path if it has at most this many parameters, at up to this many steps.
+#: A single run keeps its path if it has at most this many parameters, at up to this many steps.
 MAX_PATH_PARAMETERS = 1024
 MAX_PATH_STEPS = 5000
 #: A run that ever gets this many times as far from the optimum as it began is unstable.
@@ -26,17 +26,17 @@ SCREENED = "screened"
 
 
 class Recorder:
-    def __init__(self, config: RunConfig, width: int, is_lone: bool) -> None:
+    def __init__(self, config: RunConfig, width: int, is_single: bool) -> None:
         self._config, self._task, self._width = config, config.task, width
         steps, criterion = config.steps, config.criterion
-        self.kept = np.arange(steps + 1) if is_lone else config.checkpoints
+        self.kept = np.arange(steps + 1) if is_single else config.checkpoints
         #: Every block of one gives its path, so that one program serves them all.
         self.has_path = width == 1 and config.n_parameters <= MAX_PATH_PARAMETERS
-        self._keeps_path = is_lone and self.has_path
+        self._keeps_path = is_single and self.has_path
         self._path_steps = self.kept
         if self._keeps_path and steps > MAX_PATH_STEPS:
             self._path_steps = thinned(steps, count=MAX_PATH_STEPS // 2)
-        self.measures_all = (is_lone and config.detail == "steps") or config.measures_every_step
+        self.measures_all = (is_single and config.detail == "steps") or config.measures_every_step
         # Screening reads only the rows that it ranks by.
         self._skips_cost = config.is_screening and criterion.is_held_out and not self.measures_all
         self._skips_scores = config.is_screening and not criterion.is_held_out
@@ -128,7 +128,7 @@ class Recorder:
     def outcomes(
         self, optimizer: Optimizer, last_multiplier: Floats, final: tuple[PyTree, PyTree]
     ) -> Outcomes:
-        """`final` is a lone run's (parameters, statistics)."""
+        """`final` is a single run's (parameters, statistics)."""
         config, has_gap = self._config, self._task.minimum is not None
         measures = np.concatenate(self._measures)
         metrics = self._metrics(measures, np.concatenate(self._scores) if self._scores else None)

@@ -67,8 +67,7 @@ class Run(RunRecord[Params], Result):
     @property
     def climb(self) -> str:
         """A sentence, if it went far above its start and came back."""
-        name = self.config.training_metric
-        curve = self.outcomes.metrics[name][:, 0]
+        name, curve = self.config.training_metric, self.training_curve
         if self.status in ("diverged", "error") or not self.outcomes.is_unstable[0]:
             return ""
         top = int(np.nanargmax(curve))
@@ -213,7 +212,7 @@ class Run(RunRecord[Params], Result):
 
     def _draw_progress(self) -> curves.Figure:
         metric, steps = self.config.training_metric, thinned(self.steps, count=4000)
-        heights = filled(self.outcomes.metrics[metric][:, 0])[steps]
+        heights = filled(self.training_curve)[steps]
         curve = Trajectory(self.contestant, self.outcomes).curve(steps, heights)
         levels = {"tolerance": self.outcomes.tolerance} if metric == "gap" else {}
         return curves.progress([curve], metric, levels)

@@ -58,6 +58,11 @@ class RunRecord(PicklesFields, Generic[Params]):
         return self.trial.multipliers[:, 0] * self.learning_rate
 
     @property
+    def training_curve(self) -> Floats:
+        """The gap at each step or, where the minimum is unknown, the cost."""
+        return self.outcomes.metrics[self.config.training_metric][:, 0]
+
+    @property
     def contestant(self) -> Contestant:
         return Contestant(self.optimizer_spec, self.schedule_spec)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.schedules import Schedule
-from descentlab.support.checks import check_memory, check_positive, fitting_in_memory
+from descentlab.support.checks import check_memory, fitting_in_memory
 from descentlab.support.jax_settings import in_use
 from descentlab.support.options import option
 from descentlab.support.parallel import in_parallel
@@ -47,7 +47,7 @@ def run_many(
 ) -> list[Outcomes]:
     """The outcomes of each job, with thinned curves.
 
-    A block holds up to `widest` trials. With 1 it is the program of a lone run, and rounds as
+    A block holds up to `widest` trials. With 1 it is the program of a single run, and rounds as
     that does.
     """
     blocks: list[_Block] = []
@@ -117,10 +117,10 @@ def _run_block(
     optimizer: Optimizer,
     trials: Trials,
     advance: Advance,
-    is_lone: bool = False,
+    is_single: bool = False,
     visits: Visits | None = None,
 ) -> Outcomes:
-    recorder = Recorder(config, len(trials), is_lone)
+    recorder = Recorder(config, len(trials), is_single)
     if optimizer.is_users:
         optimizer = traced_for(optimizer, config, trials.settings_of(0))
     if optimizer.at_values:
@@ -131,10 +131,10 @@ def _run_block(
         with in_use(config.precision):
             point = drive(config, optimizer, trials, recorder, advance, visits)
     except OptimizerError as error:
-        if is_lone and not optimizer.is_users:
+        if is_single and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
         return recorder.blank("error", str(error))
-    final = point if is_lone else (None, None)
+    final = point if is_single else (None, None)
     return recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule], final)
 
 
@@ -145,10 +145,7 @@ def run_at(
     learning_rate: float | None,
     settings: dict[str, Any],
 ) -> tuple[Trials, Outcomes]:
-    """With no rate, the schedule is applied as it is written."""
-    # Our own schedules peak at 1, which is also the rate of a rate-free optimiser.
-    own = schedule.values(config.steps).max() if learning_rate is None else learning_rate
-    rate = np.array([check_positive("learning_rate", own)])
+    rate = np.array([schedule.peak(learning_rate, config.steps)])
     if learning_rate is None and not schedule.is_absolute:
         settings = optimizer.with_units(settings, config.scales)
     trial = Trials.under(schedule, config.steps, rate, settings)

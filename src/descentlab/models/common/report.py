@@ -12,6 +12,7 @@ from descentlab.support.types import Floats
 from descentlab.support.words import counted
 from descentlab.views.figures import fits
 from descentlab.views.figures.canvas import Figure
+from descentlab.views.figures.classes import probabilities
 
 SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_loss": "log-loss"}
 #: The statuses of a fit that a solver made.
@@ -57,7 +58,7 @@ def model_drawing(design: Design, at: Predict, lines: Mapping[str, Predict]) -> 
     variables, (target, classes) = design.encoding.variables, design.target
     if len(variables) != 1 or variables[0].levels:
         if classes:
-            return fits.probabilities(classes, y, at(values))
+            return probabilities(classes, y, at(values))
         return fits.actual_against_predicted(target, y, at(values))
     grid = np.linspace(values.min(), values.max(), 300)[:, None]
     names = variables[0].name, f"probability of {classes[1]}" if classes else target

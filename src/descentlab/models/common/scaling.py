@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from descentlab.models.solvers.factor import (
-    Factor,
-)
+from descentlab.models.solvers.factor import Factor
 from descentlab.models.solvers.least_squares import DEPENDENCE
 from descentlab.support.types import Floats, Mask
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.data.dataset import Numbering
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.regression import Regression
-from descentlab.models.linear.residual_sums import Shown, Sums, sums_of
+from descentlab.models.linear.residual_sums import DrawnRows, Sums, sums_of
 
 SIGNIFICANCE = 0.05
 
@@ -20,7 +20,7 @@ class Check(NamedTuple):
     sentence: str
 
 
-def why_unchecked(problem: Regression, model: Model) -> str:
+def why_unchecked(problem: Regression, model: LinearModel) -> str:
     """Why the assumptions cannot be checked, or nothing if they can."""
     if problem.n_rows - problem.rank < 3:
         return "There are too few rows, for so many parameters, to check the assumptions."
@@ -29,7 +29,9 @@ def why_unchecked(problem: Regression, model: Model) -> str:
     return ""
 
 
-def check_assumptions(problem: Regression, model: Model) -> tuple[dict[str, Check], Shown]:
+def check_assumptions(
+    problem: Regression, model: LinearModel
+) -> tuple[dict[str, Check], DrawnRows]:
     from scipy.special import chdtrc, fdtrc, ndtr
 
     m, rank, has_intercept = problem.n_rows, problem.rank, problem.encoding.intercept
@@ -111,7 +113,7 @@ def _tested(test: str, statistic: float, p_value: float, passed: str, failed: st
     return Check(test, float(statistic), float(p_value), ok, sentence)
 
 
-def _influence(shown: Shown, count: int, numbering: Numbering) -> Check:
+def _influence(shown: DrawnRows, count: int, numbering: Numbering) -> Check:
     worst = int(shown.influence.argmax())
     largest = float(shown.influence[worst])
     row = numbering.named([shown.row[worst]])

@@ -31,7 +31,7 @@ class RowBlocks(NamedTuple):
     #: The same loss, where `reach @ |θ − near.point|` is at most 1.
     near: Expansion | None = None
     reach: Array | None = None
-    #: For a stand-in: what is added to the scores, and to the gradient.
+    #: For a surrogate: what is added to the scores, and to the gradient.
     offset: Array | None = None
     tilt: Array | None = None
     #: On a tall table, one of two ways to go further from `near.point`.

@@ -9,13 +9,7 @@ import numpy as np
 from descentlab.maths import linear
 from descentlab.maths.losses import LOSSES, Loss, magnitude, soft_threshold
 from descentlab.models.common.design import LOSS_WORK, factor_of
-from descentlab.models.linear.blocked import (
-    BLOCK_ROWS,
-    RowBlocks,
-    RowForm,
-    in_blocks,
-    mean_loss,
-)
+from descentlab.models.linear.blocked import BLOCK_ROWS, RowBlocks, RowForm, in_blocks, mean_loss
 from descentlab.models.linear.expansions import Expansion, Quartic
 from descentlab.models.linear.regression import Regression
 from descentlab.models.solvers.newton import EPSILON
@@ -52,7 +46,7 @@ LinearData: TypeAlias = Data[RowForm, Constants]
 
 
 @dataclass(frozen=True)
-class Costs:
+class LinearCosts:
     loss: str
     has_ridge: bool
     has_lasso: bool
@@ -148,7 +142,7 @@ def _held_out(problem: Regression) -> HeldOut | None:
 
 def task_of(problem: Regression) -> Task:
     settings, program, optimum = problem.settings, problem.program, problem.optimum
-    costs = Costs(settings.loss, bool(settings.ridge), bool(settings.lasso))
+    costs = LinearCosts(settings.loss, bool(settings.ridge), bool(settings.lasso))
     X, y, lasso = program.X, program.y, program.lasso
     minimum = None if optimum is None else problem.best.cost
     fixed = Constants(program.ridge, lasso, np.array(program.delta or 0.0))

@@ -13,15 +13,15 @@ from numpy.typing import ArrayLike
 from descentlab.data.arrays import from_arrays, rows_of
 from descentlab.data.opening import read_options
 from descentlab.maths.losses import IDENTITY
-from descentlab.models.common.predictor import Predictor
+from descentlab.models.common.fit import BaseFit
 from descentlab.models.common.report import SOLVED, scores_table
 from descentlab.models.linear import fit_report
 from descentlab.models.linear.assumptions import Check, check_assumptions, why_unchecked
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.penalty_path import path_figure
 from descentlab.models.linear.records import to_private, to_record
 from descentlab.models.linear.regression import Regression
-from descentlab.models.linear.residual_sums import Shown
+from descentlab.models.linear.residual_sums import DrawnRows
 from descentlab.models.saving import save
 from descentlab.models.solvers.factor import Factor
 from descentlab.models.solvers.least_squares import standard_errors
@@ -33,9 +33,9 @@ from descentlab.views.document import Plot, Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Predictor):
+class Fit(BaseFit):
     problem: Regression
-    _model: Model
+    _model: LinearModel
 
     @classmethod
     def exact(cls, problem: Regression) -> "Fit":
@@ -89,7 +89,7 @@ class Fit(Predictor):
         return table[int(not problem.encoding.intercept) :].reset_index(drop=True)
 
     @cached_property
-    def _checked(self) -> tuple[dict[str, Check], Shown | None]:
+    def _checked(self) -> tuple[dict[str, Check], DrawnRows | None]:
         problem = self.problem
         is_checkable = problem.settings.is_least_squares and problem.origin.rows
         if not is_checkable or why_unchecked(problem, problem.best):

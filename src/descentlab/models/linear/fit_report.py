@@ -7,9 +7,9 @@ import pandas as pd
 
 from descentlab.models.common.report import SOLVED, model_drawing
 from descentlab.models.linear.assumptions import Check
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.regression import Regression
-from descentlab.models.linear.residual_sums import INFLUENTIAL, Shown
+from descentlab.models.linear.residual_sums import INFLUENTIAL, DrawnRows
 from descentlab.views.document import Plot, Section
 from descentlab.views.figures import canvas, fits, residuals
 from descentlab.views.figures.canvas import Figure
@@ -36,7 +36,11 @@ def sections(table: pd.DataFrame, scores: pd.DataFrame, checks: dict[str, Check]
 
 
 def details(
-    problem: Regression, model: Model, status: str, checks: dict[str, Check], shown: Shown | None
+    problem: Regression,
+    model: LinearModel,
+    status: str,
+    checks: dict[str, Check],
+    shown: DrawnRows | None,
 ) -> list[Section]:
     if problem.origin.rows is None:
         return []
@@ -84,7 +88,7 @@ def _of_the_exact_fit(draw: Callable[[], Figure]) -> Figure:
     return figure
 
 
-def model_figure(problem: Regression, model: Model, is_exact: bool = True) -> Figure:
+def model_figure(problem: Regression, model: LinearModel, is_exact: bool = True) -> Figure:
     at = partial(problem.predict, model)
     lines = {} if is_exact else {"this run": at}
     if is_exact and problem.optimum is None:

@@ -9,7 +9,7 @@ from descentlab.models.solvers.factor import Factor, mean_squared_error
 from descentlab.support.types import Floats
 
 
-class Model(NamedTuple):
+class LinearModel(NamedTuple):
     intercept: float
     weights: Floats
     #: A round point near any features that are far from zero, and the prediction there. Far from
@@ -19,14 +19,14 @@ class Model(NamedTuple):
     cost: float = np.nan
 
     @classmethod
-    def through(cls, point: Floats, level: float, weights: Floats, factor: Factor) -> "Model":
+    def through(cls, point: Floats, level: float, weights: Floats, factor: Factor) -> "LinearModel":
         """The model with these weights that predicts `level` at `point`."""
         centre = round_centre(factor)
         with np.errstate(over="ignore", invalid="ignore"):
             intercept, at_centre = level - point @ weights, level + (centre - point) @ weights
         return cls(float(intercept), weights + 0.0, centre, float(at_centre))  # no negative zeros
 
-    def recentred(self, factor: Factor) -> "Model":
+    def recentred(self, factor: Factor) -> "LinearModel":
         centre = round_centre(factor)
         if np.array_equal(centre, self.centre):
             return self
@@ -34,10 +34,10 @@ class Model(NamedTuple):
             centre=centre, level=float(self.at(centre)) if centre.any() else self.intercept
         )
 
-    def plus(self, other: "Model") -> "Model":
+    def plus(self, other: "LinearModel") -> "LinearModel":
         """The sum of two models with one centre."""
         intercept, weights = self.intercept + other.intercept, self.weights + other.weights
-        return Model(intercept, weights, self.centre, self.level + other.level)
+        return LinearModel(intercept, weights, self.centre, self.level + other.level)
 
     def squared_error(self, factor: Factor) -> float:
         """The mean, over the rows that this is the factor of."""

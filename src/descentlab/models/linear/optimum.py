@@ -14,13 +14,9 @@ import numpy as np
 
 from descentlab.models.common.scaling import WILD, Scaling, typical
 from descentlab.models.common.settings import Settings
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.solvers import interior_point, newton
-from descentlab.models.solvers.factor import (
-    Factor,
-    column_norms,
-    factorise,
-)
+from descentlab.models.solvers.factor import Factor, column_norms, factorise
 from descentlab.models.solvers.least_squares import Solution, least_squares, row_space
 from descentlab.models.solvers.newton import EPSILON
 from descentlab.models.solvers.program import Certificate, ConvexProgram
@@ -37,7 +33,7 @@ MAX_ROUNDS = 12
 
 
 class Optimum(NamedTuple):
-    model: Model
+    model: LinearModel
     certificate: Certificate
     #: If the cost falls for ever, the direction of the weights in which it does.
     escape: Floats | None = None
@@ -61,7 +57,9 @@ class Rows:
         return Rows(factorise(lambda: [(features, y)], len(y)), self.intercept, features, y)
 
 
-def optimum_of(rows: Rows, settings: Settings, unit: Floats, start: Model | None = None) -> Optimum:
+def optimum_of(
+    rows: Rows, settings: Settings, unit: Floats, start: LinearModel | None = None
+) -> Optimum:
     """The penalties apply to unit·w."""
     if escape := settings.loss_fn.escape:
         found = _without_sure_rows(rows, settings, unit, escape.side(rows.y))
@@ -93,7 +91,7 @@ def _first_guess(rows: Rows, settings: Settings) -> float:
 
 
 def _with_targets_near(
-    rows: Rows, settings: Settings, unit: Floats, start: Model | None
+    rows: Rows, settings: Settings, unit: Floats, start: LinearModel | None
 ) -> Optimum:
     (_, spread), delta = typical(rows.y), settings.huber_delta or 0.0
     base, targets, y = None, rows.y, _clipped(rows.y, delta)
@@ -119,11 +117,11 @@ def _clipped(y: Floats, delta: float) -> Floats:
     return y.clip(middle - WILD * spread - delta, middle + WILD * spread + delta)
 
 
-def _residuals(rows: Rows, y: Floats, base: Model | None) -> tuple[Model, Floats]:
+def _residuals(rows: Rows, y: Floats, base: LinearModel | None) -> tuple[LinearModel, Floats]:
     """`base` plus the least-squares fit to `y`, and what that leaves of the rows' own targets."""
     factor = factorise(lambda: [(rows.features, y)], len(y))
     mean, weights = factor.mean * rows.intercept, least_squares(factor, rows.intercept).weights
-    model = Model.through(mean[:-1], mean[-1], weights, rows.factor)
+    model = LinearModel.through(mean[:-1], mean[-1], weights, rows.factor)
     model = model.plus(base) if base else model
     residuals = rows.y - model.at(rows.features)
     terms = np.abs(rows.features - model.centre) @ np.abs(model.weights)
@@ -153,7 +151,7 @@ def _without_sure_rows(rows: Rows, settings: Settings, unit: Floats, sides: Floa
 
 
 def _solved(
-    rows: Rows, settings: Settings, unit: Floats, y: Any = None, start: Model | None = None
+    rows: Rows, settings: Settings, unit: Floats, y: Any = None, start: LinearModel | None = None
 ) -> Optimum:
     """In well-conditioned coordinates z: w = basis @ z, after the score at the features' mean."""
     factor, first = rows.factor, int(rows.intercept)
@@ -198,7 +196,7 @@ def _solved(
     check_memory(24 * len(z) ** 2, f"Solving for {len(z):,} parameters", "Use fewer features.")
     solver = newton if settings.loss_fn.is_smooth or not len(z) else interior_point
     z, certificate, drift = solver.minimise(program, z)
-    model = Model.through(mean, z[0] + offset if first else 0.0, weights_of(z), factor)
+    model = LinearModel.through(mean, z[0] + offset if first else 0.0, weights_of(z), factor)
     escape = settings.loss_fn.escape
     if escape and drift is not None and _is_free_to_drift(rows, escape.side(rows.y) * (X @ z)):
         return Optimum(model, certificate, weights_of(drift))

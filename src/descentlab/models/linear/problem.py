@@ -34,10 +34,10 @@ class LinearProblem(Regression, Problem[Floats]):
         return task_of(self)
 
     @cached_property
-    def stand_in(self) -> Task | None:
-        from descentlab.models.linear.stand_in import stand_in_for
+    def surrogate(self) -> Task | None:
+        from descentlab.models.linear.surrogate import surrogate_for
 
-        return stand_in_for(self.task, self.program)
+        return surrogate_for(self.task, self.program)
 
     def solve(self) -> "Fit":
         from descentlab.models.linear.fit import Fit

@@ -9,14 +9,14 @@ from descentlab.models.common.records import (
     design_record,
     variable_from,
 )
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.regression import Regression
 from descentlab.models.saving import Private, Record, checksum
 from descentlab.support.checks import check_int
 from descentlab.support.pickling import field_values
 
 
-def to_record(problem: Regression, model: Model, status: str) -> Record:
+def to_record(problem: Regression, model: LinearModel, status: str) -> Record:
     names = problem.encoding.names
     if problem.factor.is_known:  # a model of version 1 is centred on the means, which are private
         model = model.recentred(problem.factor)
@@ -38,7 +38,7 @@ def to_private(problem: Regression) -> Private | None:
     )
 
 
-def from_record(record: Record, private: Private | None) -> tuple[Regression, Model, str]:
+def from_record(record: Record, private: Private | None) -> tuple[Regression, LinearModel, str]:
     """(problem, model, status). A damaged record raises KeyError, TypeError or ValueError."""
     if check_int("version", record["version"]) == 1:
         record, private = _from_version_1(record, tuple(map(variable_from, record["columns"])))
@@ -53,7 +53,7 @@ def from_record(record: Record, private: Private | None) -> tuple[Regression, Mo
     return problem, model, str(record["status"])
 
 
-def _model(record: Record, names: list[str]) -> tuple[Model, bool]:
+def _model(record: Record, names: list[str]) -> tuple[LinearModel, bool]:
     """The intercept and the coefficients are the model. The centre only keeps more of its digits,
     so is passed over, as the sign of an edit, if it disagrees."""
     weights = checked_numbers(
@@ -67,8 +67,8 @@ def _model(record: Record, names: list[str]) -> tuple[Model, bool]:
     with np.errstate(all="ignore"):
         rounding = 1e-13 * (abs(level) + np.abs(centre) @ np.abs(weights) + np.sqrt(abs(cost)))
         if not abs(intercept + centre @ weights - level) > np.nan_to_num(rounding):
-            return Model(intercept, weights, centre, level, cost), False
-    return Model(intercept, weights, 0 * centre, intercept, cost), True
+            return LinearModel(intercept, weights, centre, level, cost), False
+    return LinearModel(intercept, weights, 0 * centre, intercept, cost), True
 
 
 def _from_version_1(record: Record, variables: tuple[Variable, ...]) -> tuple[Record, Private]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from descentlab.models.common.design import Design, factor_of
 from descentlab.models.common.scaling import round_centre, wild_rows
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.notes import separation_note, structure_notes
 from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of
 from descentlab.models.solvers.factor import mean_squared_error
@@ -94,7 +94,7 @@ class Regression(Design):
         return self.minimum.escape is None and self.minimum.certificate.is_small
 
     @cached_property
-    def best(self) -> Model:
+    def best(self) -> LinearModel:
         if self.origin.rows and not self.settings.loss_fn.classifies:
             self._check_collinearity()
         if not self.settings.is_quadratic:
@@ -111,7 +111,7 @@ class Regression(Design):
         # The solution's own intercept is refined.
         intercept, centre = self.solution.intercept, round_centre(self.factor)
         level = mean[-1] + (centre - mean[:-1]) @ weights if centre.any() else intercept
-        return Model(intercept, weights + 0.0, centre, float(level), cost)
+        return LinearModel(intercept, weights + 0.0, centre, float(level), cost)
 
     def _check_collinearity(self) -> None:
         """A row that is wild in several columns makes them look alike, whatever the others hold."""
@@ -149,7 +149,7 @@ class Regression(Design):
         theta[: self.encoding.intercept] = best_constant(self.fitted_rows(), self.settings)
         return theta
 
-    def trained(self, model: Model) -> Floats:
+    def trained(self, model: LinearModel) -> Floats:
         """A model's parameters, as trained."""
         is_centred = self.settings.scale == "standard"
         first = model.at(self.scaling.centre) if is_centred else model.intercept
@@ -157,22 +157,22 @@ class Regression(Design):
             [first] if self.encoding.intercept else [], model.weights * self.scaling.unit
         )
 
-    def model(self, theta: Floats, cost: float) -> Model:
+    def model(self, theta: Floats, cost: float) -> LinearModel:
         """Trained parameters in the data's own units."""
         scaling, has_intercept = self.scaling, self.encoding.intercept
         with np.errstate(over="ignore", invalid="ignore"):
             weights = theta[has_intercept:] * scaling.gain
         level = theta[0] if has_intercept else 0.0
-        return Model.through(scaling.centre, level, weights, self.factor)._replace(cost=cost)
+        return LinearModel.through(scaling.centre, level, weights, self.factor)._replace(cost=cost)
 
-    def scores_of(self, model: Model, columns: Floats) -> Floats:
+    def scores_of(self, model: LinearModel, columns: Floats) -> Floats:
         """Xθ for rows like `sample`'s."""
         with np.errstate(over="ignore", invalid="ignore"):
             return self.encoding.product(columns, model.centre, model.weights) + model.level
 
-    def predict(self, model: Model | Floats, columns: Floats) -> Floats:
+    def predict(self, model: LinearModel | Floats, columns: Floats) -> Floats:
         """The predictions of a model, or of parameters as trained, for rows like `sample`'s."""
-        model = model if isinstance(model, Model) else self.model(np.asarray(model), np.nan)
+        model = model if isinstance(model, LinearModel) else self.model(np.asarray(model), np.nan)
         return self.predicted(self.scores_of(model, columns))
 
     @property

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from descentlab.models.common.scaling import wild_rows
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.regression import Regression
 from descentlab.support.types import Floats, Integers, Mask
 
@@ -19,7 +19,7 @@ LEAST_SLACK = 1e-13
 MANY_ROWS = 1000
 
 
-class Shown(NamedTuple):
+class DrawnRows(NamedTuple):
     """A spread of rows for the figures, the most influential among them."""
 
     #: Their numbers in the source.
@@ -103,7 +103,7 @@ class _Differences:
         return np.array([first, 2 * (first - self._lagged), (self._steps**2).sum()])
 
 
-def sums_of(problem: Regression, model: Model) -> tuple[Sums, Shown]:
+def sums_of(problem: Regression, model: LinearModel) -> tuple[Sums, DrawnRows]:
     m, has_intercept, basis = (
         problem.n_rows,
         problem.encoding.intercept,
@@ -144,7 +144,7 @@ def sums_of(problem: Regression, model: Model) -> tuple[Sums, Shown]:
         traces += _level_traces(np.vstack(levels), basis.products, problem.rank - basis.width)
     used, part, e, previous, *others = map(np.concatenate, zip(*residuals.shown, strict=True))
     numbers = problem.dataset.numbering.numbers()[used]
-    shown = Shown(numbers, part + middle, e * noise, previous * noise, *others)
+    shown = DrawnRows(numbers, part + middle, e * noise, previous * noise, *others)
     return Sums(gram, explained, residuals.squared_steps, residuals.influential, traces), shown
 
 

@@ -11,7 +11,7 @@ from descentlab.data.encoding import Encoding
 from descentlab.models.common.design import MAX_ROWS_DRAWN, factor_of
 from descentlab.models.common.provenance import Provenance, Validation
 from descentlab.models.common.scores import means_over
-from descentlab.models.linear.model import Model
+from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.penalty_path import penalties
 from descentlab.models.linear.regression import AnyRegression, Regression
 from descentlab.models.solvers.factor import Factor
@@ -39,7 +39,7 @@ def validated(problem: AnyRegression, automatic: list[str], seed: int) -> AnyReg
     is_small = problem.n_rows * problem.encoding.width < 1e6 and problem.encoding.width < 300
     folds = min(FOLDS if is_quick and is_small else FEWER_FOLDS, problem.n_rows)
     grids: dict[str, list[float]] = {
-        "degree": _degrees(problem, folds) if "degree" in automatic else [problem.encoding.degree],
+        "degree": _degrees(problem, folds) if "degree" in automatic else [problem.encoding.degree]
     }
     for name, count in {
         "lasso": 25 if len(automatic) == 1 else 10,
@@ -148,7 +148,7 @@ def _errors(
         path = ridge_path(training.factor, has_intercept, training.scaling.gain, np.array(ridges))
     for (row, lasso), (column, ridge) in product(enumerate(lassos), enumerate(ridges)):
         if path is not None:
-            model = Model.through(mean[:-1], mean[-1], path[column], training.factor)
+            model = LinearModel.through(mean[:-1], mean[-1], path[column], training.factor)
         elif (fitted := training.with_settings(lasso=lasso, ridge=ridge)).optimum is not None:
             model = fitted.best
         else:
@@ -157,7 +157,7 @@ def _errors(
     return errors
 
 
-def _error_on(rows: Regression, model: Model) -> float:
+def _error_on(rows: Regression, model: LinearModel) -> float:
     """The mean squared error or, for another loss, the mean of that."""
     if (loss := rows.settings.loss_fn).is_quadratic:
         return model.squared_error(rows.factor)

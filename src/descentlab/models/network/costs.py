@@ -20,7 +20,7 @@ from descentlab.support.types import Array
 
 
 @dataclass(frozen=True)
-class Costs:
+class NetworkCosts:
     """It prints the same in every process, which is what names its compiled programs."""
 
     settings: Settings
@@ -73,7 +73,7 @@ def _change(
 
 
 def objective_of(
-    design: Design, costs: Costs, start: Layers, best: SoftmaxOptimum | None
+    design: Design, costs: NetworkCosts, start: Layers, best: SoftmaxOptimum | None
 ) -> Objective:
     sizes = [start[0]["w"].shape[0], *(layer["w"].shape[1] for layer in start)]
     size = LIVE_ARRAYS * design.n_rows * max(sizes[1:])
@@ -98,7 +98,7 @@ def objective_of(
     )
 
 
-def task_of(design: Design, costs: Costs, task: Task, best: SoftmaxOptimum | None) -> Task:
+def task_of(design: Design, costs: NetworkCosts, task: Task, best: SoftmaxOptimum | None) -> Task:
     """The objective's task, with what a table lets us add to it."""
     if costs.settings.lasso:
         smooth = Proximal(lambda layers, data: costs.smooth(layers, data.rows), costs.prox)

@@ -8,12 +8,8 @@ import numpy as np
 import pandas as pd
 
 from descentlab.maths.network import Layers
-from descentlab.models.common.predictor import Predictor
-from descentlab.models.common.report import (
-    SOLVED,
-    model_drawing,
-    scores_table,
-)
+from descentlab.models.common.fit import BaseFit
+from descentlab.models.common.report import SOLVED, model_drawing, scores_table
 from descentlab.models.network.design import NetworkDesign
 from descentlab.models.network.model import Network
 from descentlab.models.network.records import to_record
@@ -29,7 +25,7 @@ MAX_PRINTED_CLASSES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NetworkFit(Predictor):
+class NetworkFit(BaseFit):
     problem: NetworkDesign
     _model: Network
     #: The layers that an optimiser moves, which read scaled features. A saved model has none.

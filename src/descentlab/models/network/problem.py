@@ -12,7 +12,7 @@ from descentlab.problems.task import Task
 from descentlab.support.types import Floats
 
 if TYPE_CHECKING:
-    from descentlab.models.network.costs import Costs
+    from descentlab.models.network.costs import NetworkCosts
     from descentlab.models.network.fit import NetworkFit
     from descentlab.problems.objective import Objective
     from descentlab.support.scripts import Script
@@ -61,10 +61,10 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
         return NetworkFit(self, self.model(params, cost), status, params=params)
 
     @cached_property
-    def _costs(self) -> "Costs":
-        from descentlab.models.network.costs import Costs
+    def _costs(self) -> "NetworkCosts":
+        from descentlab.models.network.costs import NetworkCosts
 
-        return Costs(self.settings, self.encoding.intercept, *self.target_scale)
+        return NetworkCosts(self.settings, self.encoding.intercept, *self.target_scale)
 
     @cached_property
     def _objective(self) -> "Objective":

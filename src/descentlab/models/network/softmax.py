@@ -10,10 +10,7 @@ from descentlab.maths.network import Layers
 from descentlab.models.common.design import Design
 from descentlab.models.common.scaling import Scaling
 from descentlab.models.solvers import newton
-from descentlab.models.solvers.program import (
-    Certificate,
-    ConvexProgram,
-)
+from descentlab.models.solvers.program import Certificate, ConvexProgram
 from descentlab.support.types import Floats
 
 #: The Hessian is dense, so an exact fit is offered for up to this many parameters.

@@ -32,7 +32,7 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
         checkpoint()
         if can_escape and program.separates(scores):
             return Minimum(theta, Certificate("gradient norm", np.nan, np.inf), drift=theta)
-        # Near the end the Hessian has stopped changing, and it is the dearest thing here.
+        # Near the end the Hessian has stopped changing, and it is the most expensive thing here.
         if program.straightens or not np.abs(scores - last_scores).max() < 1e-2:
             hessian, last_scores = program.hessian(scores, damping), scores
         grad = program.smooth_gradient(theta, grads := program.grads(scores))

@@ -38,8 +38,8 @@ def race_gif(
 
     figure = canvas.blank(3.9)
     figure.set_dpi(100)
-    left = canvas.dress(figure.add_subplot(1, 2, 1), "", *loss_surface.names)
-    right = canvas.dress(
+    left = canvas.label_axes(figure.add_subplot(1, 2, 1), "", *loss_surface.names)
+    right = canvas.label_axes(
         figure.add_subplot(1, 2, 2), "", "step", GAP_LABEL if tolerance else "cost"
     )
     draw_contours(left, loss_surface)
@@ -47,14 +47,13 @@ def race_gif(
     star = mark_optimum(left, loss_surface)
     if tolerance:
         heights = [np.maximum(gaps, tolerance / 100) for gaps in heights]
-        right.axhline(tolerance, color="#444", linewidth=1, linestyle=":")
+        canvas.level(right, tolerance)
     lines = [path._replace(x=steps, y=y) for path, y in zip(paths, heights, strict=True)]
     ends = frame_curves(right, lines, "cost" if tolerance is None else "gap", {})
     # The film ends soon after the last contestant arrives.
     arrivals = [np.flatnonzero(~(y <= (tolerance or -np.inf))).max(initial=0) for y in heights]
     end = min(int(1.15 * max(arrivals)) + 2, len(steps) - 1)
-    right.set_xscale("symlog", linthresh=1, linscale=0.3)
-    canvas.powers_of_ten(right.xaxis)
+    canvas.log_steps(right)
     right.set_xlim(0, steps[end])
     moving = []
     for path, line, style in zip(paths, lines, styles(paths), strict=True):

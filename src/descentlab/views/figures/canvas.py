@@ -53,14 +53,14 @@ def drawing_in(axes: "Axes | None") -> Iterator[None]:
 
 
 def blank(height: float = 4.6, layout: Any = "constrained", width: float = WIDTH) -> Figure:
-    from descentlab.views.figures.sheet import NotebookFigure
+    from descentlab.views.figures.notebook import NotebookFigure
 
     return NotebookFigure(figsize=(width, height), dpi=DPI, layout=layout)
 
 
 def single(title: str, x: str, y: str, height: float = 4.6) -> tuple[Figure, Axes]:
     figure, [axes] = panels(1, 1, height)
-    return figure, dress(axes, title, x, y)
+    return figure, label_axes(axes, title, x, y)
 
 
 def panels(count: int, across: int, height: float, **options: Any) -> tuple[Figure, list[Axes]]:
@@ -105,8 +105,8 @@ def _boxes(
     ]
 
 
-def dress_tile(axes: Axes, title: str, x: str, y: str, handles: Sequence[Any] = ()) -> None:
-    dress(axes)
+def label_tile(axes: Axes, title: str, x: str, y: str, handles: Sequence[Any] = ()) -> None:
+    label_axes(axes)
     axes.set_title(title, loc="left", fontsize=10, fontweight="bold", y=1)
     axes.set_xlabel(x, fontsize=9, labelpad=2)
     axes.set_ylabel(y, fontsize=9, labelpad=1)
@@ -142,7 +142,7 @@ def cut_into_tiles(image: bytes, count: int) -> list[bytes]:
     return parts
 
 
-def dress(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
+def label_axes(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
     axes.set_title(literal(title, 80), loc="left", fontsize=12, fontweight="bold", y=1)
     x, y = literals([x, y], 52)
     axes.set(xlabel=x, ylabel=y, axisbelow=True)
@@ -163,6 +163,16 @@ def powers_of_ten(*axes: Any) -> None:
     for axis in axes:
         if axis.get_scale() != "linear":
             axis.set_major_formatter(label)
+
+
+def log_steps(axes: Axes) -> None:
+    """A log axis of steps that still has step 0."""
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    powers_of_ten(axes.xaxis)
+
+
+def level(axes: Axes, height: float, label: str = "", dashes: str = ":") -> Any:
+    return axes.axhline(height, color="#444", linewidth=1, linestyle=dashes, label=label)
 
 
 def legend(figure: Figure, handles: Sequence[Any], title: str | None = None) -> None:

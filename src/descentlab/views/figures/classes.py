@@ -1,11 +1,14 @@
 """Figures of a classifier: which classes it confuses, and how sure it is."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from descentlab.support.types import Floats, Integers
+from descentlab.support.types import Array, Floats, Integers
 from descentlab.views.figures import canvas
-from descentlab.views.figures.canvas import BLUE, DASHES, ORANGE, Figure
+from descentlab.views.figures.canvas import COLOURS, DASHES, Axes, Figure
 from descentlab.views.figures.labels import literals
 
 #: Counts are written in the cells of up to this many classes, and up to this many are named.
@@ -34,11 +37,25 @@ def confidence(chances: Floats, actual: Integers) -> Figure:
     figure, axes = canvas.single(
         "How sure it is", "probability of the predicted class", "rows", 3.4
     )
-    is_right, highest, handles = chances.argmax(axis=1) == actual, chances.max(axis=1), []
-    for name, rows, colour, dashes in zip(
-        ("right", "wrong"), (is_right, ~is_right), (BLUE, ORANGE), DASHES, strict=False
-    ):
-        counts, edges = np.histogram(highest[rows], 20, (0, 1))
-        handles.append(axes.stairs(counts, edges, color=colour, lw=2, ls=dashes, label=name))
+    is_wrong = chances.argmax(axis=1) != actual
+    handles = _histograms(axes, ("right", "wrong"), is_wrong, chances.max(axis=1))
     canvas.legend(figure, handles, "prediction")
     return figure
+
+
+def probabilities(classes: Sequence[str], y: Floats, predicted: Floats) -> Figure:
+    figure, axes = canvas.single(
+        "Predictions for each class", f"probability of {classes[1]}", "rows"
+    )
+    canvas.legend(figure, _histograms(axes, classes, y, predicted), "actual")
+    return figure
+
+
+def _histograms(axes: Axes, names: Sequence[str], groups: Array, chances: Floats) -> list[Any]:
+    """One for the rows of group 0, and one for those of group 1."""
+    handles = []
+    for group, name in enumerate(names):
+        counts, edges = np.histogram(chances[groups == group], 20, (0, 1))
+        style: dict[str, Any] = {"color": COLOURS[group], "ls": DASHES[group], "label": name}
+        handles.append(axes.stairs(counts, edges, lw=2, **style))
+    return handles

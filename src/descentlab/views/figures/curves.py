@@ -1,6 +1,6 @@
 """Figures of training: gaps against steps and rates, and the schedules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -33,10 +33,18 @@ class Curve(NamedTuple):
     result: str = ""
 
 
+def families_of(curves: Iterable[Any]) -> list[str]:
+    return list(dict.fromkeys(curve.family for curve in curves))
+
+
+def variants_of(curves: Iterable[Any]) -> list[str]:
+    """A constant rate is first, so that it always gets the solid line."""
+    return sorted(dict.fromkeys(curve.variant for curve in curves), key="constant".__ne__)
+
+
 def styles(curves: Sequence[Curve]) -> list[dict[str, Any] | None]:
     """Each curve's colour, dashes and label; None for those past what a legend can tell apart."""
-    families = list(dict.fromkeys(curve.family for curve in curves))[: len(COLOURS)]
-    variants = sorted(dict.fromkeys(curve.variant for curve in curves), key="constant".__ne__)
+    families, variants = families_of(curves)[: len(COLOURS)], variants_of(curves)
     return [
         {
             "color": COLOURS[families.index(curve.family)],
@@ -56,11 +64,8 @@ def progress(
     title = f"{measure[:1].upper()}{measure[1:]} against step"
     figure, axes = canvas.single(title, "step", GAP_LABEL if measure == "gap" else measure)
     low, high = frame_curves(axes, curves, measure, levels)
-    handles, drawn = (
-        [],
-        [(c, style) for c, style in zip(curves, styles(curves), strict=True) if style],
-    )
-    under = coinciding(axes, [curve for curve, _ in drawn])
+    drawn = [(c, style) for c, style in zip(curves, styles(curves), strict=True) if style]
+    under, handles = coinciding(axes, [curve for curve, _ in drawn]), []
     for place, (curve, style) in enumerate(drawn):
         if place in under:
             style["label"] += f"{canvas.REMARK}same curve as {drawn[under[place]][0].label}"
@@ -68,12 +73,11 @@ def progress(
             axes, curve, (low, high), linewidth=1.6, zorder=3 - place / 100, **style
         )
     for (label, level), dashes in zip(levels.items(), (":", "-."), strict=False):
-        handles.append(axes.axhline(level, color="#444", linewidth=1, ls=dashes, label=label))
+        handles.append(canvas.level(axes, level, label, dashes))
     last = max(curve.x[-1] for curve in curves)
     if log_steps:
-        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        canvas.log_steps(axes)
     axes.set_xlim(0, float(last))
-    canvas.powers_of_ten(axes.xaxis)
     canvas.legend(
         figure, handles, None if len(drawn) == len(curves) else f"{len(drawn)} of {len(curves)}"
     )
@@ -119,7 +123,7 @@ def against_theory(steps: Floats, predicted: Floats, measured: Floats, tolerance
         steps, drawable(predicted, ends[0] / 1e3, ends[1]), label="predicted", **wide
     )
     handles += axes.plot(steps, drawable(measured, *ends), color=COLOURS[0], label="measured")
-    handles.append(axes.axhline(tolerance, color="#444", linewidth=1, ls=":", label="tolerance"))
+    handles.append(canvas.level(axes, tolerance, "tolerance"))
     canvas.legend(figure, handles)
     return figure
 
@@ -178,7 +182,7 @@ def side_by_side(panels: Mapping[str, Sequence[Curve]], costs: int) -> Figure:
     figure, grid = canvas.panels(len(panels), across, 3.4 * -(-len(panels) // across) + 0.4)
     together = [curve for own in list(panels.values())[:costs] for curve in own]
     for place, (axes, (name, curves)) in enumerate(zip(grid, panels.items(), strict=True)):
-        canvas.dress(axes, x="step").set_title(
+        canvas.label_axes(axes, x="step").set_title(
             literal(name, 24), loc="left", fontsize=10, fontweight="bold"
         )
         ends = frame_curves(axes, together if place < costs else curves, "score", {})

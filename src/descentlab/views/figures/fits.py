@@ -77,7 +77,7 @@ def distributions(columns: Mapping[str, tuple[Integers, Floats]]) -> Figure:
     figure, panels = canvas.panels(len(columns), across, 1.9 * down + 0.4)
     names = literals(list(columns), canvas.letters_across(panels[0]) + 4)
     for place, (axes, (counts, edges)) in enumerate(zip(panels, columns.values(), strict=True)):
-        canvas.dress(axes, y="" if place % across else "rows")
+        canvas.label_axes(axes, y="" if place % across else "rows")
         axes.stairs(counts, edges, fill=True, color=BLUE)
         axes.set_xlabel(names[place], fontsize=9)
         axes.locator_params(nbins=4)
@@ -100,16 +100,4 @@ def coefficient_path(
         handles.append(axes.axvline(chosen, color="black", ls=":", label=f"this fit: {chosen:.3g}"))
     axes.set_xscale("log")
     canvas.legend(figure, handles)
-    return figure
-
-
-def probabilities(classes: Sequence[str], y: Floats, predicted: Floats) -> Figure:
-    figure, axes = canvas.single(
-        "Predictions for each class", f"probability of {classes[1]}", "rows"
-    )
-    handles = []
-    for code, (name, colour) in enumerate(zip(classes, (BLUE, ORANGE), strict=True)):
-        counts, edges = np.histogram(predicted[y == code], 20, (0, 1))
-        handles.append(axes.stairs(counts, edges, color=colour, lw=2, ls=DASHES[code], label=name))
-    canvas.legend(figure, handles, "actual")
     return figure

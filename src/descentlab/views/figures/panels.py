@@ -9,7 +9,14 @@ import numpy as np
 from descentlab.support.types import Floats
 from descentlab.views.figures import canvas
 from descentlab.views.figures.canvas import COLOURS, DASHES, GREY, Axes, Figure
-from descentlab.views.figures.curves import LOWEST_GAP, Curve, coinciding, draw_curve, frame_curves
+from descentlab.views.figures.curves import (
+    Curve,
+    coinciding,
+    draw_curve,
+    families_of,
+    frame_curves,
+    variants_of,
+)
 from descentlab.views.figures.labels import literal, literals
 
 MAX_LEGEND_LINES = 12
@@ -23,18 +30,14 @@ class RateCurve(NamedTuple):
     rates: Floats
     #: Not finite where there is no result.
     results: Floats
-    #: What the results are, and the rate that was chosen.
+    #: What the results are; and if they belong on a log axis, where a zero is drawn.
     measure: str
+    floor: float | None
     chosen: float | None = None
 
 
-def families_of(curves: Sequence[Curve | RateCurve]) -> list[str]:
-    return list(dict.fromkeys(curve.family for curve in curves))
-
-
 def _styles(curves: Sequence[Curve | RateCurve]) -> dict[str, dict[str, Any]]:
-    variants = sorted(dict.fromkeys(curve.variant for curve in curves), key="constant".__ne__)
-    looks = zip(variants, cycle(COLOURS), cycle(DASHES))
+    looks = zip(variants_of(curves), cycle(COLOURS), cycle(DASHES))
     return {variant: {"color": colour, "linestyle": dashes} for variant, colour, dashes in looks}
 
 
@@ -68,12 +71,12 @@ def by_optimizer(
                 axes, best, ends, color=GREY, linewidth=0.8, zorder=1, label=f"best: {best.label}"
             )
         for level in levels.values():
-            axes.axhline(level, color="#444", linewidth=0.8, linestyle=":")
+            canvas.level(axes, level)
         if log_steps:
-            axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+            canvas.log_steps(axes)
         axes.set_xlim(0, float(own[0].x[-1]) * (1.4 if log_steps else 1.06))
         _few_ticks(axes)
-        canvas.dress_tile(axes, title, "step", literal(measure, 24), handles)
+        canvas.label_tile(axes, title, "step", literal(measure, 24), handles)
     return figure
 
 
@@ -86,8 +89,7 @@ def sensitivity(curves: Sequence[RateCurve]) -> Figure:
         measure, handles = own[0].measure, []
         values = np.concatenate([curve.results for curve in own if curve.measure == measure])
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.ones(1)
-        is_log = measure in ("steps", "final gap") or values.min() > 0
-        floor = 0.5 if measure == "steps" else LOWEST_GAP if is_log else -np.inf
+        is_log, floor = bool(own[0].floor or values.min() > 0), own[0].floor or -np.inf
         low, high = max(values.min(), floor), max(values.max(), floor)
         top = high * max(high / low, 10) ** 0.12 if is_log else high + 0.12 * (high - low or 1)
         axes.set(xscale="log", yscale="log" if is_log else "linear")
@@ -105,7 +107,7 @@ def sensitivity(curves: Sequence[RateCurve]) -> Figure:
                 curve.rates[at], y[at], "o", color=style["color"], mec="white", ms=7, zorder=4
             )
         _few_ticks(axes)
-        canvas.dress_tile(
+        canvas.label_tile(
             axes, title, "learning rate", literal(measure), handles[:MAX_LEGEND_LINES]
         )
     return figure

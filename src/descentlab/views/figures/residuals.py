@@ -70,9 +70,7 @@ def influence(
     axes.vlines(rows, 0, distances, color=BLUE, linewidth=2 if len(rows) < 100 else 0.7)
     for index in np.argsort(distances)[-3:]:
         axes.annotate(
-            f" {literal(label(rows[index]), 20)}",
-            (rows[index], distances[index]),
-            fontsize=9,
+            f" {literal(label(rows[index]), 20)}", (rows[index], distances[index]), fontsize=9
         )
     if distances.max() > threshold / 3:
         canvas.legend(

@@ -51,8 +51,8 @@ def batch_sizes(table: pd.DataFrame, critical: int | None, title: str) -> Figure
         (right, "best_rate", "best rate", COLOURS[2], "-"),
         (right, "largest_stable_rate", "largest stable rate", GREY, "--"),
     ]
-    canvas.dress(left, "What a batch buys", "batch size", "to reach the goal")
-    canvas.dress(right, "Its rate", "batch size", "rate")
+    canvas.label_axes(left, "What a batch buys", "batch size", "to reach the goal")
+    canvas.label_axes(right, "Its rate", "batch size", "rate")
     for axes, column, label, colour, dashes in lines:
         if column in table and (table[column] > 0).any():
             handles += axes.loglog(

@@ -28,9 +28,9 @@ def table(loss, rows=5003, columns=4):
 
 
 @pytest.mark.parametrize("loss", ["logistic", "huber"])
-def test_a_stand_in_has_the_tables_optimum_and_hessian(loss, float64):
+def test_a_surrogate_has_the_tables_optimum_and_hessian(loss, float64):
     problem, plain = table(loss)
-    task, optimum = problem.stand_in, problem.optimum
+    task, optimum = problem.surrogate, problem.optimum
     assert task.data.rows.y.size == 256
     grad = jax.jit(jax.grad(lambda theta: task.cost(theta, task.data)))
     # Just far enough from the optimum that the rows are read.
@@ -52,10 +52,10 @@ def test_every_form_is_the_plain_cost_to_rounding(loss, columns, distance, float
     assert_allclose(grad, jax.grad(plain)(theta), rtol=1e-10, atol=1e-13 * max(value, 1))
 
 
-def test_some_tables_get_no_stand_in():
-    assert table("huber", rows=500)[0].stand_in is None
-    assert table("squared")[0].stand_in is None
-    assert dl.regression(*uncentred(5000), loss="absolute").stand_in is None
+def test_some_tables_get_no_surrogate():
+    assert table("huber", rows=500)[0].surrogate is None
+    assert table("squared")[0].surrogate is None
+    assert dl.regression(*uncentred(5000), loss="absolute").surrogate is None
 
 
 @pytest.mark.parametrize("loss", ["logistic", "poisson"])

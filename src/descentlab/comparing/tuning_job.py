@@ -22,7 +22,7 @@ RUNS = ("seeds", "run", "nudged")
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class TuningJob:
     """All that a contestant's result depends on. Its rivals are no part of that."""
 
     config: RunConfig

@@ -17,7 +17,7 @@ from descentlab.problems.task import Task
 from descentlab.support.types import Floats
 
 MIN_ROWS, ROWS_PER_PARAMETER = 256, 12
-#: A stand-in is worth compiling for if the table has this many times its rows.
+#: A surrogate is worth compiling for if the table has this many times its rows.
 MIN_SAVING = 3
 #: Eigenvalues under this share of the largest are flat directions.
 FLAT = 1e-13
@@ -28,7 +28,7 @@ MIN_SHARE = 0.05
 CALIBRATIONS, WAYPOINTS, SLACK = 4, (0.0, 0.1, 0.25, 0.5, 0.75, 1.0), 1e-3
 
 
-def stand_in_for(task: Task, program: ConvexProgram) -> Task | None:
+def surrogate_for(task: Task, program: ConvexProgram) -> Task | None:
     """None if the table is small, its loss has no Hessian, or its optimum is unknown."""
     whole, loss, (n_rows, size) = task.data.rows, LOSSES[program.loss], program.X.shape
     count = max(MIN_ROWS, ROWS_PER_PARAMETER * size)

@@ -4,15 +4,15 @@ from typing import Any
 
 import jax
 
-from descentlab.optimizers.optimizer import Twin
+from descentlab.optimizers.optimizer import Equivalent
 from descentlab.optimizers.units import Units
 from descentlab.support.types import PyTree
 
 
-def same_as(name: str, unless: str = "") -> Twin:
+def same_as(name: str, unless: str = "") -> Equivalent:
     """The same steps as a plainer method, as long as one setting is off: for a momentum, nearly."""
 
-    def twin(rate: float, settings: dict[str, Any], _start: PyTree) -> Any:
+    def equivalent(rate: float, settings: dict[str, Any], _start: PyTree) -> Any:
         # A mask says where the weight decay applies, and goes with it.
         shared = {key: value for key, value in settings.items() if key not in (unless, "mask")}
         return (
@@ -21,17 +21,17 @@ def same_as(name: str, unless: str = "") -> Twin:
             else (name, rate, {} if name == "gd" else shared)
         )
 
-    return twin
+    return equivalent
 
 
-def on_vectors_as(name: str, prefix: str = "") -> Twin:
-    def twin(rate: float, settings: dict[str, Any], start: PyTree) -> Any:
+def on_vectors_as(name: str, prefix: str = "") -> Equivalent:
+    def equivalent(rate: float, settings: dict[str, Any], start: PyTree) -> Any:
         own = {key.removeprefix(prefix): value for key, value in settings.items()}
         shared = {key: value for key, value in own.items() if key in ("b1", "b2", "units")}
         has_matrix = any(leaf.ndim == 2 for leaf in jax.tree.leaves(start))
         return None if has_matrix else (name, rate, shared)
 
-    return twin
+    return equivalent
 
 
 def adagrad_as_gd(rate: float, settings: dict[str, Any], _start: PyTree) -> Any:

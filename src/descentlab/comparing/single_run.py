@@ -7,7 +7,6 @@ from descentlab.comparing.tuning import planned_seconds, tune
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.schedules import Schedule
 from descentlab.optimizers.settings import shared_out
-from descentlab.support.checks import check_positive
 from descentlab.support.defaults import TRIALS
 from descentlab.support.options import option
 from descentlab.support.progress import tracking
@@ -19,7 +18,7 @@ from descentlab.training.run import Run
 from descentlab.training.runner import run_at, run_one
 
 
-def lone_run(
+def single_run(
     config: RunConfig,
     optimizer: Optimizer,
     schedule: Schedule,
@@ -40,8 +39,7 @@ def lone_run(
         return Run(config, optimizer, schedule, trial, outcomes, tuple(notes), advice)
 
     if not is_rate_open:
-        own = schedule.values(config.steps).max() if learning_rate is None else learning_rate
-        optimizer = replace(optimizer, rates=(check_positive("learning_rate", own),) * 2)
+        optimizer = replace(optimizer, rates=(schedule.peak(learning_rate, config.steps),) * 2)
     shorten = f"To shorten it, give {option('learning_rate')}, or lower {option('steps')}."
     with tracking("Tuning", planned_seconds(config, TRIALS), shorten) as advance:
         tuned = tune(config, Contestant(optimizer, schedule), advance)

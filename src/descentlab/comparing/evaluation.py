@@ -9,12 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from descentlab.comparing.replicates import (
-    NUDGE,
-    Replicate,
-    Replicator,
-    is_very_dear,
-)
+from descentlab.comparing.replicates import NUDGE, Replicate, Replicator, is_very_expensive
 from descentlab.comparing.search import Settings, spread_over
 from descentlab.support.types import Floats, Integers
 from descentlab.training.config import RunConfig
@@ -25,7 +20,7 @@ from descentlab.training.recorder import SCREENED, Recorder
 #: has a seed of its own.
 FACTORS = (1 + NUDGE, 1 - NUDGE, 1.0)
 #: Trials run for this many times the steps of the best so far.
-GRACE = 1.25
+CUTOFF_FACTOR = 1.25
 #: Before anybody has arrived, this share of the budget shows whether somebody will.
 FIRST_LOOK = 1 / 8
 #: A trial that is cut short gets both nudges at once, if it takes under about this long.
@@ -33,7 +28,7 @@ SHORT_SECONDS = 1e-3
 #: How many of a round's challengers are run to the end: all at once, or one after another.
 LIGHT_CHALLENGERS, MAX_HEAVY_CHALLENGERS = 10, 5
 #: A lead of under this share of the steps is not worth a whole run yet. The second is for a
-#: search of the rate alone, where few rounds find any lead, unless its runs are very dear.
+#: search of the rate alone, where few rounds find any lead, unless its runs are very expensive.
 SLIGHT, SLIGHTEST = 0.12, 0.02
 #: A trial that is taken to fail late counts as this share slower than the best.
 DOUBT = 0.5
@@ -63,7 +58,7 @@ class TrialLog:
 
     def add(self, chosen: Any, outcomes: Outcomes, is_whole: bool) -> None:
         """`chosen` are places in this round. Their last replicate is what counts."""
-        if self._config.stand_in:
+        if self._config.surrogate:
             return
         self.notes = self.notes or outcomes.below(self._config.task.minimum)
         if is_whole or outcomes.error:
@@ -79,7 +74,7 @@ class TrialLog:
         return columns
 
 
-class Judge:
+class Evaluator:
     """A search's `Evaluate`. Its keys are a `Replicator`'s, and then a place among the unproven."""
 
     def __init__(self, replicator: Replicator, expected_steps: float = np.inf) -> None:
@@ -137,8 +132,8 @@ class Judge:
             steps = score[failure == 0].min(initial=np.inf)
         # What was expected is only for the first round; after it, the problem speaks for itself.
         self._expected = np.inf
-        cutoff = GRACE * steps + 2
-        return int(cutoff) if cutoff < budget / GRACE else None
+        cutoff = CUTOFF_FACTOR * steps + 2
+        return int(cutoff) if cutoff < budget / CUTOFF_FACTOR else None
 
     def _keys(
         self, chosen: list[int], replicates: list[Replicate], until: int | None = None
@@ -155,11 +150,11 @@ class Judge:
     def _challenge(self, keys: Floats) -> Floats:
         """Run those that seem to beat the best to the end, and correct their keys.
 
-        Where that is dear it goes by halves, since the quickest are the likeliest to fail late.
+        Where that is slow it goes by halves, since the quickest are the likeliest to fail late.
         The highest rate is apart: its first overshoots can steady an adaptive method for good.
         """
         hoped, is_light = keys[1].copy(), self._replicator.is_light
-        slight = SLIGHT if self._round[1] or is_very_dear(self._config, np.inf) else SLIGHTEST
+        slight = SLIGHT if self._round[1] or is_very_expensive(self._config, np.inf) else SLIGHTEST
         waiting, doubted = self._ahead(keys, np.lexsort(keys[::-1])), list[int]()
         for attempt in range(1 if is_light else MAX_HEAVY_CHALLENGERS):
             if not waiting or (
@@ -190,7 +185,7 @@ class Judge:
         return unproven
 
     def _proved(self, chosen: list[int]) -> Floats:
-        """To the end; where that is dear, on the second nudge only if the first leaves it open."""
+        """To the end; where that is slow, on the second nudge only if the first leaves it open."""
         if self._is_thorough:
             return self._keys(chosen, self._replicates, self._replicator.horizon(self.best_steps))
         first = self._keys(chosen, self._replicates[:1])

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Predictor(Result):
+class BaseFit(Result):
     problem: Design
     _model: Any
     #: "exact"; "approximate" if the solver could not certify it; "edited" if its file was; or the
@@ -138,7 +138,7 @@ class Predictor(Result):
         A table's columns are matched by name. `predictions` also says why one is missing.
         """
         if isinstance(new, pd.Series) and pd.api.types.is_string_dtype(new.index):
-            # One row by name, unless its labels are those of a lone column's rows.
+            # One row by name, unless its labels are those of a single column's rows.
             names = {name for name, _ in self.problem.encoding.variables}
             new = new.to_frame().T.infer_objects() if names & set(new.index) else new
         if self._is_table(new):

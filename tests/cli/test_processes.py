@@ -61,14 +61,14 @@ def test_the_cache_is_private_is_used_and_heals(tmp_path):
     first = python("-m", "descentlab", *COMPARE, env=environment)
     folder = tmp_path / "descentlab" / "programs"
     assert folder.stat().st_mode & 0o077 == 0
-    block, lone = folder.iterdir()
-    for entry in (block, lone):
+    block, single = folder.iterdir()
+    for entry in (block, single):
         entry.write_bytes(entry.read_bytes()[:1000])
     healed = python("-m", "descentlab", *COMPARE, env=environment)
     verdicts = [done.stdout.partition("eaderboard")[0] for done in (first, healed)]
     assert (verdicts[1], healed.stderr) == (verdicts[0], "")
-    # Optax is needed only to trace a program.
-    assert "optax" not in imported_by(*COMPARE, env=environment)
+    # These are needed only to trace a program.
+    assert not {"optax", "jax.extend"} & imported_by(*COMPARE, env=environment)
 
 
 @posix_only

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize
 
 from descentlab.optimizers.rules import Oracle, gradient_descent
+from descentlab.support.jax_settings import quickly_compiled
 from descentlab.support.types import Array, Floats
 from descentlab.theory.quadratic import QuadraticTheory
 
@@ -17,7 +18,7 @@ ITERATIONS = 400
 FLOOR = 1e-30
 
 
-@jax.jit
+@quickly_compiled
 @jax.value_and_grad
 def _log_final_excess(log_rates: Array, eigenvalues: Array, errors: Array) -> Array:
     """Gradient descent, run along the Hessian's own axes so that a step costs O(n)."""

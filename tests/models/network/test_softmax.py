@@ -113,3 +113,8 @@ def test_measurements_are_no_classes():
         dl.regression(classes()[0], np.linspace(0, 1, 200), loss="softmax")
     with pytest.raises(ValueError, match="predict its 5 classes with loss='softmax'"):
         dl.load("students", "race/ethnicity")
+
+
+def test_with_nothing_to_fit_every_class_is_as_likely():
+    fit = dl.solve(dl.regression(np.zeros(9), [0, 1, 2] * 3, loss="softmax", intercept=False))
+    assert fit.cost == pytest.approx(np.log(3))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -369,3 +370,18 @@ def test_a_new_loss_is_one_entry(size, monkeypatch):
     fit = dl.solve(dl.regression(X, y, loss="log-cosh"))
     assert fit.status == "exact"
     assert_allclose(np.tanh(fit.predict(X) - y) @ with_ones(X), 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("empty", "abc")
+def test_the_level_with_no_counts_is_named_even_if_it_has_no_column(empty):
+    frame = pd.DataFrame({"g": list("abc") * 20, "y": np.arange(60) % 7 + 1})
+    frame.loc[frame["g"] == empty, "y"] = 0
+    with pytest.raises(ValueError, match=f"mainly by 'g={empty}':"):
+        dl.solve(dl.load(frame, loss="poisson"))
+
+
+def test_an_entry_that_its_solver_or_its_link_would_get_wrong_is_refused():
+    with pytest.raises(ValueError, match="would minimise another loss"):
+        replace(LOSSES["absolute"], grad=lambda s, y, _: np.where(s > y, 0.1, -0.9))
+    with pytest.raises(ValueError, match="needs a link that gives probabilities"):
+        replace(LOSSES["huber"], classifies=True)

@@ -54,3 +54,7 @@ def test_threads_spell_as_their_caller_does():
     with spelled_with(as_flag):
         assert in_parallel(option, ["seed", "features"]) == ["--seed", "--feature"]
         assert list(streamed(option, ["batch_size"])) == ["--batch-size"]
+
+
+def test_a_flag_that_turns_something_off_is_named_too(command):
+    assert "so --no-intercept does not" in command("fit", "--hidden", 4, "--no-intercept").err

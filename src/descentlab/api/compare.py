@@ -1,7 +1,9 @@
 """`compare`: tune every contestant alike, and rank them."""
 
 from concurrent.futures import Executor
-from typing import Any, Literal
+from typing import Literal
+
+from numpy.typing import ArrayLike
 
 from descentlab.comparing.comparison import run_comparisons
 from descentlab.comparing.race import Race
@@ -9,11 +11,12 @@ from descentlab.optimizers.resolve import OptimizerLike, ScheduleLike, Several
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
 from descentlab.support.files import PathLike
+from descentlab.support.types import Params
 from descentlab.training.config import RunConfig
 
 
 def compare(
-    problem: Problem,
+    problem: Problem[Params],
     optimizers: Several[OptimizerLike] | None = None,
     schedules: Several[ScheduleLike] | None = None,
     steps: int = STEPS,
@@ -23,7 +26,7 @@ def compare(
     sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
     seeds: int = SCORING_SEEDS,
-    start: Any = None,
+    start: Params | ArrayLike | None = None,
     precision: Literal["float64", "float32"] = "float64",
     trials: int = TRIALS,
     tune: Literal["all", "rate"] = "all",

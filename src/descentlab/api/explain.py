@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
 from descentlab.comparing.single_run import single_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
@@ -12,6 +14,7 @@ from descentlab.optimizers.resolve import (
 )
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import TOLERANCE
+from descentlab.support.types import Params
 from descentlab.theory.explanation import Explanation
 from descentlab.theory.quadratic import best_setting
 from descentlab.training.config import RunConfig
@@ -19,7 +22,7 @@ from descentlab.training.criterion import Criterion
 
 
 def explain(
-    problem: Problem,
+    problem: Problem[Params],
     optimizer: OptimizerLike = "gd",
     learning_rate: float | None = None,
     steps: int | None = None,
@@ -29,7 +32,7 @@ def explain(
     batch_size: int | None = None,
     sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
-    start: Any = None,
+    start: Params | ArrayLike | None = None,
     precision: Literal["float64", "float32"] = "float64",
     goal: float | None = None,
     **hyperparameters: Any,

@@ -1,16 +1,14 @@
 """`regression`: a model on arrays."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
 from descentlab.models.building import on_arrays
 from descentlab.models.linear.problem import LinearProblem
 from descentlab.support.checks import suggests_keywords
-
-if TYPE_CHECKING:
-    from descentlab.models.network.problem import NetworkProblem
+from descentlab.support.types import OrNetwork
 
 
 @suggests_keywords
@@ -28,7 +26,7 @@ def regression(
     lasso: float | Literal["auto"] = 0.0,
     test_size: float | None = None,
     seed: int = 0,
-) -> "LinearProblem | NetworkProblem":
+) -> LinearProblem | OrNetwork:
     """A model of `y` from the columns of `X`: a linear one, or a network.
 
     >>> dl.solve(dl.regression([1, 2, 3], [12, 14, 16])).intercept

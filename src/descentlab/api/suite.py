@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from descentlab.api.load import load
 from descentlab.comparing.suite import Suite, labelled_problems, run_suite
@@ -11,6 +11,7 @@ from descentlab.problems.problem import Problem
 from descentlab.support.checks import suggests_keywords
 from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
 from descentlab.support.files import PathLike
+from descentlab.support.types import PyTree
 from descentlab.training.config import RunConfig
 
 
@@ -27,7 +28,7 @@ def suite(
     batch_size: int | None = None,
     sampling: Literal["shuffle", "independent"] = "shuffle",
     seeds: int = SCORING_SEEDS,
-    start: Any = None,
+    start: PyTree = None,
     precision: Literal["float64", "float32"] = "float64",
     tune: Literal["all", "rate"] = "all",
     cache: PathLike | None = None,

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
 from descentlab.comparing.grid import Grid
 from descentlab.comparing.sweeping import is_list, run_grid
 from descentlab.optimizers.resolve import (
@@ -15,11 +17,12 @@ from descentlab.optimizers.resolve import (
 from descentlab.optimizers.table import DEFAULT_OPTIMIZERS
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import STEPS, TOLERANCE
+from descentlab.support.types import Params
 from descentlab.training.config import RunConfig
 
 
 def sweep(
-    problem: Problem,
+    problem: Problem[Params],
     optimizers: Several[OptimizerLike] = DEFAULT_OPTIMIZERS,
     schedules: Several[ScheduleLike] = "constant",
     learning_rates: Iterable[float] | None = None,
@@ -29,7 +32,7 @@ def sweep(
     batch_size: int | Sequence[int | None] | None = None,
     sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
-    start: Any = None,
+    start: Params | ArrayLike | None = None,
     precision: Literal["float64", "float32"] = "float64",
     **hyperparameters: Any,
 ) -> Grid:

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
 from descentlab.comparing.single_run import single_run
 from descentlab.optimizers.resolve import (
     OptimizerLike,
@@ -28,7 +30,7 @@ def train(
     batch_size: int | None = None,
     sampling: Literal["shuffle", "independent"] = "shuffle",
     seed: int = 0,
-    start: Any = None,
+    start: Params | ArrayLike | None = None,
     precision: Literal["float64", "float32"] = "float64",
     **hyperparameters: Any,
 ) -> Run[Params]:

@@ -7,9 +7,9 @@ from descentlab.support.options import option
 from descentlab.support.user_code import load_function, names_a_function
 
 
-def data_keywords(features: tuple[str, ...], no_intercept: bool, **flags: Any) -> dict[str, Any]:
+def data_keywords(features: tuple[str, ...], **flags: Any) -> dict[str, Any]:
     """The flags that were given with DATA, as the keywords of `dl.load`."""
-    flags |= {"features": list(features) or None, "intercept": False if no_intercept else None}
+    flags |= {"features": list(features) or None}
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
 

@@ -68,7 +68,13 @@ table = _together(
     ),
     reading,
     click.option("--scale", metavar="standard|none", help="[default: standard]"),
-    click.option("--no-intercept", is_flag=True, help="Fit a model through the origin."),
+    click.option(
+        "--no-intercept",
+        "intercept",
+        flag_value=False,
+        default=None,
+        help="Fit a model through the origin.",
+    ),
     _tunable("--degree", "Use powers of the numeric columns up to this.  [default: 1]"),
     click.option(
         "--loss",

@@ -43,6 +43,9 @@ class Domain(NamedTuple):
     words: str
 
 
+SEPARABLE = "The classes are separable, wholly or in part"
+
+
 class Escape(NamedTuple):
     """For a loss that some rows lower for ever as their scores run off to infinity."""
 
@@ -60,6 +63,7 @@ class Loss:
     grad: RowFunction
     curvature: RowFunction
     link: Link = IDENTITY
+    #: Newton's method is for any smooth convex loss; the others each solve just their own.
     solver: Literal["least squares", "newton", "interior point"] = "newton"
     #: What a fit reports besides its errors: means over the rows, and sums.
     mean_scores: Mapping[str, RowFunction] = field(default_factory=dict)
@@ -80,6 +84,14 @@ class Loss:
     note: str = ""
     #: `value` in plain JAX or optax, for a script.
     formula: str = ""
+
+    def __post_init__(self) -> None:
+        errors = np.array([-2.0, 0.5])
+        slopes = {"least squares": errors, "interior point": np.sign(errors)}.get(self.solver)
+        if slopes is not None and (self.grad(errors, 0 * errors, 1.0) != slopes).any():
+            raise ValueError(f"The {self.solver} solver would minimise another loss than this one.")
+        if self.classifies and self.link is IDENTITY:
+            raise ValueError("A loss that classifies needs a link that gives probabilities.")
 
     @property
     def is_quadratic(self) -> bool:
@@ -242,7 +254,7 @@ LOSSES = {
         usual_curvature=lambda s, y: 1 / 4,
         classifies=True,
         formula="optax.sigmoid_binary_cross_entropy(s, y)",
-        escape=Escape(lambda y: 2 * y - 1, "The classes are separable, wholly or in part"),
+        escape=Escape(lambda y: 2 * y - 1, SEPARABLE),
     ),
     "softmax": Loss(
         "For a target with any number of classes. It predicts the probability of each.",

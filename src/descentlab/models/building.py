@@ -9,7 +9,8 @@ from descentlab.data.arrays import from_arrays
 from descentlab.data.dataset import Dataset
 from descentlab.data.opening import TableRequest, open_table
 from descentlab.models.common.provenance import IN_MEMORY
-from descentlab.models.linear.building import loss_in, on_rows
+from descentlab.models.common.settings import loss_in
+from descentlab.models.linear.building import on_rows
 from descentlab.models.linear.problem import LinearProblem
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.checks import check_int
@@ -69,8 +70,7 @@ def _problem_on(
     for name, value in options.items():
         if isinstance(value, str) and value == "auto":
             raise ValueError(
-                f"{option(name, value)} is only for a linear model with one score a row. "
-                "Give a number."
+                f"{option(name, value)} is not offered for softmax or a network. Give a number."
             )
     if widths and options.get("intercept") is False:
         raise ValueError(

@@ -28,7 +28,7 @@ from descentlab.support.trees import (
     name_of,
     unflattened,
 )
-from descentlab.support.types import Array, Floats, Params, PyTree
+from descentlab.support.types import EPSILON, Array, Floats, Params, PyTree
 from descentlab.support.user_code import describe_error
 
 #: Random starts are kept for use again up to this many numbers.
@@ -204,7 +204,7 @@ class Objective(PicklesFields, Problem[Params]):
             own.loop_data,
             calls.identity,
             own.minimum,
-            rounding=16 * np.finfo(float).eps * abs(own.minimum or 0.0),
+            rounding=16 * EPSILON * abs(own.minimum or 0.0),
             work=own.work,
             size=own.size,
             rows_at_once=own.rows_at_once,

@@ -30,3 +30,8 @@ Params = TypeVar("Params")
 TableLike: TypeAlias = str | os.PathLike[str] | DataFrame
 #: One mark for a missing value, or several.
 Marks: TypeAlias = str | float | Iterable[str | float]
+
+EPSILON = float(np.finfo(float).eps)
+#: In `A | OrNetwork`: for softmax or `hidden=`, the network's kind of A. A checker cannot tell
+#: which from the arguments, and with a plain union it would refuse whatever only A has.
+OrNetwork: TypeAlias = Any

@@ -86,7 +86,7 @@ def test_nothing_is_held_out_if_the_user_says_so():
         ({"hidden": [0]}, "hidden must be a positive whole number"),
         ({"hidden": "32"}, "hidden must be a positive whole number"),
         ({"hidden": [10**6, 10**6]}, "would need about .* GB of memory"),
-        ({"hidden": 4, "ridge": "auto"}, "ridge='auto' is only for a linear model"),
+        ({"hidden": 4, "ridge": "auto"}, "ridge='auto' is not offered for softmax or a network"),
         ({"hidden": 4, "intercept": False}, "have biases"),
     ],
 )

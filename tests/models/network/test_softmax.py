@@ -118,3 +118,37 @@ def test_measurements_are_no_classes():
 def test_with_nothing_to_fit_every_class_is_as_likely():
     fit = dl.solve(dl.regression(np.zeros(9), [0, 1, 2] * 3, loss="softmax", intercept=False))
     assert fit.cost == pytest.approx(np.log(3))
+
+
+def two_classes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    return X, 1 * (X[:, 0] + rng.normal(size=300) > 0), rng
+
+
+def test_a_column_that_others_add_up_to_gets_nothing_and_is_named():
+    X, y, rng = two_classes()
+    start, duration = 1.7e9 + rng.uniform(0, 1e3, 300), rng.uniform(0, 10, 300)
+    X = np.column_stack([X[:, 0], start, duration, start + duration])
+    fit, peer = (dl.solve(dl.regression(X, y, loss=loss)) for loss in ("softmax", "logistic"))
+    assert_allclose(fit.coefficients["1"] - fit.coefficients["0"], peer.coefficients, rtol=1e-7)
+    assert any("'x4' is collinear with 'x2' and 'x3'" in note for note in fit.notes)
+
+
+@pytest.mark.parametrize("wild", [1e7, 1e12, 1e36])
+def test_a_wild_value_on_its_own_side_changes_nothing(wild):
+    X, y = classes()
+    clean = dl.solve(dl.regression(X[1:], y[1:], loss="softmax"))
+    X[0, 0], y[0] = wild, int(clean.coefficients.iloc[0].idxmax())
+    fit = dl.solve(dl.regression(X, y, loss="softmax"))
+    assert fit.status == "exact"
+    assert_allclose(fit.coefficients, clean.coefficients, atol=1e-9)
+    assert_allclose(fit.predict(X[1:]), clean.predict(X[1:]), atol=1e-9)
+
+
+@pytest.mark.parametrize("wild", [1e7, 1e12])
+def test_one_on_the_other_side_is_no_separation(wild):
+    X, y, _ = two_classes()
+    X[y.argmin(), 0] = wild
+    fit, peer = (dl.solve(dl.regression(X, y, loss=loss)) for loss in ("softmax", "logistic"))
+    assert fit.cost == pytest.approx(peer.cost, rel=1e-9)

@@ -4,14 +4,15 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding, Variable
 from descentlab.maths.losses import RowFunction
-from descentlab.models.common.provenance import IN_MEMORY, Provenance
+from descentlab.models.common.provenance import Provenance
+from descentlab.models.common.rows import Rows
 from descentlab.models.common.scaling import Scaling
 from descentlab.models.common.settings import Settings
 from descentlab.models.solvers.factor import Factor, factorise
@@ -20,9 +21,6 @@ from descentlab.problems.task import VALIDATION_COST
 from descentlab.support.pickling import PicklesFields
 from descentlab.support.types import Floats, Integers
 from descentlab.support.words import call, counted
-
-if TYPE_CHECKING:
-    from descentlab.support.scripts import Script
 
 MAX_ROWS_DRAWN = 5000
 #: Besides its score, a row's loss costs about this many multiplications.
@@ -157,6 +155,11 @@ class Design(PicklesFields):
         features, y = self.dataset.in_memory(self.encoding)
         return self.scaling.columns(features), y
 
+    def fitted_rows(self) -> Rows:
+        if self.settings.loss_fn.is_quadratic:
+            return Rows(self.factor, self.encoding.intercept, np.zeros((0, 0)), np.zeros(0))
+        return Rows(self.factor, self.encoding.intercept, *self.dataset.in_memory(self.encoding))
+
     def with_settings(self, **changes: Any) -> Self:
         """The same rows with another scale or penalty."""
         return replace(self, settings=replace(self.settings, **changes))
@@ -194,60 +197,6 @@ class Design(PicklesFields):
         if not (np.isfinite(features).all() and np.isfinite(y).all()):
             raise self.held_out.not_finite(self.encoding)
         return self.scaling.columns(features), y
-
-    def write_data(self, script: "Script") -> None:
-        """Define `data` and, if rows are held out, `validation`."""
-        ones = "a column of ones, then " if self.encoding.intercept else ""
-        scaled = (
-            "standardised features" if self.settings.scale == "standard" else "features as they are"
-        )
-        names = {"data": "rows"} | ({"validation": "held_out_rows"} if self.held_out_rows else {})
-        function, arguments, _ = self.origin.call or ("", (), {})
-        if function != "load" or arguments == (IN_MEMORY,):
-            lines = [script.definition(name, getattr(self, own)) for name, own in names.items()]
-        else:
-            script.imports.add("import descentlab as dl")
-            lines = [
-                f"problem = {self.source}",
-                *(f"{name} = problem.{own}" for name, own in names.items()),
-            ]
-        script.add(f"# data is (X, y). X has {ones}the {scaled}.", *lines)
-
-    def write_loss(self, script: "Script", scores: str, weights: str) -> None:
-        """Define `cost`, or with a lasso `smooth`; and `scores`, if rows are held out.
-
-        `scores` is the expression for the model's, and `weights` a list of its penalised arrays.
-        """
-        settings, loss = self.settings, self.settings.loss_fn
-        formula = loss.formula or "loss(s, y, delta)"
-        if not loss.formula:
-            script.add(script.definition("loss", loss.value))
-        opening = [
-            "    X, y = data",
-            f"    s = {scores}",
-            f"    delta = {settings.huber_delta!r}" if loss.has_delta or not loss.formula else "",
-        ]
-        ridge = f" + {settings.ridge!r} / 2 * sum(jnp.sum(w**2) for w in {weights})"
-        script.add(
-            f"def {'smooth' if settings.lasso else 'cost'}(params, data):",
-            f"    # {loss.summary}",
-            *opening,
-            f"    return jnp.mean({formula}){ridge if settings.ridge else ''}",
-        )
-        if settings.lasso:
-            script.add(
-                "def cost(params, data):",
-                f"    size = sum(jnp.sum(w * jnp.sign(w)) for w in {weights})",
-                f"    return smooth(params, data) + {settings.lasso!r} * size",
-            )
-        if self.held_out_rows:
-            chosen = "s.argmax(axis=1)" if loss.has_score_per_class else "(s > 0)"
-            accuracy = f', "accuracy": jnp.mean({chosen} == y)' if loss.classifies else ""
-            script.add(
-                "def scores(params, data):",
-                *opening,
-                f'    return {{"{VALIDATION_COST}": jnp.mean({formula}){accuracy}}}',
-            )
 
     @property
     def metrics(self) -> dict[str, RowFunction]:

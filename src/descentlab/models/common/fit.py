@@ -28,6 +28,12 @@ if TYPE_CHECKING:
     from descentlab.models.common.predictions import Predictions
 
 
+NOT_UPDATABLE = (
+    "Only a linear model with the squared loss can be updated; this one needs all the rows. Fit it "
+    "again on the old and new rows together."
+)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BaseFit(Result):
     problem: Design
@@ -76,7 +82,12 @@ class BaseFit(Result):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.problem.notes, *status_notes(self.status, self.certificate)]
+        notes = [*self.problem.notes, *status_notes(self.status, self.certificate)]
+        if not self.problem.origin.rows and np.isnan(list(self.scores.values())).any():
+            notes.append(
+                "A saved or updated model has no rows, so lacks the scores that need them."
+            )
+        return notes
 
     def summary(self) -> Document:
         title, sections = f"Fit on {self.problem.name}", self.sections()
@@ -109,13 +120,11 @@ class BaseFit(Result):
         is_solved = self.status in SOLVED
         return script(self.problem.source, "fit = dl.solve(problem)") if is_solved else ""
 
-    if not TYPE_CHECKING:  # it would hide slips from the type checker
-
-        def __getattr__(self, name: str) -> float:
-            """Each score of any loss, such as `r2` or `deviance`; NaN where it does not apply."""
-            if name not in score_names():
-                raise AttributeError(f"'{type(self).__name__}' object has no attribute {name!r}")
-            return self.scores.get(name, np.nan)
+    def __getattr__(self, name: str) -> float:
+        """Each score of any loss, such as `r2` or `deviance`; NaN where it does not apply."""
+        if name not in score_names():
+            raise AttributeError(f"'{type(self).__name__}' object has no attribute {name!r}")
+        return self.scores.get(name, np.nan)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *score_names()]

@@ -25,6 +25,8 @@ class Predictions:
     _problem: Design
     _predicted: Callable[[Floats], Floats]
     _source: Table
+    #: After pickling, what `csv` gives.
+    _lines: list[bytes] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # The source may be a file, so what is read from it goes in its place.
@@ -76,8 +78,8 @@ class Predictions:
 
     def csv(self) -> Iterator[bytes]:
         """The rows as they were given, with the predictions beside them, a block at a time."""
-        if "_lines" in vars(self):
-            yield from vars(self)["_lines"]
+        if self._lines:
+            yield from self._lines
             return
         added = self.table if (self.table["note"] != "").any() else self.table.drop(columns="note")
         columns = self._source.columns

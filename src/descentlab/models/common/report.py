@@ -43,7 +43,7 @@ def status_notes(status: str, certificate: Certificate | None) -> list[str]:
         return ["The model's file was edited, and it predicts as the file now says."]
     if not certificate:
         return []
-    size = f"its {certificate.kind}, at {certificate.value:.2g} of the terms that cancel"
+    size = f"its {certificate.kind}, which should be 0: relative size {certificate.value:.2g}"
     if certificate.is_small:
         return [f"The optimum is certified by {size}."]
     return [

@@ -1,6 +1,7 @@
 """The choices that turn a table into a cost."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,3 +53,7 @@ class Settings:
     @property
     def is_least_squares(self) -> bool:
         return self.is_quadratic and not self.ridge
+
+
+def loss_in(options: dict[str, Any]) -> Loss:
+    return LOSSES[one_of("loss", options.get("loss", Settings.loss), LOSSES)]

@@ -4,13 +4,13 @@ from typing import Any
 
 from descentlab.data.dataset import Dataset
 from descentlab.data.encoding import Encoding
-from descentlab.maths.losses import LOSSES, Loss
 from descentlab.models.common.design import MAX_ROWS_DRAWN, factor_of
 from descentlab.models.common.provenance import Provenance
 from descentlab.models.common.settings import Settings
+from descentlab.models.common.targets import with_checked_target
+from descentlab.models.linear.huber_delta import with_default_delta
 from descentlab.models.linear.problem import LinearProblem
-from descentlab.models.linear.targets import with_checked_target, with_default_delta
-from descentlab.support.checks import check_int, check_positive, one_of
+from descentlab.support.checks import check_int, check_positive
 from descentlab.support.options import option
 
 #: What `auto` starts from.
@@ -73,7 +73,3 @@ def on_rows(
     from descentlab.models.linear.validation import validated
 
     return validated(problem, automatic, seed)
-
-
-def loss_in(options: dict[str, Any]) -> Loss:
-    return LOSSES[one_of("loss", options.get("loss", Settings.loss), LOSSES)]

@@ -12,10 +12,9 @@ from descentlab.models.common.design import LOSS_WORK, factor_of
 from descentlab.models.linear.blocked import BLOCK_ROWS, RowBlocks, RowForm, in_blocks, mean_loss
 from descentlab.models.linear.expansions import Expansion, Quartic
 from descentlab.models.linear.regression import Regression
-from descentlab.models.solvers.newton import EPSILON
 from descentlab.models.solvers.program import ConvexProgram
 from descentlab.problems.task import Data, HeldOut, Proximal, Task
-from descentlab.support.types import Array, Floats, Integers, Scalar
+from descentlab.support.types import EPSILON, Array, Floats, Integers, Scalar
 
 #: A lowest cost this many times the unit of the gap would cost the gap its last digits.
 WILD_COST = 1e3

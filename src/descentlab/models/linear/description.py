@@ -13,7 +13,8 @@ from descentlab.data.reading.tokens import spelled, tidy
 from descentlab.data.selection import select
 from descentlab.data.statistics import FENCE, column_types, statistics
 from descentlab.data.table import Table
-from descentlab.models.linear.building import loss_in, on_rows
+from descentlab.models.common.settings import loss_in
+from descentlab.models.linear.building import on_rows
 from descentlab.models.linear.regression import Regression
 from descentlab.problems.landscapes import LANDSCAPES
 from descentlab.support.types import Floats, Integers

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from descentlab.data.arrays import from_arrays, rows_of
 from descentlab.data.opening import read_options
 from descentlab.maths.losses import IDENTITY
-from descentlab.models.common.fit import BaseFit
+from descentlab.models.common.fit import NOT_UPDATABLE, BaseFit
 from descentlab.models.common.report import SOLVED, scores_table
 from descentlab.models.linear import fit_report
 from descentlab.models.linear.assumptions import Check, check_assumptions, why_unchecked
@@ -135,10 +135,7 @@ class Fit(BaseFit):
 
         problem = self.problem
         if not problem.settings.loss_fn.is_quadratic:
-            raise ValueError(
-                f"Only a model with the squared loss can be updated; the {problem.settings.loss} "
-                "loss needs all the rows. Fit it again on the old and new rows together."
-            )
+            raise ValueError(NOT_UPDATABLE)
         if self.status == "edited" or not problem.factor.is_known:
             raise ValueError(
                 "This model's file was edited, so it is no fit to add rows to. Fit it again."

@@ -75,7 +75,7 @@ def weights_along(problem: Regression, name: str, values: Floats) -> Floats:
 def penalty_path(problem: Problem | Regression, penalty: str) -> CoefficientPath:
     if not isinstance(problem, Regression):
         raise ValueError(
-            "Only a regression with one score a row, and no hidden layer, has a coefficient path."
+            "Only a regression has a coefficient path: not softmax, a network or a function."
         )
     values = penalties(problem, one_of("penalty", penalty, ("lasso", "ridge")), POINTS)
     index = pd.Index(values, name=penalty)

@@ -59,9 +59,11 @@ class LinearProblem(Regression, Problem[Floats]):
         return self.viewed_with(self.predict)
 
     def write_cost(self, script: "Script") -> None:
-        self.write_data(script)
-        self.write_loss(
-            script, "X @ params", "[params[1:]]" if self.encoding.intercept else "[params]"
+        from descentlab.models.common.script import write_data, write_loss
+
+        write_data(self, script)
+        write_loss(
+            self, script, "X @ params", "[params[1:]]" if self.encoding.intercept else "[params]"
         )
         if self.settings.lasso:
             free = ".at[0].set(0)" if self.encoding.intercept else ""

@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from descentlab.models.common.design import Design, factor_of
+from descentlab.models.common.notes import separation_note, structure_notes
 from descentlab.models.common.scaling import round_centre, wild_rows
 from descentlab.models.linear.model import LinearModel
-from descentlab.models.linear.notes import separation_note, structure_notes
-from descentlab.models.linear.optimum import Optimum, Rows, best_constant, optimum_of
+from descentlab.models.linear.optimum import Optimum, best_constant, optimum_of
 from descentlab.models.solvers.factor import mean_squared_error
 from descentlab.models.solvers.least_squares import Solution, least_squares
 from descentlab.models.solvers.program import ConvexProgram
@@ -69,11 +69,6 @@ class Regression(Design):
         penalties = settings.ridge * penalised, settings.lasso * penalised
         return ConvexProgram(settings.loss, X, y, *penalties, settings.huber_delta)
 
-    def fitted_rows(self) -> Rows:
-        if self.settings.loss_fn.is_quadratic:
-            return Rows(self.factor, self.encoding.intercept, np.zeros((0, 0)), np.zeros(0))
-        return Rows(self.factor, self.encoding.intercept, *self.dataset.in_memory(self.encoding))
-
     @cached_property
     def minimum(self) -> Optimum:
         """That of a cost which is no quadratic, with its certificate."""
@@ -81,11 +76,9 @@ class Regression(Design):
 
     @property
     def why_unbounded(self) -> str:
-        if not self.settings.loss_fn.escape or self.minimum.escape is None:
+        if not (escape := self.settings.loss_fn.escape) or self.minimum.escape is None:
             return ""
-        return separation_note(
-            self.minimum.escape, self.encoding, self.factor, self.settings.loss_fn
-        )
+        return separation_note(escape.cause, self.minimum.escape, self)
 
     @property
     def is_solved_exactly(self) -> bool:

@@ -73,7 +73,11 @@ def _change(
 
 
 def objective_of(
-    design: Design, costs: NetworkCosts, start: Layers, best: SoftmaxOptimum | None
+    design: Design,
+    costs: NetworkCosts,
+    start: Layers,
+    optimum: Layers | None,
+    best: SoftmaxOptimum | None,
 ) -> Objective:
     sizes = [start[0]["w"].shape[0], *(layer["w"].shape[1] for layer in start)]
     size = LIVE_ARRAYS * design.n_rows * max(sizes[1:])
@@ -86,8 +90,8 @@ def objective_of(
             design.rows,
             design.source,
             identity=repr(costs),
-            minimum=best.cost if best else None,
-            optima=[best.layers] if best else [],
+            minimum=best.model.cost if best else None,
+            optima=[optimum] if optimum else [],
             validation=design.held_out_rows,
             work=design.n_rows
             * (sum(one * other for one, other in pairwise(sizes)) + LOSS_WORK * sizes[-1]),
@@ -108,6 +112,6 @@ def task_of(design: Design, costs: NetworkCosts, task: Task, best: SoftmaxOptimu
     # The best constant prediction gives each class its share of the rows; or all alike.
     shares = np.bincount(design.rows[1].astype(int)) / design.n_rows
     constant = -shares @ np.log(shares) if design.encoding.intercept else np.log(len(shares))
-    baseline, uncertainty = float(constant - best.cost), 2 * best.certificate.uncertainty
+    baseline, uncertainty = float(constant - best.model.cost), 2 * best.certificate.uncertainty
     is_known = baseline > 100 * max(task.rounding, uncertainty)
     return replace(task, baseline=baseline if is_known else None, uncertainty=uncertainty)

@@ -6,12 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from descentlab.maths.losses import IDENTITY
+from descentlab.maths.losses import IDENTITY, SEPARABLE
 from descentlab.maths.network import Layers
 from descentlab.models.common.design import Design
+from descentlab.models.common.notes import separation_note, structure_notes
 from descentlab.models.common.scaling import round_centre, typical
 from descentlab.models.network.model import Network
 from descentlab.models.network.softmax import MAX_PARAMETERS, SoftmaxOptimum, softmax_optimum
+from descentlab.models.solvers.least_squares import least_squares
 from descentlab.problems.task import check_model_size
 from descentlab.support.options import option
 
@@ -44,7 +46,11 @@ class NetworkDesign(Design):
         return sum((one + self.encoding.intercept) * other for one, other in pairwise(self.sizes))
 
     def model_notes(self) -> list[str]:
-        return [self._why_unsolved] if self.origin.rows and not self.hidden else []
+        if self.hidden or not self.origin.rows:
+            return []
+        structure = least_squares(self.factor, self.encoding.intercept).structure
+        notes = structure_notes(structure, self.encoding, self.n_rows, self.settings)
+        return [*notes, self._why_unsolved]
 
     @cached_property
     def target_scale(self) -> tuple[float, float]:
@@ -59,7 +65,7 @@ class NetworkDesign(Design):
     @cached_property
     def solution(self) -> SoftmaxOptimum | None:
         is_offered = self.origin.rows and not self.hidden and self.n_parameters <= MAX_PARAMETERS
-        return softmax_optimum(self) if is_offered else None
+        return softmax_optimum(self, self.fitted_rows()) if is_offered else None
 
     @property
     def _why_unsolved(self) -> str:
@@ -75,17 +81,15 @@ class NetworkDesign(Design):
 
     @property
     def why_unbounded(self) -> str:
-        if self.hidden or not (self.solution and self.solution.is_separable):
+        if not self.solution or (escape := self.solution.escape) is None:
             return ""
-        return (
-            "The classes are separable, wholly or in part: larger weights always cost less, so "
-            f"there is no finite optimum. Add a penalty: {option('ridge', 0.001)}"
-        )
+        fastest = (self.factor.spread[:-1] @ np.abs(escape)).argmax()
+        return separation_note(SEPARABLE, escape[:, fastest], self)
 
     @property
     def certified(self) -> SoftmaxOptimum | None:
         found = self.solution
-        return found if found and not found.is_separable and found.certificate.is_small else None
+        return found if found and found.escape is None and found.certificate.is_small else None
 
     @np.errstate(over="ignore", invalid="ignore")
     def model(self, params: Layers, cost: float) -> Network:
@@ -99,3 +103,11 @@ class NetworkDesign(Design):
             last["b"] = level + spread * last["b"]
         last["w"] *= spread
         return Network(centre, list(map(dict, layers)), cost)
+
+    def trained(self, model: Network) -> Layers:
+        """The parameters, as trained, of a model with no hidden layer."""
+        [layer] = model.layers
+        own = {"w": layer["w"] * self.scaling.unit[:, None]}
+        if self.encoding.intercept:
+            own["b"] = layer["b"] + (self.scaling.centre - model.centre) @ layer["w"]
+        return [own]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from descentlab.maths.network import Layers
-from descentlab.models.common.fit import BaseFit
+from descentlab.models.common.fit import NOT_UPDATABLE, BaseFit
 from descentlab.models.common.report import SOLVED, model_drawing, scores_table
 from descentlab.models.network.design import NetworkDesign
 from descentlab.models.network.model import Network
@@ -56,7 +56,7 @@ class NetworkFit(BaseFit):
     @property
     def _only_layer(self) -> dict[str, Any]:
         if self.problem.hidden:
-            raise ValueError("A network has no coefficients. Its layers are in .params.")
+            raise ValueError("A network has no coefficients. Its run has the layers, as .params.")
         return self._model.layers[0]
 
     def _scores_at(self, columns: Floats) -> Floats:
@@ -99,10 +99,7 @@ class NetworkFit(BaseFit):
         return self._by_actual_class(self._chances[0]).div(self.confusion.sum(axis=1), axis=0)
 
     def update(self, *_arguments: Any, **_keywords: Any) -> NoReturn:
-        raise ValueError(
-            "Only a linear model with the squared loss can be updated; this one needs all the "
-            "rows. Fit it again on the old and new rows together."
-        )
+        raise ValueError(NOT_UPDATABLE)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for `dl.load_model` and `descentlab predict`."""

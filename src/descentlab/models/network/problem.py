@@ -42,7 +42,7 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
 
     @property
     def optimum(self) -> Layers | None:
-        return self.certified.layers if self.certified else None
+        return self.trained(self.certified.model) if self.certified else None
 
     @property
     def usual_training(self) -> dict[str, Any]:
@@ -50,10 +50,12 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
         return usual if self.hidden else {}
 
     def solve(self) -> "NetworkFit":
+        from descentlab.models.network.fit import NetworkFit
+
         if self._why_unsolved or not (found := self.solution):
             raise ValueError(self._why_unsolved)
         status = "exact" if self.certified else "approximate"
-        return self.fit_at(found.layers, found.cost, status)
+        return NetworkFit(self, found.model, status, params=self.trained(found.model))
 
     def fit_at(self, params: Layers, cost: float, status: str) -> "NetworkFit":
         from descentlab.models.network.fit import NetworkFit
@@ -70,7 +72,7 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
     def _objective(self) -> "Objective":
         from descentlab.models.network.costs import objective_of
 
-        return objective_of(self, self._costs, self.start, self.certified)
+        return objective_of(self, self._costs, self.start, self.optimum, self.certified)
 
     @cached_property
     def task(self) -> Task:
@@ -112,16 +114,18 @@ class NetworkProblem(NetworkDesign, Problem[Layers]):
             "Parameters": f"{self.n_parameters:,}",
             "Scaling": self.settings.scale,
             "Loss": self.settings.loss,
-            "Lowest cost": f"{self.certified.cost:.10g}" if self.certified else "unknown",
+            "Lowest cost": f"{self.certified.model.cost:.10g}" if self.certified else "unknown",
         }
 
     def write_cost(self, script: "Script") -> None:
-        self.write_data(script)
+        from descentlab.models.common.script import write_data, write_loss
+
+        write_data(self, script)
         script.add(script.definition("outputs", outputs))
         scores = f"outputs(params, {'X[:, 1:]' if self.encoding.intercept else 'X'})"
         if not self.settings.loss_fn.has_score_per_class:
             scores = "{!r} + {!r} * {}[:, 0]".format(*self.target_scale, scores)
-        self.write_loss(script, scores, '[layer["w"] for layer in params]')
+        write_loss(self, script, scores, '[layer["w"] for layer in params]')
         if lasso := self.settings.lasso:
             script.add(
                 "def prox(params, rate):",

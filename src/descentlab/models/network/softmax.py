@@ -6,56 +6,81 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.maths.losses import LOSSES, softmax
-from descentlab.maths.network import Layers
+from descentlab.maths.network import outputs
 from descentlab.models.common.design import Design
-from descentlab.models.common.scaling import Scaling
+from descentlab.models.common.rows import SURE_MARGIN, Coordinates, Rows
+from descentlab.models.common.scaling import round_centre
+from descentlab.models.common.settings import Settings
+from descentlab.models.network.model import Network
 from descentlab.models.solvers import newton
 from descentlab.models.solvers.program import Certificate, ConvexProgram
 from descentlab.support.types import Floats
 
 #: The Hessian is dense, so an exact fit is offered for up to this many parameters.
 MAX_PARAMETERS = 4000
-#: A direction that the rows move along by less than this share of the most is left at zero.
-FLAT = 1e-10
 #: The rows' terms of the Hessian are made about this many numbers at a time.
 PIECE_SIZE = 2**21
 
 
+#: With the rows in doubt whitened, a direction with less curvature than this moves none of them.
+FLAT = 1e-10
+
+
 class SoftmaxOptimum(NamedTuple):
-    #: As trained.
-    layers: Layers
-    cost: float
+    model: Network
     certificate: Certificate
-    #: Whether the cost falls for ever.
-    is_separable: bool
+    #: If the cost falls for ever, the direction of the weights in which it does.
+    escape: Floats | None = None
 
 
-def softmax_optimum(design: Design) -> SoftmaxOptimum:
+def softmax_optimum(design: Design, rows: Rows) -> SoftmaxOptimum:
     """Of all the weights that predict alike, those whose sum over the classes is zero."""
-    settings, first, own = design.settings, int(design.encoding.intercept), design.scaling
-    standard = Scaling.of(design.factor, "standard", bool(first))
-    features, y = design.dataset.in_memory(design.encoding)
-    X, sizes = standard.columns(features), np.append(np.zeros(first), standard.gain * own.unit)
-    # It is solved for in well-conditioned coordinates, with θ = basis @ z.
-    basis = np.eye(len(sizes))[:, (sizes > 0) | (np.arange(len(sizes)) < first)]
-    if settings.is_penalised:
-        sizes = sizes @ basis
-    else:
-        _, singular, axes = np.linalg.svd(
-            np.linalg.qr(X, "r") / np.sqrt(len(X)), full_matrices=False
-        )
-        is_moved = singular > FLAT * singular.max(initial=0)
-        basis, sizes = axes[is_moved].T / singular[is_moved], np.zeros(is_moved.sum())
-    classes = len(design.target.levels or ())
-    ridge, lasso = np.repeat([settings.ridge * sizes**2, settings.lasso * sizes], classes, axis=1)
-    program = SoftmaxProgram(settings.loss, X @ basis, y, ridge, lasso, classes=classes)
-    z, certificate, drift = newton.minimise(program, np.zeros(len(ridge)))
-    theta = basis @ z.reshape(-1, classes)
-    weights = theta[first:] * standard.gain[:, None]
-    layer = {"w": weights * own.unit[:, None] + 0.0}
-    if first:
-        layer["b"] = theta[0] + (own.centre - standard.centre) @ weights
-    return SoftmaxOptimum([dict(layer)], program.cost(z), certificate, drift is not None)
+    settings, unit, classes = design.settings, design.scaling.unit, len(design.target.levels or ())
+    centre = round_centre(design.factor) * rows.intercept
+
+    def solve(some: Rows, weighed: Settings) -> SoftmaxOptimum:
+        coordinates = some.coordinates(weighed, unit)
+        program = SoftmaxProgram.of(coordinates, settings.loss, classes)
+        flat, certificate, drift = newton.minimise(program, np.zeros(len(program.ridge)))
+        z = flat.reshape(-1, classes)
+        layer = {"w": coordinates.weights_of(z) + 0.0}
+        if rows.intercept:
+            layer["b"] = z[0] + (centre - some.factor.mean[:-1]) @ layer["w"]
+        found = SoftmaxOptimum(Network(centre, [dict(layer)]), certificate)
+        if drift is not None and _is_free_to_drift(some, weighed, unit, program.scores(flat)):
+            return found._replace(escape=coordinates.weights_of(drift.reshape(z.shape)))
+        return found
+
+    def scores_of(found: SoftmaxOptimum, features: Floats) -> Floats:
+        return np.asarray(outputs(found.model.layers, features - centre))
+
+    found = rows.solved(
+        settings,
+        solve,
+        lambda own, X, y: _margins(scores_of(own, X), y) if own.escape is None else None,
+    )
+    loss = settings.loss_fn.value(scores_of(found, rows.features), rows.y, None).mean()
+    penalty = settings.penalty(np.ravel(found.model.layers[0]["w"] * unit[:, None]))
+    return found._replace(model=found.model._replace(cost=float(loss + penalty)))
+
+
+def _leads(scores: Floats, y: Floats) -> Floats:
+    """Of each row's own class over every class."""
+    return np.take_along_axis(scores, y.astype(int)[:, None], axis=1) - scores
+
+
+def _margins(scores: Floats, y: Floats) -> Floats:
+    is_own = y[:, None] == np.arange(scores.shape[1])
+    return _leads(scores, y).min(axis=1, where=~is_own, initial=np.inf)
+
+
+def _is_free_to_drift(rows: Rows, settings: Settings, unit: Floats, scores: Floats) -> bool:
+    """A row in doubt holds together only the classes that it is in doubt between."""
+    if not (rest := rows.in_doubt(margins := _margins(scores, rows.y))):
+        return True
+    is_rival = _leads(scores, rows.y)[~(margins > SURE_MARGIN)] <= SURE_MARGIN
+    program = SoftmaxProgram.of(rest.coordinates(settings, unit), settings.loss, scores.shape[1])
+    return bool(np.linalg.eigvalsh(program.hessian(np.where(is_rival, 0, -np.inf), 0))[0] < FLAT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +90,11 @@ class SoftmaxProgram(ConvexProgram):
     classes: int = 2
     # Where classes separate, its Hessian, which is a difference, turns to rounding below this.
     RESOLUTION = 1e-13
+
+    @classmethod
+    def of(cls, coordinates: Coordinates, loss: str, classes: int) -> "SoftmaxProgram":
+        X, y, ridge, lasso, _ = coordinates
+        return cls(loss, X, y, ridge.repeat(classes), lasso.repeat(classes), classes=classes)
 
     def scores(self, theta: Floats) -> Floats:
         return self.X @ theta.reshape(-1, self.classes)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from descentlab.support.parallel import checkpoint, core_count, in_parallel
-from descentlab.support.types import Floats, Mask
+from descentlab.support.types import EPSILON, Floats, Mask
 
 #: Returns the table afresh, as (X, y) a block of rows at a time.
 Blocks = Callable[[], Iterable[tuple[Floats, Floats]]]
@@ -202,7 +202,7 @@ def _by_cholesky(pieces: _Pieces) -> Floats | None:
         return None  # too small to square, rather than constant
     live, norms = np.ix_(is_live, is_live), norms[is_live]
     unit = gram[live] / np.outer(norms, norms)
-    nudge = 100 * len(unit) * np.finfo(float).eps * np.eye(len(unit))
+    nudge = 100 * len(unit) * EPSILON * np.eye(len(unit))
     R = np.zeros_like(gram)
     if _is_well_conditioned(unit[:-1, :-1]):
         top = np.linalg.cholesky(unit[:-1, :-1], upper=True)

@@ -13,7 +13,7 @@ from descentlab.models.solvers.program import (
     Minimum,
     share_of,
 )
-from descentlab.support.types import Floats
+from descentlab.support.types import EPSILON, Floats
 
 MAX_ITERATIONS = 100
 #: Each step goes this share of the way to the boundary.
@@ -28,7 +28,7 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
     margin = np.abs(residuals).mean() + 1e-300
     # Rows 0 and 1 hold p and n, and the dual slack that u has left: 1 − u and 1 + u.
     primal, dual_slack = np.maximum([residuals, -residuals], 0) + margin, np.ones((2, len(b)))
-    noise = np.finfo(float).eps * np.abs(b).sum()
+    noise = EPSILON * np.abs(b).sum()
     for _ in range(MAX_ITERATIONS):
         gap = (primal * dual_slack).sum()
         if gap <= 1e-14 * primal.sum() + noise:

@@ -14,10 +14,9 @@ from descentlab.models.solvers.program import (
     share_of,
 )
 from descentlab.support.parallel import checkpoint
-from descentlab.support.types import Floats
+from descentlab.support.types import EPSILON, Floats
 
 MAX_ITERATIONS = 500
-EPSILON = float(np.finfo(float).eps)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a line search tries far points

@@ -8,7 +8,7 @@ import numpy as np
 
 from descentlab.maths.losses import IDENTITY, LOSSES
 from descentlab.models.solvers.factor import PIECE_SIZE
-from descentlab.support.types import Floats
+from descentlab.support.types import EPSILON, Floats
 
 LARGEST_CERTIFICATE = 1e-7
 #: The scores' own size counts this much among a certificate's terms, to allow for their rounding.
@@ -26,7 +26,7 @@ class ConvexProgram:
     lasso: Floats
     delta: float | None = None
     #: A step that promises under this share of the cost is too fine for the cost to judge.
-    RESOLUTION: ClassVar[float] = 16 * float(np.finfo(float).eps)
+    RESOLUTION: ClassVar[float] = 16 * EPSILON
 
     def scores(self, theta: Floats) -> Floats:
         return self.X @ theta

@@ -1,11 +1,10 @@
-"""Sentences on what keeps a linear model from having one finite optimum."""
+"""Sentences on what keeps a model with no hidden layer from having one finite optimum."""
 
 import numpy as np
 
 from descentlab.data.encoding import Encoding
-from descentlab.maths.losses import Loss
+from descentlab.models.common.design import Design
 from descentlab.models.common.settings import Settings
-from descentlab.models.solvers.factor import Factor
 from descentlab.models.solvers.least_squares import Structure
 from descentlab.support.options import option
 from descentlab.support.types import Floats
@@ -43,12 +42,22 @@ def structure_notes(
     return notes
 
 
-def separation_note(direction: Floats, encoding: Encoding, factor: Factor, loss: Loss) -> str:
-    assert loss.escape is not None
-    pull = np.abs(direction) * factor.spread[:-1]
-    strongest = [index for index in np.argsort(-pull)[:3] if pull[index] > pull.max() / 5]
-    by = listed(quoted(encoding.names[index]) for index in strongest)
+def separation_note(cause: str, direction: Floats, design: Design) -> str:
+    """`direction` is that of the weights in which the cost falls for ever."""
+    encoding, pulls, first = design.encoding, dict[str, float](), 0
+    for (name, levels), terms in zip(encoding.variables, encoding.terms, strict=True):
+        own = slice(first, first := first + len(terms))
+        names, moves, spreads = encoding.names[own], direction[own], design.factor.spread[own]
+        if levels and terms and terms[0]:
+            # The level with no column of its own may be the one that moves, against all the rest.
+            share = design.factor.mean[own].sum()
+            names, moves = [f"{name}={levels[0]}", *names], np.append(0, moves)
+            moves = moves - moves[np.abs(moves[:, None] - moves).sum(axis=1).argmin()]
+            spreads = np.append(np.sqrt(abs(share * (1 - share))), spreads)
+        pulls |= zip(names, np.abs(moves) * spreads, strict=True)
+    strongest = sorted(pulls, key=lambda name: -pulls[name])[:3]
+    by = listed(quoted(name) for name in strongest if pulls[name] > pulls[strongest[0]] / 5)
     return (
-        f"{loss.escape.cause}{f', mainly by {by}' if by else ''}: larger weights always cost "
+        f"{cause}{f', mainly by {by}' if by else ''}: larger weights always cost "
         f"less, so there is no finite optimum. Add a penalty: {option('ridge', 0.001)}"
     )

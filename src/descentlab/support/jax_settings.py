@@ -21,7 +21,6 @@ def compiler_options(is_light: bool) -> dict[str, Any]:
         return {}
     options: dict[str, Any] = {
         "xla_backend_optimization_level": 1,
-        "xla_llvm_disable_expensive_passes": True,
         "xla_cpu_parallel_codegen_split_count": 1,
     }
     if jax.__version_info__ < (0, 11):

@@ -70,7 +70,10 @@ class RowBlocks(NamedTuple):
     def value_and_gradient(self, loss: Loss, theta: Array, delta: Array) -> tuple[Array, Array]:
         def share(X: Array, y: Array, weight: Array, offset: Array | None) -> tuple[Array, Array]:
             scores = theta @ X if offset is None else theta @ X + offset
-            return loss.value(scores, y, delta) @ weight, X @ (weight * loss.grad(scores, y, delta))
+            value, grads = loss.value(scores, y, delta) @ weight, loss.grad(scores, y, delta)
+            # A table of one block has no padding, so its rows weigh the same: one pass is saved.
+            is_even = len(self.y) == 1 and offset is None
+            return value, X @ grads / len(y) if is_even else X @ (weight * grads)
 
         blocks = self.X, self.y, self.weight, self.offset
         if len(self.y) == 1:

@@ -87,6 +87,8 @@ def legible(figure: "Figure") -> "Figure":
     """With other fonts behind the usual one, for whatever letters it lacks."""
     from matplotlib.text import Text
 
+    if not _font_with.cache_info().currsize:  # every name has been ASCII
+        return figure
     for text in figure.findobj(Text):
         others = {_font_with(own) for own in text.get_text() if not own.isascii()} - {
             USUAL_FONT,

@@ -147,7 +147,7 @@ class Recorder:
         if has_gap:
             is_rising = rebounding(config.checkpoints, curves, floor)
         was_under, converged = converged, converged & ~is_rising
-        first = max(abs(measures[0, 0]), np.nan_to_num(self._tolerance * self._unit))
+        first = max(abs(measures[0, 0]), self._tolerance * self._unit)
         has_climbed = self._highest >= MAX_CLIMB * (first or np.inf)
         reached = np.where(converged, reached, config.steps)
 

@@ -1,5 +1,6 @@
 """Networks on a table: trained, scored, saved and used, against NumPy and scikit-learn."""
 
+import inspect
 import io
 import json
 import pickle
@@ -106,3 +107,11 @@ def test_a_damaged_or_edited_file(tmp_path):
     path.write_text(json.dumps(record))
     with pytest.raises(ValueError, match="damaged"):
         dl.load_model(path)
+
+
+def test_a_network_says_why_it_has_no_coefficients_and_can_be_inspected():
+    fit = dl.train(dl.load(table("squared"), hidden=[8]), "adam", 0.05, 5).fit
+    with pytest.raises(AttributeError, match="A network has no coefficients"):
+        _ = fit.coefficients
+    assert "params" in dict(inspect.getmembers(fit))
+    assert not hasattr(fit, "intercept")

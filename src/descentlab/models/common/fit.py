@@ -123,7 +123,7 @@ class BaseFit(Result):
     def __getattr__(self, name: str) -> float:
         """Each score of any loss, such as `r2` or `deviance`; NaN where it does not apply."""
         if name not in score_names():
-            raise AttributeError(f"'{type(self).__name__}' object has no attribute {name!r}")
+            return object.__getattribute__(self, name)  # raises, with a property's own reason
         return self.scores.get(name, np.nan)
 
     def __dir__(self) -> list[str]:

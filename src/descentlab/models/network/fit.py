@@ -56,7 +56,7 @@ class NetworkFit(BaseFit):
     @property
     def _only_layer(self) -> dict[str, Any]:
         if self.problem.hidden:
-            raise ValueError("A network has no coefficients. Its run has the layers, as .params.")
+            raise AttributeError("A network has no coefficients. Its layers are .params.")
         return self._model.layers[0]
 
     def _scores_at(self, columns: Floats) -> Floats:

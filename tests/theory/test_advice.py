@@ -144,3 +144,43 @@ def test_a_rate_past_the_limit_of_its_batches_is_named():
 def test_weight_decay_is_tried():
     run = dl.train(dl.regression(*uncentred()), "adamw", 0.05, weight_decay=0.1)
     assert (run.cause, check_remedy(run).status) == ("weight-decay", "converged")
+    assert "With weight_decay at 0.0, it converges" in " ".join(run.advice)
+    assert run.to_dict()["remedy"] == {"weight_decay": 0.0}
+
+
+def test_a_list_of_equal_rates_may_just_be_too_short():
+    problem = as_given(*conditioned(10))
+    best = dl.train(problem, "gd")
+    run = dl.train(problem, "gd", schedule=[best.learning_rate] * (best.steps_to_tolerance // 2))
+    assert run.cause == "too-few-steps"
+    assert check_remedy(run).steps_to_tolerance == best.steps_to_tolerance
+
+
+def test_separable_classes_do_not_hide_a_tiny_rate():
+    X, _ = uncentred()
+    run = dl.train(dl.regression(X, X[:, 0] > X[:, 0].mean(), loss="logistic"), "gd", 1e-5)
+    assert run.cause == "rate-too-low" and "separable" in run.advice[-1]
+    assert check_remedy(run).cost < run.cost / 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("optimizer", ["gd", "adam"])
+@pytest.mark.parametrize(
+    ("cost", "has_minimum"),
+    [
+        (lambda w: w[0] + w[1] ** 2, False),
+        (lambda w: w[0] + abs(w[1]), False),
+        (lambda w: w[0] ** 3 + w[1] ** 2, False),
+        (lambda w: 1e-6 * w[0] ** 2 - 1e3 * w[0] + w[1] ** 2, True),
+    ],
+)
+def test_a_cost_with_no_minimum_is_told_from_one_with_a_far_minimum(cost, has_minimum, optimizer):
+    run = dl.train(dl.objective(cost, np.ones(2)), optimizer, 0.1)
+    assert ("no minimum" not in run.advice[0]) == (run.remedy is not None) == has_minimum
+
+
+def test_a_run_that_ends_in_a_trough_says_so():
+    why = dl.explain(dl.load("ravine"), "momentum", 0.00918, momentum=0.98)
+    longer = dl.train(why.run.problem, "momentum", 0.00918, 3000, momentum=0.98)
+    assert why.status == "converged"
+    assert f"for good, it needs {longer.steps_to_tolerance:,} steps" in why.sentence

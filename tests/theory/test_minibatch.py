@@ -10,6 +10,8 @@ from pytest import approx
 from tables import uncentred, with_ones
 
 import descentlab as dl
+from descentlab.theory.batch_sizes import measured_tradeoff
+from descentlab.theory.remedies import RunSetup
 
 BETAS = {"gd": 0.0, "momentum": 0.7, "nesterov": 0.7}
 
@@ -114,6 +116,7 @@ def test_each_batch_sizes_rate_takes_the_steps_that_it_says(optimizer):
         rate, needed = table.loc[size, ["best_rate", "steps_to_goal"]]
         assert steps(size, rate) == needed
         assert all((steps(size, rate * f) or np.inf) >= 0.97 * needed for f in (0.7, 1.3))
+    assert table["steps_to_goal"].dropna().is_monotonic_decreasing
     is_enough = table["steps_to_goal"] <= 2 * table["steps_to_goal"].min()
     assert why.critical_batch_size == is_enough.idxmax() > 1
 
@@ -125,15 +128,23 @@ def test_the_tradeoff_is_measured_for_other_optimisers_and_costs():
     why = dl.explain(problem, "adam", 0.01, 400, batch_size=8)
     assert "Measured" in why.details()[1].lines[1]
     row = why.batch_sizes.set_index("batch_size").loc[8]
-    arrivals = [
-        (
-            dl.train(problem, "adam", row["best_rate"], 400, batch_size=8, seed=seed).history["gap"]
-            <= 0.01
-        ).idxmax()
-        for seed in (1, 2, 3)
+    runs = [
+        dl.train(problem, "adam", row["best_rate"], 400, batch_size=8, seed=seed)
+        for seed in range(10, 30)
     ]
-    assert np.median(arrivals) == approx(row["steps_to_goal"], abs=8)
+    mean, steps = np.mean([run.history["gap"] for run in runs], axis=0), int(row["steps_to_goal"])
+    assert mean[steps:].mean() < 0.01 < mean[steps // 2]
     assert 1 < why.critical_batch_size <= 300
+
+
+@pytest.mark.slow
+def test_the_measured_tradeoff_is_the_exact_one_and_counts_no_dip_of_a_ringing_run():
+    why = explained(dl.regression(*uncentred(200, 3)), "momentum", 0.01, size=4)
+    exact = why.batch_sizes.set_index("batch_size")["steps_to_goal"]
+    table = measured_tradeoff(RunSetup.of(why.run), 0.01).table
+    ratios = (table.set_index("batch_size")["steps_to_goal"] / exact).dropna()
+    assert len(ratios) >= 6 and ratios.between(0.5, 2).all()
+    assert ratios.iloc[-1] == approx(1, abs=0.25)
 
 
 def test_past_its_size_theory_says_so_and_measures():

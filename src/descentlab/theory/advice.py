@@ -24,7 +24,7 @@ QUICK_PARAMETERS, QUICK_WORK = 32, 2e9
 OPENINGS = {
     "rate-too-low": "The rate is too small.",
     "rate-too-high": "The rate is too large.",
-    "too-much-momentum": "There is too much momentum: the run overshoots, and rings.",
+    "too-much-momentum": "There is too much momentum.",
     "too-little-momentum": "There is too little momentum.",
     "noise": "The gradients' noise holds it back.",
     "no-decay": "The steps do not shrink as the optimum gets near, so the run bounces around it.",
@@ -50,10 +50,12 @@ def advice(run: Run) -> Advice:
     minimum = run.problem.task.minimum
     if mistaken := run.outcomes.below(minimum):
         return Advice(sentences=tuple(mistaken))
-    if run.status != "diverged" and (unbounded := run.problem.why_unbounded):
-        return Advice(sentences=(unbounded,))
     found = diagnose(run)
     original, tried = found.original.setup, _table(found)
+    unbounded = run.problem.why_unbounded
+    # With no finite optimum a bolder run always ends lower, which mends nothing.
+    if unbounded and run.status != "diverged" and not found.has_far_to_go:
+        return Advice(sentences=(unbounded,), tried=tried)
     if found.is_unbounded:
         sentence = "The cost can fall without end: it seems to have no minimum."
         return Advice(sentences=(sentence,), tried=tried)
@@ -73,6 +75,7 @@ def advice(run: Run) -> Advice:
         _result(best, found.original),
         *(_result(other, found.original) for other in others[:1]),
         *([] if best.has_converged or run.status == "diverged" else _hidden(original)),
+        *filter(None, [unbounded]),
     )
     return Advice(best.cause, remedy, best.setup.changes_from(original), sentences, tried)
 
@@ -96,6 +99,8 @@ def _opening(run: Run, best: Attempt) -> str:
     config = run.config
     if best.cause == "noise" and config.batch_size:
         return f"The noise of batches of {config.batch_size:,} holds it back."
+    if best.cause == "too-much-momentum" and (np.diff(run.training_curve) > 0).any():
+        return "There is too much momentum: the run overshoots, and rings."
     if best.setup.optimizer.name != run.optimizer:
         return "Plain steps are too slow here: it needs momentum."
     return OPENINGS[best.cause]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from descentlab.optimizers.ranges import rounded_rates
 from descentlab.optimizers.schedules import SCHEDULES
@@ -15,6 +16,7 @@ from descentlab.theory.minibatch import MinibatchTheory
 from descentlab.theory.recurrences import steps_to_reach
 from descentlab.theory.remedies import RunSetup
 from descentlab.training.criterion import Criterion
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.runner import Job, run_many
 from descentlab.training.trials import Trials
 
@@ -23,8 +25,12 @@ from descentlab.training.trials import Trials
 MAX_PARAMETERS, HORIZON = 32, 10_000
 #: The rates that are tried, as shares of the highest whose noise floor is under the goal.
 SHARES = np.append(np.geomspace(0.002, 0.42, 15), 1 - np.geomspace(0.5, 0.01, 9))
+#: And then these multiples of the best.
+CLOSER = np.geomspace(0.7, 1.45, 12)
 #: Measuring tries this many rates over the whole range, then as many near the best on fresh seeds.
 RATES, NEAR_DECADES, SEEDS = 16, 0.6, 3
+#: The seeds' mean is smoothed over this many checkpoints, to stand in for the expected curve.
+WINDOW = 6
 #: Each size is a compile, and one is left out if its runs would take longer than about this.
 MAX_MEASURED_SIZES, MAX_SECONDS = 10, 30
 
@@ -66,9 +72,20 @@ def exact_tradeoff(
     limits = np.array([theory.largest_stable_rate(size) for size in sizes])
     highest = [_highest_rate(theory, *each, goal) for each in zip(sizes, limits, strict=True)]
     rates = np.array([rounded_rates(top * SHARES) for top in highest])
-    needed = _steps_to(theory, goal, rates, sizes, horizon)
-    best = np.arange(len(sizes)), needed.argmin(axis=1)
-    table = _table(sizes, rates[best], needed[best]).assign(largest_stable_rate=limits)
+    best, needed = rates[:, 0].copy(), np.full(len(sizes), np.inf)
+
+    def try_rates(tried: Floats) -> None:
+        tried = np.minimum(tried, rates[:, -1:])
+        steps = _steps_to(theory, goal, tried, sizes, np.minimum(needed, horizon + 1))
+        is_better = steps.min(axis=1) < needed
+        best[is_better] = tried[np.arange(len(sizes)), steps.argmin(axis=1)][is_better]
+        np.minimum(needed, steps.min(axis=1), out=needed)
+
+    try_rates(rates)
+    try_rates(np.array([rounded_rates(own * CLOSER) for own in best]))
+    # Ringing leaves narrow windows of good rates, and one that a size has found serves the others.
+    try_rates(np.tile(np.unique(best), (len(sizes), 1)))
+    table = _table(sizes, best, needed).assign(largest_stable_rate=limits)
     return BatchTradeoff(table, "gap", goal, horizon, True)
 
 
@@ -83,9 +100,10 @@ def _highest_rate(theory: MinibatchTheory, size: int, limit: float, goal: float)
 
 
 def _steps_to(
-    theory: MinibatchTheory, goal: float, rates: Floats, sizes: Integers, horizon: int
+    theory: MinibatchTheory, goal: float, rates: Floats, sizes: Integers, to_beat: Floats
 ) -> Floats:
-    """For each size and rate. A rate is dropped once another of its size has won, or it cannot."""
+    """For each size and rate. A rate is dropped once it cannot take fewer steps than its size's
+    `to_beat`, or than another rate."""
     needed, last_above = np.full(rates.shape, np.inf), np.full(rates.size, -1)
     # Noise only adds to the gap, so a rate that is too slow without it is too slow.
     quadratic, method = theory.quadratic, theory.method
@@ -94,21 +112,22 @@ def _steps_to(
         steps_to_reach(excess, quadratic.eigenvalues, quadratic.errors, float(rate), method)
         for rate in rates.flat
     ]
-    left = np.flatnonzero(np.array(at_least) <= horizon)
+    left = np.flatnonzero(np.reshape(at_least, rates.shape) < to_beat[:, None])
     moments, step = theory.first_moments(len(left)), 0
     # Momentum rings, so a curve that is under the goal is watched for a while longer.
     memory = 3 * method.momentum / (1 - method.momentum)
     while len(left):
         checkpoint()
-        transition = theory.transition(rates.flat[left], sizes[left // rates.shape[1]])
+        of_size = left // rates.shape[1]
+        transition = theory.transition(rates.flat[left], sizes[of_size])
         for _ in range(max(step // 8, 8)):
             last_above[left[theory.gaps(moments) > goal]] = step
             moments, step = theory.stepped(moments, *transition), step + 1
         arrival = last_above[left] + 1
-        is_done = (arrival <= horizon) & (step > 1.2 * arrival + memory)
+        is_done = (arrival < to_beat[of_size]) & (step > 1.2 * arrival + memory)
         needed.flat[left[is_done]] = arrival[is_done]
-        to_beat = np.minimum(needed.min(axis=1), horizon + 1)[left // rates.shape[1]]
-        goes_on = ~is_done & (np.maximum(arrival, np.take(at_least, left)) < to_beat)
+        to_beat = np.minimum(needed.min(axis=1), to_beat)
+        goes_on = ~is_done & (np.maximum(arrival, np.take(at_least, left)) < to_beat[of_size])
         left, moments = left[goes_on], moments[:, :, goes_on]
     return needed
 
@@ -117,8 +136,21 @@ def _middle(rates: Floats) -> float:
     return float(rates[len(rates) // 2])
 
 
+def _arrivals(runs: list[Outcomes], metric: str, goal: float) -> Floats:
+    """For each rate, the seeds' median steps to `goal`; or more, if their mean leaves it again.
+    A run may dip under the goal by luck, or as it rings."""
+    first = [np.where(own.status == "diverged", np.nan, own.steps_to_goal) for own in runs]
+    steps, curves = runs[0].steps, np.array([own.metrics[metric] for own in runs])
+    with np.errstate(over="ignore", invalid="ignore"):
+        windows = sliding_window_view(curves.mean(axis=0), min(WINDOW, len(steps)), axis=0)
+        is_above = ~(windows.mean(axis=-1) <= goal)
+    staying = np.where(is_above, steps[: len(is_above), None] + 1.0, 0).max(axis=0)
+    arrivals = np.maximum(np.median(np.nan_to_num(first, nan=np.inf), axis=0), staying)
+    return np.where(is_above[-1], np.inf, arrivals)
+
+
 def measured_tradeoff(setup: RunSetup, goal: float) -> BatchTradeoff:
-    """The median steps that real runs take to first reach `goal`, at the best constant rate."""
+    """The steps that real runs take to reach `goal` and stay there, at the best constant rate."""
     config, optimizer = setup.config, setup.optimizer
     metric, n_rows = config.training_metric, config.problem.n_rows
     config = replace(config, criterion=Criterion(metric, goal=goal))
@@ -134,7 +166,7 @@ def measured_tradeoff(setup: RunSetup, goal: float) -> BatchTradeoff:
     }
 
     def arrivals(rates: list[Floats], seeds: range) -> Floats:
-        """(size, seed, rate)"""
+        """(size, rate)"""
         jobs = [
             Job(
                 replace(own, seed=config.seed + seed),
@@ -144,18 +176,15 @@ def measured_tradeoff(setup: RunSetup, goal: float) -> BatchTradeoff:
             for own, tried in zip(configs.values(), rates, strict=True)
             for seed in seeds
         ]
-        steps = [
-            np.where(
-                np.isnan(own.steps_to_goal) | (own.status == "diverged"), np.inf, own.steps_to_goal
-            )
-            for own in run_many(jobs, advance, widest=RATES)
-        ]
-        return np.reshape(steps, (len(configs), len(seeds), -1))
+        runs, count = run_many(jobs, advance, widest=RATES), len(seeds)
+        return np.array(
+            [_arrivals(runs[at : at + count], metric, goal) for at in range(0, len(runs), count)]
+        )
 
     low, high = optimizer.rate_range(config.scales, optimizer.units_in(setup.settings))
     wide = rounded_rates(np.logspace(low, high, RATES))
     with tracking("Measuring batch sizes", len(configs) * total) as advance:
-        first = arrivals([wide] * len(configs), range(1))[:, 0]
+        first = arrivals([wide] * len(configs), range(1))
         first[first == 0] = np.inf  # a random start that is there already says nothing of rates
         centres = np.where(
             np.isfinite(first).any(axis=1),
@@ -164,7 +193,7 @@ def measured_tradeoff(setup: RunSetup, goal: float) -> BatchTradeoff:
         )
         factors = np.logspace(-NEAR_DECADES, NEAR_DECADES, RATES) ** (high > low)
         near = [rounded_rates(centre * factors) for centre in centres]
-        needed = np.median(arrivals(near, range(1, 1 + SEEDS)), axis=1)
+        needed = arrivals(near, range(1, 1 + SEEDS))
     best = np.arange(len(configs)), needed.argmin(axis=1)
     table = _table(np.array(list(configs)), np.array(near)[best], needed[best])
     return BatchTradeoff(table, metric, goal, config.steps, False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.problems.task import VALIDATION_COST
-from descentlab.theory.remedies import RemedyFamily, RunSetup, families_for
+from descentlab.theory.remedies import RemedyFamily, RunSetup, families_for, searching
 from descentlab.training.outcomes import Outcomes
 from descentlab.training.run import Run
 from descentlab.training.runner import run_one
@@ -20,7 +20,8 @@ LAST_SHARE = 0.15
 #: A change has helped if it divides the level by this much; or under noise, by the second.
 HELPS, HELPS_UNDER_NOISE = 1.5, 2.0
 #: A plainer cause is named if it gains this share of the decades that the best change gains. More
-#: steps cost more, so against them it needs only the second.
+#: steps cost more, so against them it needs only the second; but up to all of it, as the steps
+#: that converge come down to twice the run's.
 NEARLY, NEARLY_OF_LONGER = 0.6, 0.4
 #: A family is searched until its positions are this close.
 FINEST = 0.3
@@ -131,11 +132,29 @@ class Diagnosis:
 
     @property
     def is_unbounded(self) -> bool:
-        """Whether the cost ran away downwards, in the run or in an experiment."""
-        return self.original.setup.config.task.minimum is None and any(
-            own.status == "diverged" and own.last < -1e3 * abs(own.first) - 1e3
-            for own in [self.original, *self.attempts]
-        )
+        """Whether the runs fell far below zero without agreeing on a bottom, and L-BFGS finds
+        none either."""
+        original = self.original
+        lasts = [own.last for own in [original, *self.attempts]]
+        lowest, second, *_ = np.sort([*lasts, original.first])
+        if original.setup.config.task.minimum is not None or not lowest < -abs(original.first):
+            return False
+        if lowest == -np.inf:
+            return True
+        if second - lowest < 0.01 * (original.first - lowest):
+            return False
+        setup = searching(original.setup)
+        costs = run_one(setup.config, setup.optimizer, setup.trial).costs[:, 0]
+        halfway = np.nanmin(costs[: len(costs) // 2])
+        has_overflowed = not np.isfinite(costs[-1]) and halfway < 1e3 * lowest
+        fall = original.first - np.nanmin([*costs, lowest])
+        return bool(has_overflowed or fall > 1.5 * (original.first - halfway))
+
+    @property
+    def has_far_to_go(self) -> bool:
+        """Whether its remedy lowers the cost more than twice as far as the run did."""
+        first, last = self.original.first, self.original.last
+        return any(first - own.last > 2 * (first - last) for own in self.helpful[:1])
 
 
 class Experiments:
@@ -218,7 +237,7 @@ class Experiments:
     def _bottom(self) -> float:
         """A stand-in for an unknown minimum: as far under the lowest level as the next is above."""
         original = self.original
-        levels = [original.first, *(own.level for own in [original, *self.attempts])]
+        levels = [original.first, original.level, *(own.sort_key[0] for own in self.attempts)]
         lowest, second, *_ = sorted(levels)
         fall = (original.first - lowest) or abs(lowest) or 1.0
         margin = min(second - lowest, 0.01 * fall)
@@ -247,15 +266,16 @@ class Experiments:
         best = [min(own, key=lambda attempt: attempt.sort_key) for own in families if own]
         if not best:
             return []
-
-        def is_enough(attempt: Attempt) -> bool:
-            shares = [NEARLY_OF_LONGER if o.cause == "too-few-steps" else NEARLY for o in best]
-            needed = max(share * self.gain(own) for share, own in zip(shares, best, strict=True))
-            return self.gain(attempt) >= needed
-
+        needed = max(self._share_to_match(own) * self.gain(own) for own in best)
         ranked = sorted(best, key=lambda attempt: -self.gain(attempt))
-        cause = next(filter(is_enough, best), ranked[0]).cause
+        cause = next((own for own in best if self.gain(own) >= needed), ranked[0]).cause
         return sorted(ranked, key=lambda attempt: attempt.cause != cause)
+
+    def _share_to_match(self, rival: Attempt) -> float:
+        if rival.cause != "too-few-steps":
+            return NEARLY
+        share = 2 * self._setup.config.steps / rival.steps_to_tolerance
+        return min(float(np.fmax(share, NEARLY_OF_LONGER)), 1.0)
 
 
 def diagnose(run: Run) -> Diagnosis:

@@ -30,7 +30,7 @@ class Explanation(Prediction, Result):
         """What happened. Unlike `sentence`, it takes no more runs."""
         run = self.run
         if self.status == "converged":
-            return " ".join(filter(None, [run.verdict, self._margin()]))
+            return " ".join(filter(None, [run.verdict, self._trough(), self._margin()]))
         if not (np.isfinite(run.cost) and np.isfinite(run.gap)):
             return run.verdict
         parts = [
@@ -50,6 +50,13 @@ class Explanation(Prediction, Result):
     def sentence(self) -> str:
         """What happened, and why."""
         return " ".join([self.outcome, *self.run.advice])
+
+    def _trough(self) -> str:
+        """A sentence, if a run that ends under the tolerance would leave it again."""
+        needed = self.steps_needed
+        if self._has_batches or not needed or not self.run.steps < needed < np.inf:
+            return ""
+        return f"But it ends in a trough: to stay under for good, it needs {how_many(needed)}."
 
     def _margin(self) -> str:
         """How a converged run's rates stand to the limit."""

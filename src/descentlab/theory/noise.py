@@ -161,7 +161,10 @@ class Noise:
             sentence += " The optimum fits every row exactly, so there is no noise floor."
         elif floor is not None:
             sentence += f" At this rate the expected gap would settle at a floor of {floor:.3g}."
-        return [note for note in (sentence, self._blame_note(), real) if note]
+        sizes = (self.is_exact and not self.has_exact_tradeoff) * (
+            f"Past {batch_sizes.MAX_PARAMETERS} parameters, batch sizes are compared by measuring."
+        )
+        return [note for note in (sentence, self._blame_note(), real, sizes) if note]
 
     def _blame_note(self) -> str:
         if not (self.theory and self.blame):
@@ -186,12 +189,14 @@ class Noise:
                 f"No batch size reaches {goal} within {counted(tradeoff.horizon, 'step')}, at a "
                 f"constant rate. Set another with {option('goal', ...)}."
             )
-        steps = table["steps_to_goal"]
+        steps, largest = table["steps_to_goal"], table.index[-1]
+        rest = f"no batch of up to {largest:,} rows needs fewer than {steps.min():,.0f}"
+        if tradeoff.critical == largest:
+            rest = "every smaller batch needs over twice as many"
         return (
             f"The critical batch size is {tradeoff.critical:,}: it reaches {goal} in "
             f"{counted(int(steps[tradeoff.critical]), 'step')}, at a constant rate of "
-            f"{table['best_rate'][tradeoff.critical]:g}, and no batch of up to {table.index[-1]:,} "
-            f"rows needs fewer than {steps.min():,.0f}."
+            f"{table['best_rate'][tradeoff.critical]:g}, and {rest}."
         )
 
     def tradeoff_section(self) -> Section:
@@ -199,8 +204,8 @@ class Noise:
         method = (
             "Exact, for independent batches: the steps from which the expected gap stays under it."
             if tradeoff.is_exact
-            else f"Measured, with {kind} batches: the median steps to first "
-            f"reach it, over {batch_sizes.SEEDS} seeds."
+            else f"Measured, with {kind} batches: the steps that {batch_sizes.SEEDS} seeds take to "
+            "reach it and, on average, stay there."
         )
         plots = {"batch-sizes": self.tradeoff_plot()}
         return Section(

@@ -40,6 +40,8 @@ MORE_STEPS = 5
 LARGER_BATCHES = 4
 #: Rates are tried up to this many decades away.
 MAX_DECADES = 40
+#: The steps in which L-BFGS is to find that a cost levels off.
+SEARCH_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,8 @@ class RunSetup:
 
     def changes_from(self, other: "RunSetup") -> dict[str, Any]:
         """As plain values, with `scale` for a standardised problem."""
-        own, old = self.keywords(), other.keywords()
+        # The keywords leave out a setting at its preset, to which a change may have led.
+        own, old = (each.keywords() | each.settings for each in (self, other))
         changes = {} if self.config.problem is other.config.problem else {"scale": "standard"}
         return changes | {
             name: value
@@ -227,12 +230,21 @@ def _more_rows(setup: RunSetup, allowance: float) -> list[RunSetup]:
 
 def _longer(setup: RunSetup, allowance: float) -> list[RemedyFamily]:
     if setup.schedule.length:
-        return []
+        if not setup.trial.has_constant_rate:
+            return []
+        setup = replace(setup, schedule=SCHEDULES["constant"])
     steps = setup.config.steps
     first = max(MORE_STEPS * steps, STEPS)
     if setup.configured(steps=first).seconds > 0.4 * allowance:
         first = 3 * steps
     return [_only("too-few-steps", setup.configured(steps=first))]
+
+
+def searching(setup: RunSetup) -> RunSetup:
+    """L-BFGS from the same start: its line search goes as far as the cost keeps falling."""
+    config = replace(setup.config, steps=SEARCH_STEPS, batch_size=None)
+    [(optimizer, schedule)], _ = pairings(config, [OPTIMIZERS["lbfgs"]], [SCHEDULES["constant"]])
+    return RunSetup(config, optimizer, schedule, 1.0, optimizer.defaults)
 
 
 def _standardised(setup: RunSetup) -> Iterator[RemedyFamily]:

@@ -62,8 +62,8 @@ def batch_sizes(table: pd.DataFrame, critical: int | None, title: str) -> Figure
         axes.set(xscale="log", xlim=(sizes[0] / 1.4, sizes[-1] * 1.4))
         canvas.powers_of_ten(axes.xaxis, axes.yaxis)
         low, high = axes.get_ylim()
-        if axes.get_yscale() == "log" and high < 20 * low:
-            axes.set_ylim((low * high / 20) ** 0.5, (low * high * 20) ** 0.5)
+        if axes.get_yscale() == "log" and high < 100 * low:  # room for two labelled ticks
+            axes.set_ylim((low * high) ** 0.5 / 10, (low * high) ** 0.5 * 10)
         axes.minorticks_off()
         if critical:
             label = f"critical size, {critical:,}"

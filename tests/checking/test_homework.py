@@ -14,6 +14,21 @@ HEAD = "import numpy as np\ndef squash(s): return 1 / (1 + np.exp(-s))\n"
 #: The verdict, then any mistake → programs that define f.
 PROGRAMS = {
     "right": [
+        "def f(X, y, w, b, regularize=False, lam=0.1):\n e = X @ w + b - y\n"
+        " return X.T @ e / len(y) + (lam * w if regularize else 0), e.mean()",
+        "def step_b(X, y, w, b, lr): return b - lr * np.mean(X @ w + b - y)\nf = step_b",
+        "X = np.loadtxt('X.txt')\nm, n = X.shape\n"
+        "def f(X, y, w): return [(X @ w - y) @ X[:, j] / m for j in range(n)]",
+        "X = np.loadtxt('X.txt')\nm = X.shape[1]\ndef f(X, Y, w): return X @ (w.T @ X - Y).T / m",
+        # A helper's name is used again for something else; and one is mended, then used.
+        "def predict(X, w): return squash(X @ w)\n"
+        "def f(X, y, w): return X.T @ (predict(X, w) - y) / len(y)\n"
+        "def predict(X, w): return X @ w > 0",
+        "def predict(X, w): return -X @ w\n"
+        "def f(X, y, w): return X.T @ (predict(X, w) - y) / len(y)\n"
+        "def train(X, y): return f(X, y, 0)\n"
+        "def predict(X, w): return X @ w\n"
+        "w = train(X, y)",
         # Flat weights, y a column, and np.matrix inside.
         """
 def f(theta, X, y, lam):
@@ -113,13 +128,24 @@ def f(X, y, lr=0.01, epochs=100):
         "def logistic_gradient(X, y, w): return X.T @ (X @ w - y) / len(y)\nf = logistic_gradient"
     ],
     "wrong cost-mismatch": [
-        "def f(X, y, w):\n e = X @ w - y\n cost = np.mean(e**2)\n return cost, X.T @ e / len(y)"
+        "def f(X, y, w):\n e = X @ w - y\n return 1 / 2 * len(y) * e @ e, X.T @ e / len(y)",
+        "def f(X, y, w):\n e = X @ w - y\n cost = np.mean(e**2)\n return cost, X.T @ e / len(y)",
     ],
     "wrong not-finite": [
         "def f(X, y, lr, epochs):\n w = np.zeros(X.shape[1])\n"
         " for _ in range(epochs): w = w + np.nan\n return w"
     ],
+    "wrong intercept-left-out": [
+        """
+def f(X, y, alpha, epochs):
+    w, b = np.zeros(X.shape[1]), 0
+    for _ in range(epochs):
+        w = w - alpha * X.T @ (X @ w + b - y) / len(y)
+    return w, b
+"""
+    ],
     "wrong wrong-average": [
+        "X = np.loadtxt('X.txt')\nm, n = X.shape\ndef f(X, y, w): return X.T @ (X @ w - y) / n",
         "def f(X, y, w): return X.T @ (X @ w - y) / 100",
         "def f(X, y, w): return X.T @ (X @ w - y) / X.shape[1]",
     ],
@@ -134,7 +160,21 @@ def f(X, y, theta, alpha):
     return theta
 """
     ],
+    "unchecked raises": [
+        """
+def f(X, y, theta, alpha, num_iters=1000):
+    for i in range(num_iters):
+        theta = theta - alpha * X.T @ (X @ theta - y) / len(y)
+        if i % (num_iters // 10) == 0:
+            print(theta)
+    return theta
+"""
+    ],
     "unchecked": [
+        "def f(X, y, w, **more): return X.T @ (X @ w - y) / len(y) - more.get('lam', 0) * w",
+        "def f(X, y, beta, lam): return X.T @ (X @ beta - y) / len(y) + lam * beta",
+        "def update_weights(X, y, w, b, lr): return w - lr * X.T @ (X @ w + b - y) / len(y)\n"
+        "f = update_weights",
         "def f(X, y, w): return X.T @ np.clip(X @ w - y, -1, 1) / len(y)",
         "def f(X, y, w, delta): return X.T @ np.clip(X @ w - y, -delta, delta) / len(y)",
         "def f(X, y, w): return X.T @ (np.exp(X @ w) - y) / len(y)",
@@ -261,3 +301,15 @@ def test_a_notebook_gives_its_last_definition_and_runs_nothing_else(command):
     assert needy.status == 2 and "It needs data, from homework.ipynb cell 4 line 1" in needy.out
     assert "Did you mean 'gradient'" in command("check", "homework.ipynb:gradiant").err
     assert "--loss" in command("check", "homework.ipynb:gradient", "--loss", "hinge").err
+
+
+def test_a_cost_mismatch_shows_the_gradient_of_the_cost_that_was_returned():
+    def both(X, y, w, lam):
+        error = X @ w - y
+        return np.mean(error**2) / 2 + lam * w @ w, X.T @ error / len(y) + lam * w
+
+    found = dl.check_gradient(both)
+    example = found._finding.example
+    X, y, w, lam = (np.array(json.loads(text)) for text in example.inputs.values())
+    assert found.mistake == "cost-mismatch"
+    assert np.allclose(example.expected, X.T @ (X @ w - y) / len(y) + 2 * lam * w)

@@ -208,9 +208,12 @@ class Convention:
             return (style.data or _same)(self._data(role, probe))
         if role in names.HELPERS:
             return self._helper(role)
+        width = probe.n_features + packing.has_ones
         return {
             "rows": len(probe.y),
-            "width": probe.n_features + packing.has_ones,
+            "width": width,
+            "columns": len(probe.y) if style.is_transposed else width,
+            "switch": True,
             "classes": CLASSES,
             "penalty": probe.penalty,
             "inverse": 1 / (probe.penalty or 1e-100),
@@ -284,6 +287,8 @@ class Convention:
             "prediction": "the predictions",
             "rows": "the number of rows",
             "width": "the number of columns",
+            "columns": "the data's shape[1], as the file has it",
+            "switch": "True",
             "classes": "the number of classes",
             "penalty": "the penalty λ",
             "inverse": "1/λ",

@@ -31,7 +31,7 @@ def multiple_of(
     if not (unit.any() and got.any()):
         return None
     fits = []
-    for power in (0, 1, -1, -2):
+    for power in (0, 1, -1, 2, -2):
         scaled = unit * rows**power
         weights = 1 / (np.abs(scaled) + np.abs(scaled).mean()) ** 2
         constant = float((weights * got) @ scaled / (weights @ scaled**2))

@@ -29,7 +29,7 @@ class Multiplier(NamedTuple):
         if self.power < 0:
             return f"{number}/m{'²' * (self.power < -1)}"
         multiple = number.removesuffix("1") if abs(self.constant) == 1 else number
-        return f"{multiple}m" + "/(m − 1)" * self.fewer
+        return f"{multiple}m{'²' * (self.power > 1)}" + "/(m − 1)" * self.fewer
 
     @property
     def mistake(self) -> str | None:

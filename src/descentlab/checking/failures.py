@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from descentlab.checking.answers import Calls, expected_at
 from descentlab.checking.conventions import FLAT, Convention
 from descentlab.checking.factors import USUAL, RatioTest, any_constant, common_factor
-from descentlab.checking.finding import TOLERANCE, CallError, Finding, Rank
+from descentlab.checking.finding import TOLERANCE, CallError, Finding, Rank, Stop
 from descentlab.checking.formulas import Formula
 from descentlab.checking.outputs import Part, parts_of
 from descentlab.checking.probes import Probe
@@ -86,6 +87,15 @@ def _is_crossed(parts: list[Part], probe: Probe) -> bool:
     return False
 
 
+def _runs_when_long(convention: Convention) -> bool:
+    """Code that reports its progress may count on hundreds of steps."""
+    for steps in (100, 1000):
+        with suppress(CallError, Stop):
+            Calls(convention).at(replace(convention.probes[0], steps=steps))
+            return True
+    return False
+
+
 def raised_finding(raised: list[tuple[CallError, Convention]]) -> Finding | None:
     """For a function that raised however it was called."""
     if not raised:
@@ -103,6 +113,11 @@ def raised_finding(raised: list[tuple[CallError, Convention]]) -> Finding | None
         return Finding("unchecked", worst.mistake, worst.message, Rank.RAISES)
     if isinstance(worst.error, ImportError | OSError):
         return finding.unchecked("To settle it, check it where that is to be found.")
+    if convention.form == "loop" and _runs_when_long(convention):
+        return finding.unchecked(
+            "It does so only for a few steps, which is how a loop is checked. To settle it, make "
+            "it work for any count from 1 up."
+        )
     furthest = [error for error, own in raised if error.line == worst.line and own.style is FLAT]
     is_alike = len({error.message for error in furthest}) == 1 and len(furthest) > 1
     is_off_the_end = all(

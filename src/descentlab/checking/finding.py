@@ -120,6 +120,6 @@ def shown(value: object) -> str:
     if not (isinstance(value, float) or hasattr(value, "shape")):
         return getattr(value, "__name__", None) or repr(value)
     text = np.array2string(
-        np.asarray(value), separator=", ", threshold=40, formatter={"all": "{:g}".format}
+        np.asarray(value), separator=", ", threshold=120, formatter={"all": "{:g}".format}
     )
     return " ".join(text.split())

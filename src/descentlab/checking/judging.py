@@ -193,7 +193,8 @@ class Judge:
 
     def _right(self, penalty: str) -> Finding:
         form, kind = self.answers.form, self.answers.reading.kind
-        subject = {"w": "The weights' derivative", "b": "The intercept's derivative"}.get(kind)
+        noun = "derivative" if form == "gradient" else "step"
+        subject = {"w": f"The weights' {noun}", "b": f"The intercept's {noun}"}.get(kind)
         verb = "it agrees with" if form == "gradient" else "it descends by"
         message = (
             f"{subject or SUBJECTS[form]} is right: at {len(self._probes)} random points {verb} "
@@ -225,7 +226,7 @@ class Judge:
             return f"If {slot} is meant to do nothing, remove it; if it is a ridge, add that."
         packed = convention.slots.get("theta")
         if found.mistake == "penalised-intercept" and packed and convention.layout.packing.has_ones:
-            says_weights = re.match(r"w|coef", packed.name.strip("_"), re.I)
+            says_weights = re.match(r"w|coef|beta|β", packed.name.strip("_"), re.I)
             return (
                 f"That is right only if X has no column of ones: if so, {give}."
                 if says_weights

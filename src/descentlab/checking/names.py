@@ -15,7 +15,8 @@ SIGNATURES = [
     for parameters in (("w", "b"), ("theta",), (), ("prediction",))
 ]
 #: Those that may come beside them, even twice.
-EXTRAS = ("rows", "width", "classes", "penalty", "inverse", "rate", "steps", "index", "setting")
+SIZES = ("rows", "width", "columns", "classes")
+EXTRAS = (*SIZES, "penalty", "inverse", "switch", "rate", "steps", "index", "setting")
 HELPERS = {"gradient_fn": r"grad", "cost_fn": r"cost|loss"}
 MAX_ASSIGNMENTS = 50_000
 
@@ -36,7 +37,8 @@ _ROLES = [
     (r"points|pairs", ("points",)),
     (r"data|dataset", ("X", "points")),
     (r"thetas?|θ|params?|parameters", ("theta", "w")),
-    (r"(?-i:C)", ("inverse", "b")),
+    (r"(?-i:C)", ("inverse", "b", "classes")),
+    (r"c", ("b", "classes")),
     (_SLOPE, ("w", "theta")),
     (_INTERCEPT, ("b",)),
     (r"m", ("w", "rows")),
@@ -64,6 +66,8 @@ _ROLES = [
     (r"(cost|loss)_(fn|func|function)", ("cost_fn",)),
 ]
 _ANY = ("X", "y", "w", "b", "theta", "penalty", "rate", "steps")
+#: A flag that turns the penalty on.
+SWITCH = re.compile(r"(use_?|with_?|add_?|apply_?)?(reg|l2|ridge|penal)", re.I)
 #: Settings that have no bearing on whether a gradient is right.
 INERT = re.compile(r"tol|eps|verbos|print|seed|random|debug|log|show|plot|history|every", re.I)
 
@@ -81,6 +85,11 @@ def roles_of(name: str) -> tuple[str, ...] | None:
 def _options(slot: Slot, names: set[str]) -> tuple[str | None, ...]:
     """None leaves a slot as it is."""
     roles = roles_of(slot.name)
+    if slot.is_second_size and set(roles or ()) & set(SIZES) - {"classes"}:
+        return ("columns",)  # the file has said what it is, whatever its name suggests
+    has_penalty = any("penalty" in (roles_of(name) or ()) for name in names - {slot.name})
+    if slot.default is False and has_penalty and SWITCH.match(slot.name):
+        return ("switch",)
     if {"a", "b"} <= names and slot.is_required:
         # Both y = ax + b and y = a + bx are usual, and a, b, c, d say nothing at all.
         roles = None if "c" in names else ("b", "w") if slot.name == "b" else roles

@@ -162,6 +162,10 @@ def _readings(
         # One-feature code gives several parts of this size when it is handed a matrix.
         if any(sizes[at] == sizes[places[0]] > 1 and sizes[at] != probe.steps for at in others):
             return
+        # Beside its own b, a w is not all the parameters, though a column of ones makes it seem so.
+        labels = parts[places[0]].label, *(parts[at].label for at in others)
+        if kind in ("whole", "turned") and labels[0] == "w" and "b" in labels:
+            return
         costs = [at for at in others if sizes[at] == 1 and parts[at].label in ("cost", None)]
         costs.sort(key=lambda at: parts[at].label is None)
         has_cost = costs and convention.form == "gradient"
@@ -192,11 +196,14 @@ def _readings(
             yield OutputConvention("whole", ())
         elif convention.form == "loop" and sizes[-1] == whole:
             yield OutputConvention("whole", (-1,))
-    if len(usable) == 1 and convention.form == "gradient" and intercept:
+    if len(usable) == 1 and convention.form != "loop" and intercept:
         [at], wanted = usable, {"w": whole - intercept, "b": intercept}
-        for kind, size in wanted.items():
-            if sizes[at] == size and (packing.is_pair or named_part(convention, parts[at]) == kind):
-                yield from reading(kind, at)
+        if convention.form == "gradient":
+            kinds = ["w", "b"] if packing.is_pair else [named_part(convention, parts[at])]
+        else:  # a step may have forgotten the other, so only the function's name counts
+            kinds = [named_part(convention, Part(None, parts[at].values))] * packing.is_pair
+        for kind in (kind for kind, size in wanted.items() if kind in kinds and sizes[at] == size):
+            yield from reading(kind, at)
 
 
 def named_part(convention: Convention, part: Part) -> str | None:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from descentlab.checking.calling import contained
 from descentlab.checking.names import HELPERS, roles_of
-from descentlab.checking.subject import SKIPPED, UnboundMethod
+from descentlab.checking.subject import SECOND_SIZES, SKIPPED, UnboundMethod
 from descentlab.checking.syntax import Function, free_names
 from descentlab.support.checks import unknown
 from descentlab.support.user_code import MODULE_PREFIX, describe_error, offer_neighbours
@@ -138,6 +138,19 @@ def _bound(statement: ast.stmt) -> set[str]:
     )
 
 
+def _second_sizes(statement: ast.stmt) -> set[str]:
+    """n, in `n = X.shape[1]` or `m, n = X.shape`."""
+    if not isinstance(statement, ast.Assign):
+        return set()
+    target, value = statement.targets[0], statement.value
+    targets = target.elts if isinstance(target, ast.Tuple) else [target]
+    texts = [ast.unparse(own) for own in (value.elts if isinstance(value, ast.Tuple) else [value])]
+    texts = [f"{texts[0]}[{axis}]" for axis in (0, 1)] if len(targets) > len(texts) else texts
+    return {
+        _root(own) for own, text in zip(targets, texts, strict=False) if text.endswith(".shape[1]")
+    }
+
+
 class Source:
     def __init__(self, path: Path, name: str) -> None:
         self._path, self._statements = path, _statements(path, name.rpartition(".")[2])
@@ -177,16 +190,33 @@ class Source:
         is_quick = library.partition(".")[0] in QUICK_LIBRARIES or "special" in library
         return is_quick and not SLOW_WORDS.search(last)
 
+    def _last_use(self, name: str) -> int:
+        """The last statement that defines or runs `name`, itself or through another function."""
+        users, last = {name}, 0
+        for at, (node, _) in enumerate(self._statements):
+            if name in self._bound[at]:
+                last = at
+            elif users.intersection(_read(node)) and isinstance(node, _DEFINITIONS):
+                users.add(node.name)
+            elif users.intersection(_read(node)):
+                last = at
+        return last
+
     def _needed(self, name: str) -> tuple[set[int], dict[str, str]]:
         """The statements to run, and why each name that is needed may be missing."""
         chosen, skipped, waiting, seen = set[int](), {}, [name, "sys"], set[str]()
+        last_use = self._last_use(name)
         while waiting:
             if (wanted := waiting.pop()) in seen:
                 continue
             seen.add(wanted)
             if not (self.binds(wanted) or hasattr(builtins, wanted) or wanted == "sys"):
                 waiting.append("*")
-            for at in (at for at, names in enumerate(self._bound) if wanted in names):
+            places = [at for at, names in enumerate(self._bound) if wanted in names]
+            if wanted in self.definitions:
+                # A notebook may later use a helper's name for something else, such as `predict`.
+                places = [at for at in places if at <= last_use] or places
+            for at in places:
                 node = self._statements[at].node
                 is_definition = isinstance(node, (*_DEFINITIONS, ast.Import, ast.ImportFrom))
                 # In `gradient = gradient(X, y, w)`, a function's name is taken for its result.
@@ -221,6 +251,10 @@ class Source:
         module.__file__, sys.modules[module.__name__] = str(self._path), module
         chosen, skipped = self._needed(name)
         setattr(module, SKIPPED, skipped)
+        sizes = set[str]()
+        for (node, _), names in zip(self._statements, self._bound, strict=True):
+            sizes = sizes - names | _second_sizes(node)
+        setattr(module, SECOND_SIZES, sizes)
         offer_neighbours(self._path)
         for at in sorted(chosen):
             node, place = self._statements[at]

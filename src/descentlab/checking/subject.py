@@ -27,6 +27,8 @@ from descentlab.support.user_code import is_installed, place_of
 
 #: In a module that was only partly run: why each name that was left out is missing.
 SKIPPED = "__skipped__"
+#: In the same: the names that it sets to an array's `shape[1]`.
+SECOND_SIZES = "__second_sizes__"
 ABSENT: Any = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -42,6 +44,7 @@ class Slot:
     name: str
     kind: Literal["argument", "attribute", "global"]
     default: Any = field(default=ABSENT, compare=False)
+    is_second_size: bool = field(default=False, compare=False)
 
     @property
     def is_required(self) -> bool:
@@ -154,7 +157,7 @@ class Subject:
             ]
             known = {**vars(builtins), **self.namespace}
             found += [
-                Slot(name, "global", known.get(name, ABSENT))
+                Slot(name, "global", known.get(name, ABSENT), name in known.get(SECOND_SIZES, ()))
                 for name in (free_names(definition) if definition else ())
                 if name not in code.co_freevars
                 and (name in known or name in self.namespace.get(SKIPPED, ()))

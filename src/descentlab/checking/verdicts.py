@@ -11,12 +11,13 @@ from descentlab.checking.answers import Answers, Calls, misshapen
 from descentlab.checking.conventions import FLAT, NUDGE
 from descentlab.checking.costs import OwnCost
 from descentlab.checking.finding import CallError, Finding, Rank
+from descentlab.checking.formulas import Formula
 from descentlab.checking.judging import Judge, to_settle
 from descentlab.checking.models import SQUARED, Intent, spoken_of
-from descentlab.checking.names import INERT
+from descentlab.checking.names import INERT, roles_of
 from descentlab.checking.outputs import is_reshaped, named_part
 from descentlab.checking.probes import Probe
-from descentlab.checking.syntax import code_of, plain
+from descentlab.checking.syntax import code_of, dictionary_keys, plain
 from descentlab.support.options import option
 from descentlab.support.types import Floats
 from descentlab.support.user_code import MODULE_PREFIX
@@ -97,12 +98,11 @@ def _with_returned_cost(judge: Judge, place: int, finding: Finding) -> Finding:
                 "The gradient is that of one usual cost, but the cost that comes with it is "
                 "another, so the two do not go together."
             )
-            mismatch = replace(finding, notes=(*finding.notes, *cost.notes()))
-            return own or (
-                mismatch.wrong("cost-mismatch", message)
-                if is_right or (is_open and cost.formula)
-                else finding
-            )
+            if own or not (is_right or (is_open and cost.formula)):
+                return own or finding
+            example = answers.example(Formula((cost, cost)), convention.probes)
+            mismatch = replace(finding, notes=(*finding.notes, *cost.notes()), example=example)
+            return mismatch.wrong("cost-mismatch", message)
     doubt = (
         "But it returns another number too, which is not its cost. To settle it, leave that out."
     )
@@ -116,6 +116,11 @@ def _as_partial(answers: Answers, finding: Finding) -> Finding:
     said = named_part(convention, answers.parts(probe)[answers.reading.places[0]])
     if said is None and finding.mistake == "wrong-factor" and probe.n_features == 1:
         return finding.unchecked("But it may be the intercept's. If so, say so in its name.")
+    is_for_all = convention.form == "step" and "weights" in convention.subject.name.lower()
+    if is_for_all and finding.rank == Rank.RIGHT:
+        return finding.unchecked(
+            "But it gives no new intercept. If that is meant, say so in its name: update_w."
+        )
     if said == kind or (said is None and kind == "w" and finding.rank <= Rank.NAMED):
         return finding
     if said is None and finding.rank == Rank.RIGHT:
@@ -151,7 +156,9 @@ def _other_model(answers: Answers, intent: Intent) -> str:
 def _unexercised(answers: Answers) -> str:
     """A doubt, if a setting that bears on the result was left at zero."""
     convention = answers.convention
-    probe = convention.probes[1]
+    probe, keys = convention.probes[1], dictionary_keys(convention.subject.function)
+    for key in (key for key in keys if roles_of(key) == ("penalty",) and not convention.penalty):
+        return f"But it looks up a penalty, '{key}', which was not tried. Make that an argument."
     for slot in convention.subject.slots:
         is_off = slot.default is None or (
             isinstance(slot.default, int | float) and not slot.default

@@ -109,7 +109,9 @@ def test_decision_regions_are_the_runs():
 
 @pytest.mark.slow
 def test_a_formulas_python_repeats_it():
-    frame = opened(problem=FORMULA, formula="-x^2 / (1 + x^4) + 2^-y * abs(y - pi)", steps=20)
+    frame = opened(
+        problem=FORMULA, formula="-x^2 / (1 + x^4) + 2^-y * abs(y - pi) + log(10^20)", steps=20
+    )
     exec(python_for(frame), scope := {})
     assert scope["runs"][0].cost == pytest.approx(frame.run(0).cost, rel=1e-12)
 
@@ -161,3 +163,18 @@ def test_the_command_says_what_the_page_holds_before_it_writes_it(command):
     done = command("play", "students", "--export", "lesson.html")
     assert done.err.index("1,000 rows that are drawn") < done.err.index("Wrote")
     assert 1e6 < Path("lesson.html").stat().st_size < 10e6
+
+
+def test_a_formula_starts_off_the_round_numbers_and_shows_all_of_its_wells():
+    rosenbrock = opened(problem=FORMULA, formula="(1-x)^2+100*(y-x^2)^2", steps=20)
+    assert rosenbrock.run(0).cost < rosenbrock.run(0).history["cost"][0]
+    left, right, *_ = opened(problem=FORMULA, formula="x^4-2*x^2+y^2+0.3*x").scene.home
+    assert left < -1.5 and right > 1.5
+
+
+def test_only_a_bowls_axes_are_called_steepest_and_flattest():
+    problem = dl.load("students")
+    plane = dl.plane(problem)
+    flat, steep = problem.cost_at(plane.anchor + plane.axes)
+    assert plane.names[1] == "steepest direction" and steep > flat
+    assert "steepest" not in " ".join(dl.plane(dl.load("logistic")).names)

@@ -78,5 +78,11 @@ def test_the_page_in_a_cell_and_its_runs_in_python(tmp_path, environment):
             tab.page.screenshot(path=tmp_path / "lab.png")
             run_cell(1)
             tab.page.get_by_text(f"The rate is {rate} under cosine").wait_for()
+            tab.page.get_by_title("Restart the kernel", exact=False).first.click()
+            tab.page.get_by_role("button", name="Confirm Kernel Restart").click()
+            tab.page.get_by_text("| Idle").wait_for(timeout=60_000)
+            tab.page.wait_for_timeout(2000)
+            tab.control("Schedule").select_option("constant")
+            tab.page.get_by_text("Run the cell again").wait_for()
         finally:
             lab.terminate()

@@ -2,6 +2,7 @@
 
 import pickle
 
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
@@ -184,3 +185,21 @@ def test_a_run_that_ends_in_a_trough_says_so():
     longer = dl.train(why.run.problem, "momentum", 0.00918, 3000, momentum=0.98)
     assert why.status == "converged"
     assert f"for good, it needs {longer.steps_to_tolerance:,} steps" in why.sentence
+
+
+@pytest.mark.parametrize("start", [(1.0, 0.0), (0.0, 0.0)])
+def test_a_saddle_is_not_called_a_minimum(start):
+    problem = dl.objective(lambda p: p[0] ** 2 + (p[1] ** 2 - 1) ** 2 + 3, np.array(start))
+    [sentence] = dl.train(problem, "gd", 0.1).advice
+    assert "saddle" in sentence and "cost of 3." in sentence
+
+
+def test_a_rate_just_past_the_limit_is_blamed_before_the_bowl():
+    run = dl.train(dl.load("ravine"), "gd", 2.06, 100)
+    assert run.cause == "rate-too-high" and check_remedy(run).gap < 1e-4
+
+
+def test_a_run_that_never_rests_is_at_no_minimum_or_saddle():
+    problem = dl.objective(lambda p: jnp.log(p[0]) + p[1] ** 2, np.array([1.6, -0.7]))
+    said = " ".join(dl.train(problem, "gd", 0.16).advice)
+    assert "saddle" not in said and "looks like a minimum" not in said

@@ -13,7 +13,8 @@ def plane(problem: Problem, pair: Sequence[str] | None = None) -> Plane:
     ('intercept', 'x')
 
     It is that of the two parameters named by `pair`; or, by default, that of the steepest and the
-    flattest directions of a regression with more than two. For another cost it is that of the two
-    parameters that matter most. It passes through the optimum, or the start if that is unknown.
+    flattest directions that a regression with more than two has under the squared loss. For another
+    cost it is that of the two parameters that matter most. It passes through the optimum, or the
+    start if that is unknown.
     """
     return plane_of(problem, pair)

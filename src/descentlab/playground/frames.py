@@ -67,7 +67,9 @@ class Frame:
     def scene(self) -> Scene:
         own, kept = self.settings, self.playground.scenes
         problem = self.playground.registry.of(own)
-        plain = kept.get((problem, own.pair), lambda: Scene.of(problem, own.pair))
+        plain = kept.get(
+            (problem, own.pair), partial(Scene.of, problem, own.pair, own.problem == FORMULA)
+        )
         return kept.get((plain, own.edits), lambda: plain.edited(own)) if own.edits else plain
 
     @property
@@ -220,7 +222,7 @@ class Frame:
             values if values.ndim == 2 else np.column_stack([1 - values, values])
         )
         second, best = np.sort(chances)[:, -2:].T
-        return chances.argmax(axis=1) % 8 * 32 + (best - second).clip(0, 1) * 31
+        return chances.argmax(axis=1) % 8 * 32 + np.ceil((best - second).clip(0, 1) * 31)
 
     @cached_property
     def _predict(self) -> Any:

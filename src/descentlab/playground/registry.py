@@ -26,8 +26,9 @@ from descentlab.support.user_code import names_a_function
 from descentlab.support.words import call, printable
 from descentlab.training.recorder import MAX_PATH_PARAMETERS
 
-#: A formula starts at the first of these where it and its gradient are finite.
-STARTS = [(1.0, 1.0), (2.0, 0.5), (0.3, 0.6), (-1.0, -1.5), (-1.5, 0.7), (0.7, -1.5), (5.0, 6.0)]
+#: A formula starts at the first of these where it and its gradient are finite. Round numbers
+#: are where people put their minima and saddles.
+STARTS = [(1.6, -0.7), (1.7, 0.6), (0.3, 0.6), (-1.0, -1.5), (-1.5, 0.7), (0.7, -1.5), (5.0, 6.0)]
 
 
 class ProblemRegistry:

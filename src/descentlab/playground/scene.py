@@ -24,6 +24,8 @@ LINE_POINTS, REGION_POINTS = 80, 56
 BANDS = 16
 #: Where the minimum is unknown, these show where the paths will go.
 SCOUTS = ("momentum", "adam")
+#: A formula shows at least this much, since a path may see only one of its wells.
+FORMULA_CORNERS = np.array([[-2.0, -2.0], [2.0, 2.0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,11 +127,12 @@ class Scene:
     #: The same before any point was moved, whose frame it keeps.
     unedited: "Scene | None"
     pair: tuple[int, ...] | None
+    is_formula: bool = False
 
     @classmethod
-    def of(cls, problem: Problem, pair: tuple[int, ...] | None) -> "Scene":
-        view = problem.table_view
-        return cls(problem, DrawnTable(view, problem.n_rows) if view else None, None, pair)
+    def of(cls, problem: Problem, pair: tuple[int, ...] | None, is_formula: bool) -> "Scene":
+        table = DrawnTable(view, problem.n_rows) if (view := problem.table_view) else None
+        return cls(problem, table, None, pair, is_formula)
 
     def edited(self, settings: PageSettings) -> "Scene":
         if not self.table:
@@ -172,7 +175,7 @@ class Scene:
         return [float(end) for side in (x, y) for end in side[[0, -1]]]
 
     def _scouted(self) -> list[Floats]:
-        problem, paths = self.problem, []
+        problem, paths = self.problem, [FORMULA_CORNERS] if self.is_formula else []
         for name in SCOUTS if problem.optimum is None else ():
             run = dl.train(problem, name, cautious_rate(dl.search_space(problem, name)))
             if run.status != "diverged" and run.path is not None:
@@ -217,7 +220,7 @@ class Scene:
         """What whoever exports the page must know."""
         if not self.table or self.table.kind == "none":
             return "The page holds the cost's contours and the runs, and no rows of data."
-        count = len(self.table.points[1])
+        count = len(self.table.points[1]) + self.problem.n_rows - self.table.n_rows
         return f"The page holds the {count:,} rows that are drawn. Whoever gets it can read them."
 
     def _notes(self) -> list[str]:
@@ -228,7 +231,7 @@ class Scene:
             if len(view.classes) == 2:
                 notes.append(f"The positive class is {quoted(view.classes[1])}.")
             if view.options["scale"] == "standard":
-                notes.append("The axes are the parameters for standardised features.")
+                notes.append("The parameters are those for standardised features.")
             if drawn < table.n_rows and table.kind != "none":
                 notes.append(f"{drawn:,} of the {table.n_rows:,} rows are drawn; all are fitted.")
         if len(problem.parameter_names) > 2:

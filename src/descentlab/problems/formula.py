@@ -14,8 +14,11 @@ MAX_LENGTH, MAX_DEPTH, MAX_WHOLE_POWER = 200, 20, 64
 FUNCTIONS = ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt", "abs")
 CONSTANTS = ("pi", "e")
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[A-Za-z_]\w*|\*\*|\S")
+_TOKEN = re.compile(
+    r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[A-Za-z_][A-Za-z_0-9]*|\*\*|\S"
+)
 _TYPOGRAPHIC = str.maketrans("−×·÷", "-**/")
+_SUPERSCRIPTS = {"²": "2", "³": "3", "⁴": "4"}
 
 
 class FormulaError(ValueError):
@@ -93,6 +96,8 @@ class _Parser:
             if self.token in ("^", "**"):
                 self._take()
                 term = _raised(term, self._signed())
+            elif self.token in _SUPERSCRIPTS:
+                term = _raised(term, _number(float(_SUPERSCRIPTS[self._take()])))
         self._depth -= 1
         return term
 
@@ -123,14 +128,16 @@ class _Parser:
             if (number := float(token)) > 1e100:
                 self.fail("this number is too large.")
             self._take()
-            whole = int(number) if number.is_integer() and number <= MAX_WHOLE_POWER else None
-            return Term(
-                lambda _: jnp.asarray(number), repr(number if whole is None else whole), whole
-            )
+            return _number(number)
         if token[:1].isalpha() or token[:1] == "_":
             known = listed(["x", "y", *CONSTANTS, *FUNCTIONS], most=20)
             self.fail(f"this name is unknown. There are {known}.")
         return self.fail("a number, x, y or ( belongs here.")
+
+
+def _number(number: float) -> Term:
+    whole = int(number) if number.is_integer() and number <= MAX_WHOLE_POWER else None
+    return Term(lambda _: jnp.asarray(number), repr(number), whole)
 
 
 def _applied(sign: str, left: Term, right: Term) -> Term:
@@ -146,4 +153,4 @@ def _raised(base: Term, power: Term) -> Term:
     def value(p: dict[str, Array]) -> Any:
         return base.value(p) ** (power.value(p) if power.whole is None else power.whole)
 
-    return Term(value, f"{base.python} ** {power.python}")
+    return Term(value, f"{base.python} ** {power.python if power.whole is None else power.whole}")

@@ -13,6 +13,8 @@ from descentlab.support.types import Floats
 #: Every row counts at every point of a grid, so a tall table gets fewer lines each way.
 MIN_GRID, MAX_GRID, GRID_WORK = 24, 90, 1e9
 MAX_PROBED = 1024
+BOWL_AXES = ("flattest direction", "steepest direction")
+FEATURE_AXES = ("the features' last principal axis", "the features' first principal axis")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,9 @@ def plane_of(problem: Problem, pair: Sequence[str] | None = None) -> Plane:
         axes = spectrum.directions[[-1, 0]]
         # An eigenvector's sign is arbitrary; keep the start on one side.
         axes = axes * np.where(axes @ anchor < 0, -1, 1)[:, None]
-        return Plane(problem, ("flattest direction", "steepest direction"), axes, anchor)
+        # Under another loss the curvature changes from place to place, and these are not its axes.
+        is_bowl = problem.quadratic(problem.start) is not None
+        return Plane(problem, BOWL_AXES if is_bowl else FEATURE_AXES, axes, anchor)
     if pair is None and 2 < len(names) <= MAX_PROBED:
         nudged = problem.cost_at(anchor + 1e-4 * np.eye(len(names), len(names) + 1, 1).T)
         pair = [names[index] for index in np.argsort(-np.abs(nudged[1:] - nudged[0]))[:2]]

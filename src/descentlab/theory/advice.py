@@ -10,6 +10,7 @@ from descentlab.support.words import counted, exactly, listed
 from descentlab.theory import recurrences
 from descentlab.theory.diagnosis import Attempt, Diagnosis, diagnose
 from descentlab.theory.minibatch import MinibatchTheory
+from descentlab.theory.minima import escape_from, is_at_minimum, is_unbounded
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.remedies import CAUSES, RunSetup
 from descentlab.training.run import Advice, Run
@@ -56,14 +57,14 @@ def advice(run: Run) -> Advice:
     # With no finite optimum a bolder run always ends lower, which mends nothing.
     if unbounded and run.status != "diverged" and not found.has_far_to_go:
         return Advice(sentences=(unbounded,), tried=tried)
-    if found.is_unbounded:
+    if is_unbounded(found):
         sentence = "The cost can fall without end: it seems to have no minimum."
         return Advice(sentences=(sentence,), tried=tried)
     if overfitting := _overfitting(run, found):
         return Advice(sentences=(overfitting,), tried=tried)
     if not found.helpful:
         return Advice(
-            sentences=(_nothing(found), *_theory(run, None), *_hidden(original)), tried=tried
+            sentences=(_nothing(run, found), *_theory(run, None), *_hidden(original)), tried=tried
         )
     best, *others = found.helpful
     remedy = best.setup.keywords()
@@ -157,14 +158,19 @@ def _hidden(setup: RunSetup) -> list[str]:
     ]
 
 
-def _nothing(found: Diagnosis) -> str:
+def _nothing(run: Run, found: Diagnosis) -> str:
     original, attempts = found.original, found.attempts
     if not attempts:
         return "This optimiser has no rate or momentum that could be changed."
     what = listed(dict.fromkeys(CAUSES[attempt.cause] for attempt in attempts), most=9)
     runs = f"{counted(len(attempts), 'run')} tried {what}"
-    if found.is_at_minimum:
-        return f"This looks like a minimum: {runs}, and none ended lower."
+    if is_at_minimum(run, found):
+        if (lower := escape_from(run)) is None:
+            return f"This looks like a minimum: {runs}, and none ended lower."
+        return (
+            "It has stopped on a saddle or a hilltop, where the gradient is zero: nudged off that, "
+            f"it falls to a cost of {lower:.{_digits(lower, original.last, 4)}g}. Start elsewhere."
+        )
     if found.overfits:
         overfitting = "all that lowered the training cost raised the validation cost"
         return f"Nothing helped: {runs}, and {overfitting}."

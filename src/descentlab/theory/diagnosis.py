@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from descentlab.problems.task import VALIDATION_COST
-from descentlab.theory.remedies import RemedyFamily, RunSetup, families_for, searching
+from descentlab.theory.remedies import RemedyFamily, RunSetup, families_for
 from descentlab.training.outcomes import Outcomes
 from descentlab.training.run import Run
 from descentlab.training.runner import run_one
@@ -23,6 +23,8 @@ HELPS, HELPS_UNDER_NOISE = 1.5, 2.0
 #: steps cost more, so against them it needs only the second; but up to all of it, as the steps
 #: that converge come down to twice the run's.
 NEARLY, NEARLY_OF_LONGER = 0.6, 0.4
+#: After a divergence, the plainest change that gets under this gap is enough.
+MENDED_GAP = 1e-4
 #: A family is searched until its positions are this close.
 FINEST = 0.3
 #: With no known minimum, costs this share of their fall apart are as good as each other.
@@ -120,35 +122,6 @@ class Diagnosis:
     helpful: list[Attempt]
     #: Whether some change lowered the training cost, but raised the validation cost.
     overfits: bool
-
-    @property
-    def is_at_minimum(self) -> bool:
-        """Whether, with no minimum to go by, no other run could lower the cost."""
-        original, lasts = self.original, [own.last for own in self.attempts]
-        if original.setup.config.task.minimum is not None or original.status == "diverged":
-            return False
-        lowest = np.nanmin([original.last, *lasts])
-        return bool(lasts and original.last - lowest <= 2 * SETTLED * (original.first - lowest))
-
-    @property
-    def is_unbounded(self) -> bool:
-        """Whether the runs fell far below zero without agreeing on a bottom, and L-BFGS finds
-        none either."""
-        original = self.original
-        lasts = [own.last for own in [original, *self.attempts]]
-        lowest, second, *_ = np.sort([*lasts, original.first])
-        if original.setup.config.task.minimum is not None or not lowest < -abs(original.first):
-            return False
-        if lowest == -np.inf:
-            return True
-        if second - lowest < 0.01 * (original.first - lowest):
-            return False
-        setup = searching(original.setup)
-        costs = run_one(setup.config, setup.optimizer, setup.trial).costs[:, 0]
-        halfway = np.nanmin(costs[: len(costs) // 2])
-        has_overflowed = not np.isfinite(costs[-1]) and halfway < 1e3 * lowest
-        fall = original.first - np.nanmin([*costs, lowest])
-        return bool(has_overflowed or fall > 1.5 * (original.first - halfway))
 
     @property
     def has_far_to_go(self) -> bool:
@@ -268,8 +241,13 @@ class Experiments:
             return []
         needed = max(self._share_to_match(own) * self.gain(own) for own in best)
         ranked = sorted(best, key=lambda attempt: -self.gain(attempt))
-        cause = next((own for own in best if self.gain(own) >= needed), ranked[0]).cause
+        enough = (own for own in best if self.gain(own) >= needed or self._ends_divergence(own))
+        cause = next(enough, ranked[0]).cause
         return sorted(ranked, key=lambda attempt: attempt.cause != cause)
+
+    def _ends_divergence(self, attempt: Attempt) -> bool:
+        has_gap = self._setup.config.task.minimum is not None
+        return has_gap and self.original.status == "diverged" and attempt.level < MENDED_GAP
 
     def _share_to_match(self, rival: Attempt) -> float:
         if rival.cause != "too-few-steps":

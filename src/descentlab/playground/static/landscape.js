@@ -201,12 +201,15 @@ class Landscape {
     plot.title.textContent = scene.parameters.length > 2 ? "Paths, seen in one plane" : "Paths over the cost";
     if (!plot.begin(this.box, scene.names)) return;
     this.drawCost(scene);
-    const runs = page.runs().sort((one, other) => one.isFocus - other.isFocus);
+    // A diverging path sweeps the whole plot, so it goes underneath, and lets the contours through.
+    const layer = ({ run, isFocus }) => (run.status === "diverged" ? -1 : Number(isFocus));
+    const runs = page.runs().sort((one, other) => layer(one) - layer(other));
     const ends = [];
     for (const { run, colour, isFocus } of runs) {
       const at = (step) => [run.x[step] + run.origin[0], run.y[step] + run.origin[1]];
       const last = Math.min(page.step, run.x.length - 1);
-      plot.line(last + 1, at, { colour, width: isFocus ? 2.2 : 1.5, halo: isFocus });
+      const style = run.status === "diverged" ? { width: 1.3, alpha: 0.6 } : { width: isFocus ? 2.2 : 1.5, halo: isFocus };
+      plot.line(last + 1, at, { colour, ...style });
       for (let step = 1; step < Math.min(last, DOTTED_STEPS); step++) plot.dot(...at(step), 2.6, colour, null);
       ends.push([...at(last), 6, colour], [...at(0), 5, INK]);
     }

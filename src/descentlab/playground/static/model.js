@@ -138,7 +138,7 @@ class ModelView {
       regions.width = regions.height = Math.sqrt(now.values.length);
       const image = new ImageData(regions.width, regions.height);
       const parts = colours.map((colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)));
-      now.values.forEach((code, at) => image.data.set([...parts[code >> 5], 28 * Math.sqrt(code & 31)], 4 * at));
+      now.values.forEach((code, at) => image.data.set([...parts[code >> 5], code & 31 && 35 + 22 * Math.sqrt(code & 31)], 4 * at));
       regions.getContext("2d").putImageData(image, 0, 0);
       plot.context.drawImage(regions, plot.frame.left, plot.frame.top, plot.frame.width, plot.frame.height);
     }

@@ -203,6 +203,7 @@ class Page {
     const href = URL.createObjectURL(new Blob([html], { type: "text/html" }));
     h("a", { href, download: "lesson.html" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
+    this.request("show"); // the export may have cancelled the advice
   }
 
   ask(title, content, action = null) {

@@ -2,7 +2,15 @@
 
 export default {
   render({ model, el }) {
-    const page = new Page(el, { send: (request) => model.send(request) });
+    const send = (request) => {
+      try {
+        model.send(request);
+      } catch {
+        const message = "The notebook's kernel has restarted or stopped. Run the cell again.";
+        if (request.id) queueMicrotask(() => page.receive({ type: "error", id: request.id, message }));
+      }
+    };
+    const page = new Page(el, { send });
     const receive = (message) => page.receive(JSON.parse(message));
     model.on("msg:custom", receive);
     // The notebook would take the arrow keys and Space for its own.

@@ -23,6 +23,8 @@ from descentlab.training.trials import Trials
 
 #: A block's working arrays stay under about this many numbers.
 BLOCK_SIZE = 2**26
+#: Past this many multiplications, a step outweighs both compiling and the Python around it.
+HEAVY_WORK = 2e4
 
 
 class Job(NamedTuple):
@@ -70,7 +72,8 @@ def run_many(
 
     parts: list[list[tuple[Integers, Outcomes]]] = [[] for _ in jobs]
     most = min(runs_at_once(job.config) for job in jobs)
-    for block, outcomes in zip(blocks, in_parallel(run, blocks, most=most), strict=True):
+    spare = int(all(job.config.task.work <= HEAVY_WORK for job in jobs))
+    for block, outcomes in zip(blocks, in_parallel(run, blocks, spare, most), strict=True):
         parts[block.job].append((block.positions, outcomes))
     return [_in_order(*zip(*part, strict=True)) for part in parts]
 
@@ -92,7 +95,7 @@ def _in_order(positions: Sequence[Integers], parts: Sequence[Outcomes]) -> Outco
 def block_width(config: RunConfig, count: int, widest: int | None = None) -> int:
     """Trials run side by side in blocks of one width, so that any number reuses one program."""
     width, numbers = widest or usual_width(), config.trial_size
-    is_heavy = config.task.work > 2e4 and not widest
+    is_heavy = config.task.work > HEAVY_WORK and not widest
     # Padding a block is cheaper than compiling another, unless each step is heavy.
     while width > 1 and (width * numbers > BLOCK_SIZE or (is_heavy and width >= 2 * count)):
         width //= 2

@@ -25,7 +25,7 @@ from descentlab.training.trials import Trials
 MAX_PARAMETERS, HORIZON = 32, 10_000
 #: The rates that are tried, as shares of the highest whose noise floor is under the goal.
 SHARES = np.append(np.geomspace(0.002, 0.42, 15), 1 - np.geomspace(0.5, 0.01, 9))
-#: And then these multiples of the best.
+#: Under momentum, then these multiples of the best.
 CLOSER = np.geomspace(0.7, 1.45, 12)
 #: Measuring tries this many rates over the whole range, then as many near the best on fresh seeds.
 RATES, NEAR_DECADES, SEEDS = 16, 0.6, 3
@@ -82,9 +82,10 @@ def exact_tradeoff(
         np.minimum(needed, steps.min(axis=1), out=needed)
 
     try_rates(rates)
-    try_rates(np.array([rounded_rates(own * CLOSER) for own in best]))
-    # Ringing leaves narrow windows of good rates, and one that a size has found serves the others.
-    try_rates(np.tile(np.unique(best), (len(sizes), 1)))
+    if theory.method.momentum:
+        # Ringing leaves narrow windows of good rates, and one size's may serve the others.
+        try_rates(np.array([rounded_rates(own * CLOSER) for own in best]))
+        try_rates(np.tile(np.unique(best), (len(sizes), 1)))
     table = _table(sizes, best, needed).assign(largest_stable_rate=limits)
     return BatchTradeoff(table, "gap", goal, horizon, True)
 

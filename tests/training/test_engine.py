@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from functools import cache
 
 import jax
 import numpy as np
@@ -10,10 +11,12 @@ from scipy.stats import chisquare
 from tables import parabola, standardised, uncentred
 
 import descentlab as dl
+from descentlab.training import programs
 from descentlab.training.batches import Batches
 
 
-def test_another_rate_schedule_budget_or_data_set_compiles_nothing(compilations):
+def test_another_rate_schedule_budget_or_data_set_compiles_nothing(compilations, monkeypatch):
+    monkeypatch.setattr(programs, "_slot", cache(programs._slot.__wrapped__))
     first, second = (dl.regression(*uncentred(rows, 7, seed=rows)) for rows in (50, 80))
     dl.train(first, "adam", 0.1, 100)
     dl.sweep(first, "adam", "constant", [0.1, 0.2], 100)

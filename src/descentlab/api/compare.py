@@ -11,11 +11,10 @@ from descentlab.optimizers.resolve import OptimizerLike, ScheduleLike, Several
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import SCORING_SEEDS, STEPS, TOLERANCE, TRIALS
 from descentlab.support.files import PathLike
-from descentlab.support.types import Params
 from descentlab.training.config import RunConfig
 
 
-def compare(
+def compare[Params](
     problem: Problem[Params],
     optimizers: Several[OptimizerLike] | None = None,
     schedules: Several[ScheduleLike] | None = None,

@@ -14,14 +14,13 @@ from descentlab.optimizers.resolve import (
 )
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import TOLERANCE
-from descentlab.support.types import Params
 from descentlab.theory.explanation import Explanation
 from descentlab.theory.quadratic import best_setting
 from descentlab.training.config import RunConfig
 from descentlab.training.criterion import Criterion
 
 
-def explain(
+def explain[Params](
     problem: Problem[Params],
     optimizer: OptimizerLike = "gd",
     learning_rate: float | None = None,

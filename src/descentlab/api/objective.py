@@ -7,10 +7,10 @@ import jax
 
 from descentlab.problems.loading import from_function, is_being_loaded
 from descentlab.problems.objective import Objective
-from descentlab.support.types import Params, PyTree, Scalar
+from descentlab.support.types import PyTree, Scalar
 
 
-def objective(
+def objective[Params](
     cost: Callable[..., Scalar],
     start: Params | Callable[[jax.Array], Params],
     minimum: float | None = None,

@@ -17,11 +17,10 @@ from descentlab.optimizers.resolve import (
 from descentlab.optimizers.table import DEFAULT_OPTIMIZERS
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import STEPS, TOLERANCE
-from descentlab.support.types import Params
 from descentlab.training.config import RunConfig
 
 
-def sweep(
+def sweep[Params](
     problem: Problem[Params],
     optimizers: Several[OptimizerLike] = DEFAULT_OPTIMIZERS,
     schedules: Several[ScheduleLike] = "constant",

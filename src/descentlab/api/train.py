@@ -14,12 +14,11 @@ from descentlab.optimizers.resolve import (
 )
 from descentlab.problems.problem import Problem
 from descentlab.support.defaults import TOLERANCE
-from descentlab.support.types import Params
 from descentlab.training.config import RunConfig
 from descentlab.training.run import Run
 
 
-def train(
+def train[Params](
     problem: Problem[Params],
     optimizer: OptimizerLike = "gd",
     learning_rate: float | None = None,

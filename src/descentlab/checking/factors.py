@@ -62,7 +62,7 @@ class RatioTest(NamedTuple):
 
     got: Floats
     expected: Floats
-    allowed: Floats
+    allowed: Floats | float
     rows: int = 2
 
     def agrees(self, factor: Multiplier = ONE) -> np.ndarray:

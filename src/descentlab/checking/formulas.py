@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from descentlab.checking.probes import Probe
 from descentlab.support.types import Floats
 
 #: What a function does: it gives the gradient, takes one step, or takes many.
-Form: TypeAlias = Literal["gradient", "step", "loop"]
+type Form = Literal["gradient", "step", "loop"]
 #: probe → something shaped like θ
-Term: TypeAlias = Callable[[Probe], Floats]
+type Term = Callable[[Probe], Floats]
 #: (the gradient, the probe to start from, the steps) → the last θ
-Descent: TypeAlias = Callable[[Term, Probe, int], Floats]
+type Descent = Callable[[Term, Probe, int], Floats]
 
 
 def mean_gradient(probe: Probe) -> Floats:

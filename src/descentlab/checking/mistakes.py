@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Variant(NamedTuple):
 
 
 #: (the right formula, its model, its form) → its variants
-Entry: TypeAlias = Callable[[Formula, CourseModel, Form], Iterator[Variant]]
+type Entry = Callable[[Formula, CourseModel, Form], Iterator[Variant]]
 
 #: Which parts have a mistake: the intercept's, and the weights'.
 PARTS = {

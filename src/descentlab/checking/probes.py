@@ -99,13 +99,13 @@ def smallest(like: Probe) -> list[Probe]:
     model, count = like.model, min(like.n_features, 2)
     rows = 4 if count == 2 else 3
     X = np.array([[1, 1, 3], [1, 2, 1], [1, 4, 2], [1, 3, 5]], float)[:rows, : count + 1]
-    theta, y = np.array([1.0, 2, -1][: count + 1]), np.array([1, 0, 1, 0][:rows])
+    theta: Floats = np.array([1.0, 2, -1][: count + 1])
+    y = np.array([2 if model.has_classes else 1, 0, 1, 0][:rows], like.y.dtype)
     if model.has_classes:
-        theta, y = np.outer(theta, [0.25, 0, -0.5]), np.array([2, 0, 1, 0][:rows])
+        theta = np.outer(theta, [0.25, 0, -0.5])
     elif not model.is_real:
         theta = theta / 4
     first = not like.has_intercept
-    y = y.astype(like.y.dtype)
     return [
         Probe(
             model,

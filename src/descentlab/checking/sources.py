@@ -11,7 +11,6 @@ import inspect
 import json
 import linecache
 import re
-import sys
 import types
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +21,7 @@ from descentlab.checking.names import HELPERS, roles_of
 from descentlab.checking.subject import SECOND_SIZES, SKIPPED, UnboundMethod
 from descentlab.checking.syntax import Function, free_names
 from descentlab.support.checks import unknown
-from descentlab.support.user_code import MODULE_PREFIX, describe_error, offer_neighbours
+from descentlab.support.user_code import describe_error, empty_module
 
 SUFFIXES = (".py", ".ipynb")
 #: A call into any other library may do anything.
@@ -247,15 +246,13 @@ class Source:
 
     def run(self, name: str) -> types.ModuleType:
         """A module with what `name` needs."""
-        module = types.ModuleType(f"{MODULE_PREFIX}{self._path.stem}")
-        module.__file__, sys.modules[module.__name__] = str(self._path), module
+        module = empty_module(self._path)
         chosen, skipped = self._needed(name)
         setattr(module, SKIPPED, skipped)
         sizes = set[str]()
         for (node, _), names in zip(self._statements, self._bound, strict=True):
             sizes = sizes - names | _second_sizes(node)
         setattr(module, SECOND_SIZES, sizes)
-        offer_neighbours(self._path)
         for at in sorted(chosen):
             node, place = self._statements[at]
             try:

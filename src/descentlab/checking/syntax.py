@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeAlias
+from typing import Any
 
 from descentlab.support.user_code import definitions_of
 
-Function: TypeAlias = Callable[..., Any]
+type Function = Callable[..., Any]
 
 
 def plain(function: Any) -> Any:

@@ -101,8 +101,8 @@ def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next
         same = SAME_SCORE if criterion.is_held_out else SAME_COST
         if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
             return lead > (np.log(LEAST_WIN) if is_relative else same)
-        return lead > np.log(WIDEST_TIE) and (by_seed > 0).mean() >= MOST_SEEDS
+        return bool(lead > np.log(WIDEST_TIE) and (by_seed > 0).mean() >= MOST_SEEDS)
     if better.has_arrived and worse.keys[1] <= better.keys[1] + 1:
         return False
     adaptive = sum(own.tuned.contestant.optimizer.unit != "curvature" for own in (better, worse))
-    return lead > np.log((TIE if are_next else WIDEST_TIE) * ADAPTIVE_DOUBT**adaptive)
+    return bool(lead > np.log((TIE if are_next else WIDEST_TIE) * ADAPTIVE_DOUBT**adaptive))

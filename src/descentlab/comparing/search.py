@@ -10,7 +10,7 @@ Every setting is rounded, as it will be printed, before it is tried.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,9 +30,9 @@ VALLEY, MAX_VALLEYS = (0.35, 0.2), 5
 OTHER_VALLEYS = 0.5
 
 #: Each hyperparameter's value in each trial.
-Settings: TypeAlias = dict[str, NDArray[Any]]
+type Settings = dict[str, NDArray[Any]]
 #: (rates, hyperparameters) → keys of shape (keys, trials). Lower is better, the first key first.
-Evaluate: TypeAlias = Callable[[Floats, Settings], Floats]
+type Evaluate = Callable[[Floats, Settings], Floats]
 
 
 class HyperparameterSearch:
@@ -67,7 +67,7 @@ class HyperparameterSearch:
     def tried(self, chosen: Any = slice(None)) -> tuple[Floats, Settings]:
         return self._values(self._points[chosen])
 
-    def key(self, trial: int) -> Floats:
+    def key(self, trial: int | np.integer) -> Floats:
         return np.hstack(self._keys)[:, trial - self._first]
 
     def leaders(self) -> Integers:

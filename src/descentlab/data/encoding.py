@@ -195,4 +195,4 @@ class Encoding:
     @property
     def rows_at_once(self) -> int:
         """So many rows keep a block's dense features to a few megabytes."""
-        return max(BLOCK_SIZE // max(self.width - self.is_sparse.sum(), 1), 1)
+        return max(BLOCK_SIZE // max(self.width - int(self.is_sparse.sum()), 1), 1)

@@ -86,4 +86,6 @@ def _correlation(x: Floats, y: Floats) -> float:
     both = np.isfinite(x) & np.isfinite(y)
     if both.sum() < 2 or not (np.ptp(x[both]) and np.ptp(y[both])):
         return np.nan
-    return float(np.corrcoef([v[both] / np.abs(v[both]).max() for v in (x, y)])[0, 1])
+    return float(
+        np.corrcoef(x[both] / np.abs(x[both]).max(), y[both] / np.abs(y[both]).max())[0, 1]
+    )

@@ -243,7 +243,7 @@ class _Search:
             filled += np.array(some)[np.isfinite(self._values(some)).any(axis=1)].tolist()
         return np.array(filled[:LAST_ROWS], int)
 
-    def _sums_without(self, rows: list[int]) -> tuple[Floats, Floats]:
+    def _sums_without(self, rows: list[int]) -> tuple[Floats, Integers]:
         """Each column's sum and count, without these rows or those already found."""
         table, columns = self._table, [self._table.columns[index] for index in self._numeric]
         left = table.rows(np.array(sorted({*rows, *self.found})))[:, self._numeric]

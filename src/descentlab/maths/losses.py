@@ -8,7 +8,7 @@ a score for each class, and y is the number of its own.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from descentlab.support.types import Array, Floats, Mask, Scalar
 
 MAX_CLASSES = 1000
 
-Delta: TypeAlias = Scalar | None
+type Delta = Scalar | None
 #: (s, y, δ) → a number for each row
-RowFunction: TypeAlias = Callable[[Array, Array, Any], Array]
+type RowFunction = Callable[[Array, Array, Any], Array]
 
 
 def _same(x: Array) -> Array:

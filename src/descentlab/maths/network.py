@@ -6,13 +6,12 @@ biases "b". With just one layer this is a linear model, and under softmax it is 
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 
 from descentlab.support.types import Array
 
-Layers: TypeAlias = list[dict[str, Array]]
+type Layers = list[dict[str, Array]]
 
 
 def relu(x: Array) -> Array:

@@ -13,7 +13,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -53,7 +53,6 @@ def checksum(record: Record) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
 
 
-Restored = TypeVar("Restored")
 _OPENING = re.compile(rb'\s*\{\s*"format":\s*"%b"' % FORMAT.encode())
 _AGAIN = "Fit the model again, and save it."
 
@@ -70,7 +69,7 @@ def private_path(path: PathLike) -> Path:
     return file.with_name(f"{file.name}.private")
 
 
-def restore(
+def restore[Restored](
     path: PathLike, decode: Callable[[Record, Private | None], Restored]
 ) -> tuple[Restored, Revisions]:
     file = _resolved(path)

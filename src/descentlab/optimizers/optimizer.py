@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class RunSpec(NamedTuple):
 
 
 #: (rate, settings, start) → the (name, rate, settings) of a method that may take the same steps
-Equivalent: TypeAlias = Callable[
+type Equivalent = Callable[
     [float, dict[str, Any], PyTree], tuple[str, float, dict[str, Any]] | None
 ]
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial, wraps
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import jax
 import numpy as np
@@ -19,9 +19,6 @@ from descentlab.support.defaults import STEPS
 from descentlab.support.types import Floats
 from descentlab.support.user_code import describe_error
 
-TableEntry = TypeVar("TableEntry", Optimizer, Schedule)
-Factory = TypeVar("Factory", bound=Callable[..., Any])
-
 
 class HasRates(Protocol):
     @property
@@ -29,15 +26,16 @@ class HasRates(Protocol):
 
 
 #: A name from `descentlab list`, or a function from a learning rate to an optax optimiser.
-OptimizerLike: TypeAlias = str | Optimizer | Callable[..., Any]
+type OptimizerLike = str | Optimizer | Callable[..., Any]
 #: A name, a function of the step count, a list of rates, or what `learn_schedule` gives.
-ScheduleLike: TypeAlias = str | Schedule | Callable[[Any], Any] | ArrayLike | HasRates
-Item = TypeVar("Item")
+type ScheduleLike = str | Schedule | Callable[[Any], Any] | ArrayLike | HasRates
 #: One, a list, or a dict from a label to each.
-Several: TypeAlias = Item | Iterable[Item] | Mapping[str, Item]
+type Several[Item] = Item | Iterable[Item] | Mapping[str, Item]
 
 
-def tunable(**ranges: tuple[float, float]) -> Callable[[Factory], Factory]:
+def tunable[Factory: Callable[..., Any]](
+    **ranges: tuple[float, float],
+) -> Callable[[Factory], Factory]:
     """Name the hyperparameters of your optimiser, each with its (low, high), for `compare` to tune.
 
     >>> @dl.tunable(momentum=(0.0, 0.99))
@@ -145,7 +143,7 @@ def schedules_from(entries: Any) -> list[Schedule]:
     return _several("schedule", entries, as_schedule, SCHEDULES)
 
 
-def _several(
+def _several[TableEntry: (Optimizer, Schedule)](
     kind: str, entries: Any, convert: Callable[..., TableEntry], table: Mapping[str, TableEntry]
 ) -> list[TableEntry]:
     # An optax optimiser is itself a tuple, of its two functions.

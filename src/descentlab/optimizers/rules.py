@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,10 +10,10 @@ from jax.flatten_util import ravel_pytree
 
 from descentlab.maths.linear import descent_step
 from descentlab.problems.task import Data
-from descentlab.support.types import Array, Params, PyTree, Scalar
+from descentlab.support.types import Array, PyTree, Scalar
 
 
-class Oracle(NamedTuple, Generic[Params]):
+class Oracle[Params](NamedTuple):
     """What a rule may know of the problem at this step."""
 
     cost: Callable[[Params], Array]
@@ -29,7 +29,9 @@ class Oracle(NamedTuple, Generic[Params]):
     prox: Callable[[Params, Array], Params] = lambda params, _rate: params
 
 
-def remembering(cost: Callable[[Params], Array]) -> Callable[[Params], tuple[Array, Params]]:
+def remembering[Params](
+    cost: Callable[[Params], Array],
+) -> Callable[[Params], tuple[Array, Params]]:
     """`jax.value_and_grad`, traced once for one point: measuring and stepping share the work."""
     seen: list[tuple[Params, tuple[Array, Params]]] = []
 
@@ -41,10 +43,7 @@ def remembering(cost: Callable[[Params], Array]) -> Callable[[Params], tuple[Arr
     return evaluate
 
 
-State = TypeVar("State")
-
-
-class Rule(NamedTuple, Generic[Params, State]):
+class Rule[Params, State](NamedTuple):
     init: Callable[[Params], State]
     step: Callable[[Params, State], tuple[Params, State]]
     #: The parameters to report, which some methods keep apart from those they train.
@@ -122,7 +121,7 @@ def fast_and_slow(transformation: Any, oracle: Oracle, _extras: Collection[str] 
     )
 
 
-def states_within(state: PyTree, kind: type[State]) -> list[State]:
+def states_within[State](state: PyTree, kind: type[State]) -> list[State]:
     """The parts of an optax state that are of one type, under any chain or wrapper."""
     parts = jax.tree.leaves(state, is_leaf=lambda part: isinstance(part, kind))
     return [part for part in parts if isinstance(part, kind)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.ranges import Range
-from descentlab.optimizers.resolve import TableEntry, defaults_of
+from descentlab.optimizers.resolve import defaults_of
 from descentlab.optimizers.schedules import Schedule
 from descentlab.support.checks import check_int, check_positive, is_number, unknown
 from descentlab.support.options import Between, option
@@ -48,7 +48,9 @@ def holds_several(name: str, entries: list[Any]) -> bool:
     return any(isinstance(accepted(entry).get(name), tuple) for entry in entries)
 
 
-def with_ranges(entry: TableEntry, settings: Mapping[str, Any]) -> TableEntry:
+def with_ranges[TableEntry: (Optimizer, Schedule)](
+    entry: TableEntry, settings: Mapping[str, Any]
+) -> TableEntry:
     """`entry` with these settings, of which each pair of numbers is a range to tune."""
 
     def read(name: str, value: Any) -> Any:
@@ -87,7 +89,7 @@ def shared_out(
     """Each with those of the settings that are for it."""
     whose = {name: takers(optimizers, schedules, name) for name in settings}
 
-    def given(entry: TableEntry) -> TableEntry:
+    def given[TableEntry: (Optimizer, Schedule)](entry: TableEntry) -> TableEntry:
         own = [name for name in settings if entry in whose[name]]
         for name in own:
             entry = _with_setting(entry, name, settings[name])
@@ -96,7 +98,9 @@ def shared_out(
     return list(map(given, optimizers)), list(map(given, schedules))
 
 
-def _with_setting(entry: TableEntry, name: str, value: Any) -> TableEntry:
+def _with_setting[TableEntry: (Optimizer, Schedule)](
+    entry: TableEntry, name: str, value: Any
+) -> TableEntry:
     ends = [
         checked_value(entry, name, end)
         for end in (value if isinstance(value, Between) else [value])

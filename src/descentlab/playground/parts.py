@@ -5,11 +5,9 @@ import base64
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-
-Made = TypeVar("Made")
 
 MAX_KEPT = 64
 #: A run that diverges is far off any screen long before this.
@@ -31,7 +29,7 @@ class RecentCache:
     def __init__(self) -> None:
         self._kept: OrderedDict[Any, Any] = OrderedDict()
 
-    def get(self, key: Any, make: Callable[[], Made]) -> Made:
+    def get[Made](self, key: Any, make: Callable[[], Made]) -> Made:
         value = self._kept.pop(key) if key in self._kept else make()
         self._kept[key] = value
         while len(self._kept) > MAX_KEPT:

@@ -6,7 +6,7 @@ Neither Equinox nor Flax is a dependency: a module of theirs exists only where t
 import sys
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from descentlab.support.scripts import Script
 from descentlab.support.trees import is_key, key_as_numbers, name_of
 from descentlab.support.types import Array, PyTree
 
-Role: TypeAlias = Literal["parameter", "statistic", "fixed"]
+type Role = Literal["parameter", "statistic", "fixed"]
 
 
 class Container:

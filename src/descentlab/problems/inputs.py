@@ -8,7 +8,7 @@ import numpy as np
 
 from descentlab.problems.task import VALIDATION_COST, check_model_size
 from descentlab.support.trees import count_numbers, count_rows
-from descentlab.support.types import Params, PyTree
+from descentlab.support.types import PyTree
 
 #: The columns that results already have.
 TAKEN = f"""cost gap step trial rank optimizer schedule learning_rate hyperparameters trials status
@@ -17,7 +17,7 @@ TAKEN = f"""cost gap step trial rank optimizer schedule learning_rate hyperparam
     {VALIDATION_COST}""".split()
 
 
-def float64_parameters(start: Params) -> Params:
+def float64_parameters[Params](start: Params) -> Params:
     check_model_size(count := count_numbers(start))
     if not count:
         raise ValueError("start has no parameters: give an array, or a dict or tuple of arrays.")

@@ -78,7 +78,7 @@ def noisy_quadratic(p: Array, key: Array | None = None) -> Array:
 
     curvatures = 1 / np.arange(1, len(p) + 1)
     noise = 0.0 if key is None else 0.1 * jax.random.normal(key, p.shape)
-    return (curvatures * p**2 / 2 + curvatures**0.5 * noise * p).sum()
+    return jax.numpy.sum(curvatures * p**2 / 2 + curvatures**0.5 * noise * p)
 
 
 def _with_spectrum(rng: np.random.Generator, rows: int, singular: Floats) -> Floats:

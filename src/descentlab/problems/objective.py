@@ -28,7 +28,7 @@ from descentlab.support.trees import (
     name_of,
     unflattened,
 )
-from descentlab.support.types import EPSILON, Array, Floats, Params, PyTree
+from descentlab.support.types import EPSILON, Array, Floats, PyTree
 from descentlab.support.user_code import describe_error
 
 #: Random starts are kept for use again up to this many numbers.
@@ -87,7 +87,7 @@ def example_key() -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Objective(PicklesFields, Problem[Params]):
+class Objective[Params](PicklesFields, Problem[Params]):
     definition: Definition
 
     def __repr__(self) -> str:

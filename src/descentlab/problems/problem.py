@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from descentlab.problems.task import Task
 from descentlab.support.files import PathLike
-from descentlab.support.types import Floats, Params, PyTree
+from descentlab.support.types import Floats, PyTree
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,7 +80,7 @@ class LeastSquares(NamedTuple):
     numbering: "Numbering"
 
 
-class TableView(NamedTuple, Generic[Params]):
+class TableView[Params](NamedTuple):
     """What it takes to draw a model over its table, and to make it again on edited points."""
 
     #: The columns that it predicts from, if all of them are numbers.
@@ -114,7 +114,7 @@ class FittedModel(Protocol):
     def details(self) -> "list[Section]": ...
 
 
-class Problem(ABC, Generic[Params]):
+class Problem[Params](ABC):
     """Something to minimise. `dl.regression`, `dl.load` and `dl.objective` make one.
 
     The abstract members are what the loop needs. The rest are offers, which a problem may make.

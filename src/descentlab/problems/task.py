@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from descentlab.support.checks import check_memory
-from descentlab.support.types import Array, Params, PyTree
+from descentlab.support.types import Array, PyTree
 
 if TYPE_CHECKING:
     pass
 
-Rows = TypeVar("Rows")
-Fixed = TypeVar("Fixed")
 
-
-class Data(NamedTuple, Generic[Rows, Fixed]):
+class Data[Rows, Fixed](NamedTuple):
     #: Arrays with one example a row; a minibatch replaces them.
     rows: Rows
     #: Anything else that the cost or the measure reads.
@@ -25,7 +22,7 @@ class Data(NamedTuple, Generic[Rows, Fixed]):
     statistics: PyTree = None
 
 
-class Proximal(NamedTuple, Generic[Params]):
+class Proximal[Params](NamedTuple):
     """A cost as a smooth part, and a penalty that is better stepped on directly."""
 
     smooth: Callable[[Params, Data], Array]
@@ -36,7 +33,7 @@ class Proximal(NamedTuple, Generic[Params]):
 VALIDATION_COST = "validation_cost"
 
 
-class HeldOut(NamedTuple, Generic[Params]):
+class HeldOut[Params](NamedTuple):
     """Rows that are scored, and never trained on."""
 
     rows: PyTree
@@ -47,7 +44,7 @@ class HeldOut(NamedTuple, Generic[Params]):
 
 
 @dataclass(frozen=True, eq=False)
-class Task(Generic[Params]):
+class Task[Params]:
     """A problem as pure functions of (params, data), and what is known of its minimum."""
 
     cost: Callable[[Params, Data], Array]

@@ -6,14 +6,12 @@ import sys
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from descentlab.support.options import option
 from descentlab.support.words import listed, quoted
 
 ALWAYS_AFFORDABLE_BYTES = 2**28
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
 
 def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
@@ -28,7 +26,9 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
     return ValueError(f"Unknown {kind} {quoted(name)}.{hint}{choices}")
 
 
-def suggests_keywords(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def suggests_keywords[**Arguments, Value](
+    function: Callable[Arguments, Value],
+) -> Callable[Arguments, Value]:
     """A slip in one of a function's many keywords gets the nearest one suggested."""
     known = [name for name in inspect.signature(function).parameters if name != "self"]
 

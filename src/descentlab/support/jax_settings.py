@@ -19,13 +19,7 @@ def compiler_options(is_light: bool) -> dict[str, Any]:
         return {"xla_gpu_autotune_level": 0}
     if jax.default_backend() != "cpu" or not is_light:
         return {}
-    options: dict[str, Any] = {
-        "xla_backend_optimization_level": 1,
-        "xla_cpu_parallel_codegen_split_count": 1,
-    }
-    if jax.__version_info__ < (0, 11):
-        options["xla_cpu_use_fusion_emitters"] = False
-    return options
+    return {"xla_backend_optimization_level": 1, "xla_cpu_parallel_codegen_split_count": 1}
 
 
 def in_use(precision: str) -> AbstractContextManager[Any]:

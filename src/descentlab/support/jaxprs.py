@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -11,10 +11,8 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxpr_as_fun,
 
 from descentlab.support.trees import key_as_numbers
 
-Made = TypeVar("Made")
 
-
-class TracedFunction(NamedTuple, Generic[Made]):
+class TracedFunction[Made](NamedTuple):
     """A function of pytrees, as it was when it was traced."""
 
     jaxpr: ClosedJaxpr
@@ -40,7 +38,7 @@ class TracedFunction(NamedTuple, Generic[Made]):
         return self.structure.unflatten(jaxpr_as_fun(self.jaxpr)(*jax.tree.leaves(arguments)))
 
 
-def frozen(function: Callable[..., Made]) -> Callable[..., Made]:
+def frozen[Made](function: Callable[..., Made]) -> Callable[..., Made]:
     """It keeps its trace for each shape, whatever becomes of the globals that it read."""
     traces: dict[Hashable, TracedFunction[Made]] = {}
 

@@ -7,12 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import TypeVar
 
 from descentlab.support.options import Spelling, spelling
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 WAKE_SECONDS = 0.1
 
@@ -20,12 +16,10 @@ _worker = threading.local()
 
 
 def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], spare: int = 0, most: int = sys.maxsize
 ) -> list[Result]:
     """`[work(item) for item in items]`, on every core. A worker's own calls run in turn.
@@ -56,7 +50,7 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def streamed(
+def streamed[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
 ) -> Iterator[Result]:
     """`map(work, items)`, with a few items under way on other cores."""

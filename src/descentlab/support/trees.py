@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from descentlab.support.types import Floats, Params, PyTree
+from descentlab.support.types import Floats, PyTree
 
 
 def digest_of(facts: Any, arrays: Any) -> str:
@@ -44,7 +44,7 @@ def count_rows(data: PyTree) -> int:
     return next(iter(lengths))[0] if len(lengths) == 1 and () not in lengths else 0
 
 
-def unflattened(vector: Any, like: Params) -> Params:
+def unflattened[Params](vector: Any, like: Params) -> Params:
     """The inverse of `flattened`, for a vector of NumPy's or of JAX's."""
     leaves, structure = jax.tree.flatten(like)
     ends = np.cumsum([leaf.size for leaf in leaves])

@@ -7,6 +7,7 @@ import sysconfig
 import traceback
 import types
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,15 @@ def names_a_function(text: str) -> bool:
     return ".py:" in text or text.endswith(".py")
 
 
-def offer_neighbours(file: Path) -> None:
-    """Let a file import those beside it, as it can when it is run as a script."""
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
+def empty_module(path: Path) -> types.ModuleType:
+    """One to run a user's file in, which can import the files beside it."""
+    name, path = f"{MODULE_PREFIX}{path.stem}", path.resolve()
+    spec = ModuleSpec(name, SourceFileLoader(name, str(path)), origin=str(path))
+    spec.has_location = True
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    return module
 
 
 def load_module(file: str) -> types.ModuleType:
@@ -35,13 +41,8 @@ def load_module(file: str) -> types.ModuleType:
     path = Path(file).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file '{file}'. Check the path.")
-    location = str(path.resolve())
-    spec = importlib.util.spec_from_file_location(f"{MODULE_PREFIX}{path.stem}", location)
-    assert spec is not None
-    module = importlib.util.module_from_spec(spec)
-    sys.modules[module.__name__] = module
+    location, module = str(path.resolve()), empty_module(path)
     cloudpickle.register_pickle_by_value(module)  # no other process could import it by this name
-    offer_neighbours(path.resolve())
     try:
         # Compiled here, since the loader would leave a __pycache__ beside the file.
         with jax.enable_x64(True):

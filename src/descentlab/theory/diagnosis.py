@@ -1,5 +1,6 @@
 """Finding why a run did not converge, by running it again with one thing changed."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,7 +56,9 @@ class Attempt(NamedTuple):
         share = LAST_SHARE / (5 if setup.schedule.multipliers(config.steps)[-1] <= RUN_OUT else 1)
         late = curve[config.checkpoints[config.checkpoints >= (1 - share) * config.steps]]
         with np.errstate(all="ignore"):
-            level = np.exp(np.log(late + 1e-300).mean()) if (late >= 0).all() else late.mean()
+            level = float(
+                np.exp(np.log(late + 1e-300).mean()) if (late >= 0).all() else late.mean()
+            )
             spread = late.std()
         if has_gap:
             level = 0.0 if status == "converged" else max(level, 1.01 * outcomes.tolerance)
@@ -226,7 +229,9 @@ class Experiments:
             # From a warm start, any run that stays put has mended a divergence.
             return attempt.has_converged or (gain > -np.inf and not attempt.last >= original.last)
         factor = HELPS_UNDER_NOISE if original.setup.config.is_noisy else HELPS
-        return attempt.has_converged or (gain >= np.log10(factor) and attempt.last < original.last)
+        return attempt.has_converged or (
+            gain >= math.log10(factor) and attempt.last < original.last
+        )
 
     def helps(self, attempt: Attempt) -> bool:
         original = self.original

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import jax
@@ -13,8 +13,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from descentlab.problems.problem import Problem
 from descentlab.problems.task import Data, Task
 from descentlab.support.types import PyTree
-
-Tree = TypeVar("Tree")
 
 #: How an array is split: by its first axis, by its second, or not at all.
 BY_FIRST, BY_SECOND, WHOLE = PartitionSpec("trials"), PartitionSpec(None, "trials"), PartitionSpec()
@@ -47,7 +45,7 @@ def dtype_in(precision: str, dtype: np.dtype) -> np.dtype:
     return np.dtype(f"{dtype.kind}4") if is_narrowed else dtype
 
 
-def in_precision(precision: str, tree: Tree) -> Tree:
+def in_precision[Tree](precision: str, tree: Tree) -> Tree:
     if precision == "float64":
         return tree
     with np.errstate(over="ignore"):
@@ -58,7 +56,7 @@ _kept: WeakKeyDictionary[Task, dict[Hashable, Any]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def _once(task: Task, key: Hashable, make: Callable[[], Tree]) -> Tree:
+def _once[Tree](task: Task, key: Hashable, make: Callable[[], Tree]) -> Tree:
     with _lock:
         known = _kept.setdefault(task, {})
         if key not in known:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from operator import itemgetter
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -29,7 +29,7 @@ ASSUMED_SPEED = 1e9
 
 
 #: (parameters, statistics)
-Point: TypeAlias = tuple[PyTree, PyTree]
+type Point = tuple[PyTree, PyTree]
 
 
 class Visits(NamedTuple):

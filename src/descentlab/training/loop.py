@@ -7,7 +7,7 @@ rate, schedule and same-shaped data set. Python calls it chunk after chunk (see 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +16,6 @@ from jax import lax
 from descentlab.optimizers.rules import Oracle, Rule, remembering
 from descentlab.problems.task import TRIAL_AXIS, Data, Task
 from descentlab.support.types import Array, PyTree
-
-Made = TypeVar("Made")
 
 
 class LoopInputs(NamedTuple):
@@ -50,7 +48,7 @@ class Chunk(NamedTuple):
 
 
 #: (params, (optimiser state, statistics), (reported point, its statistics))
-Carry: TypeAlias = tuple[PyTree, tuple[PyTree, PyTree], tuple[PyTree, PyTree]]
+type Carry = tuple[PyTree, tuple[PyTree, PyTree], tuple[PyTree, PyTree]]
 
 
 class Trace(NamedTuple):
@@ -213,7 +211,7 @@ def _in_pieces(mean: Callable[[Data], Array], data: Data, length: int | None) ->
     return (total + (piece(count * length, rest) if rest else 0)) / (count * length + rest)
 
 
-def _each_trial(function: Callable[..., Made], rates: Array, *others: PyTree) -> Made:
+def _each_trial[Made](function: Callable[..., Made], rates: Array, *others: PyTree) -> Made:
     """`vmap`; but a single trial skips it, so that XLA can turn the whole loop into one kernel."""
     if len(rates) > 1:
         return jax.vmap(function, axis_name=TRIAL_AXIS)(rates, *others)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,7 +22,7 @@ from descentlab.training.loop import Chunk, Loop, LoopInputs
 LIGHT_WORK = 100_000
 
 
-Inputs: TypeAlias = tuple[LoopInputs, Mapping[str, Array], Chunk]
+type Inputs = tuple[LoopInputs, Mapping[str, Array], Chunk]
 
 
 class Program(NamedTuple):

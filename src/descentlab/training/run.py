@@ -11,7 +11,6 @@ import pandas as pd
 
 from descentlab.problems.task import VALIDATION_COST
 from descentlab.support.trees import flattened, name_of
-from descentlab.support.types import Params
 from descentlab.support.words import call, counted, exactly, listed, script
 from descentlab.training.config import thinned
 from descentlab.training.paths import Trajectory, filled, held_out_figure, path_plots
@@ -40,7 +39,7 @@ class Advice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(RunRecord[Params], Result):
+class Run[Params](RunRecord[Params], Result):
     """One run. For a regression it is also a model, with coefficients and `predict`."""
 
     #: Notes on how the run was set up.

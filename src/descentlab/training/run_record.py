@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Generic, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from descentlab.problems.problem import FittedModel, Problem
 from descentlab.problems.task import VALIDATION_COST
 from descentlab.support.files import PathLike
 from descentlab.support.pickling import PicklesFields
-from descentlab.support.types import Floats, Params, PyTree
+from descentlab.support.types import Floats, PyTree
 from descentlab.training.config import RunConfig
 from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import Contestant, hyperparameters_of
@@ -25,7 +25,7 @@ AT_REST = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RunRecord(PicklesFields, Generic[Params]):
+class RunRecord[Params](PicklesFields):
     config: RunConfig
     optimizer_spec: Optimizer
     schedule_spec: Schedule

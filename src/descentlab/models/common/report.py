@@ -1,7 +1,6 @@
 """The parts of a fit's report that every model has."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from descentlab.views.figures.classes import probabilities
 SCORE_NAMES = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "log_loss": "log-loss"}
 #: The statuses of a fit that a solver made.
 SOLVED = ("exact", "approximate")
-Predict: TypeAlias = Callable[[Floats], Floats]
+type Predict = Callable[[Floats], Floats]
 
 
 def headline(design: Design, status: str, cost: float) -> str:

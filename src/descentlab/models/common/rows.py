@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ FLAT_MARGIN = 750
 FEW_ROWS = 10
 #: Beyond this one, a row is fitted so surely that it no longer holds any weight in place.
 SURE_MARGIN = 15
-Found = TypeVar("Found")
 
 
 class Coordinates(NamedTuple):
@@ -103,7 +102,7 @@ class Rows:
         rest = self.without(is_sure)
         return rest if rest.solution.structure.rank >= self.solution.structure.rank else None
 
-    def solved(
+    def solved[Found](
         self,
         settings: Settings,
         solve: Callable[["Rows", Settings], Found],

@@ -1,7 +1,7 @@
 """The loss over a whole table, in the forms that run fastest under JAX."""
 
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -106,7 +106,7 @@ def _shares(count: int) -> Floats:
 
 
 #: A minibatch or a few rows, as (X, y); a tall table; or all that matters of a quadratic one.
-RowForm: TypeAlias = tuple[Array, Array] | RowBlocks | Expansion
+type RowForm = tuple[Array, Array] | RowBlocks | Expansion
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))

@@ -1,7 +1,7 @@
 """A regression as a task: its cost, and its height above the minimum, as functions of (θ, data)."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -41,7 +41,7 @@ class Constants(NamedTuple):
     grad: Array | None = None
 
 
-LinearData: TypeAlias = Data[RowForm, Constants]
+type LinearData = Data[RowForm, Constants]
 
 
 @dataclass(frozen=True)

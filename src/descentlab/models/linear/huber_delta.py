@@ -7,7 +7,7 @@ import numpy as np
 from descentlab.models.common.scaling import typical
 from descentlab.models.common.settings import Settings
 from descentlab.models.linear.optimum import optimum_of
-from descentlab.models.linear.regression import AnyRegression
+from descentlab.models.linear.regression import Regression
 
 #: At this many standard deviations, Huber's fit is 95% efficient on normal noise.
 HUBER_WIDTH = 1.345
@@ -20,7 +20,7 @@ MAX_ROUNDS = 60
 NARROWEST = 1e-9
 
 
-def with_default_delta(problem: AnyRegression) -> AnyRegression:
+def with_default_delta[AnyRegression: Regression](problem: AnyRegression) -> AnyRegression:
     """Huber's δ, as 1.345 robust standard deviations of the Huber fit's own residuals.
 
     Starting from the target's own spread, the fit and δ are found in turn until they agree.

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -193,6 +192,3 @@ class Regression(Design):
     def eigenvalues(self) -> Floats:
         """The eigenvalues of the Hessian in the directions that matter, largest first."""
         return self.spectrum.eigenvalues
-
-
-AnyRegression = TypeVar("AnyRegression", bound=Regression)

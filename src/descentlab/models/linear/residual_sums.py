@@ -76,7 +76,7 @@ class _Basis:
         """(first parts as columns, levels of the second, squared lengths, centred predictions)"""
         encoding = self._encoding
         mapped = self._dense @ (encoding.expand(values, leaves_sparse_out=True).T - self._centre)
-        ones, lengths = encoding.sparse_ones(values), 0.0
+        ones, lengths = encoding.sparse_ones(values), np.zeros(len(values))
         if encoding.has_sparse:
             mapped += (self._levels[ones].sum(axis=1) - self._offset).T
             lengths = self.products[ones[:, :, None], ones[:, None, :]].sum(axis=(1, 2))

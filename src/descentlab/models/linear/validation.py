@@ -13,7 +13,7 @@ from descentlab.models.common.provenance import Provenance, Validation
 from descentlab.models.common.scores import means_over
 from descentlab.models.linear.model import LinearModel
 from descentlab.models.linear.penalty_path import penalties
-from descentlab.models.linear.regression import AnyRegression, Regression
+from descentlab.models.linear.regression import Regression
 from descentlab.models.solvers.factor import Factor
 from descentlab.models.solvers.least_squares import ridge_path
 from descentlab.support.options import option
@@ -28,7 +28,9 @@ HIGHEST_DEGREE = 10
 MAX_FEATURES = 400
 
 
-def validated(problem: AnyRegression, automatic: list[str], seed: int) -> AnyRegression:
+def validated[AnyRegression: Regression](
+    problem: AnyRegression, automatic: list[str], seed: int
+) -> AnyRegression:
     """`problem` with each of its `automatic` settings (degree, ridge, lasso) chosen."""
     if problem.n_rows < MIN_ROWS:
         raise ValueError(

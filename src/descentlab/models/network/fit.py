@@ -16,7 +16,7 @@ from descentlab.models.network.records import to_record
 from descentlab.models.saving import save
 from descentlab.models.solvers.program import Certificate
 from descentlab.support.files import PathLike
-from descentlab.support.types import Floats
+from descentlab.support.types import Floats, Integers
 from descentlab.views.document import Plot, Section
 from descentlab.views.figures import classes as class_figures
 
@@ -73,7 +73,7 @@ class NetworkFit(BaseFit):
         both = chances if chances.ndim > 1 else np.column_stack([1 - chances, chances])
         return both, actual.astype(int)
 
-    def _by_actual_class(self, values: Floats) -> pd.DataFrame:
+    def _by_actual_class(self, values: Floats | Integers) -> pd.DataFrame:
         assert self._chances and self.classes
         sums = np.zeros((len(self.classes),) * 2, values.dtype)
         np.add.at(sums, self._chances[1], values)

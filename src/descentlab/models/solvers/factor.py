@@ -79,7 +79,7 @@ class Factor:
 def column_norms(rows: Floats) -> Floats:
     """Euclidean norms that neither overflow nor underflow."""
     if rows.size < 2000:
-        return np.hypot.reduce(rows, axis=0, initial=0.0)
+        return np.asarray(np.hypot.reduce(rows, axis=0, initial=0.0))
     largest = np.abs(rows).max(axis=0)
     with np.errstate(invalid="ignore"):
         scaled = rows / np.where(largest > 0, largest, 1)

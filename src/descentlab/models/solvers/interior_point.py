@@ -80,7 +80,7 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
     infeasible = share_of(dual @ A + ridge * theta, np.abs(A).sum(axis=0))
     cost, lagrangian = program.cost(theta), dual @ (A @ theta - b) + ridge @ theta**2 / 2
     gap = max(cost - lagrangian / m, 0.0)
-    value = max(infeasible, share_of(np.array(gap), cost + ROUNDING_SHARE * np.abs(b).mean()))
+    value = max(infeasible, share_of(gap, cost + ROUNDING_SHARE * np.abs(b).mean()))
     return Minimum(theta, Certificate("duality gap", value, gap))
 
 

@@ -91,7 +91,7 @@ class Certificate(NamedTuple):
         return bool(self.value <= LARGEST_CERTIFICATE)
 
 
-def share_of(error: Floats, terms: Floats) -> float:
+def share_of(error: Floats | float, terms: Floats | float) -> float:
     """The largest |error| as a share of its terms, where 0 of 0 is none."""
     return float(np.max(np.abs(error) / np.maximum(terms, 1e-300), initial=0))
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import matplotlib.axes
     import matplotlib.figure
 
-Figure: TypeAlias = "matplotlib.figure.Figure"
-Axes: TypeAlias = "matplotlib.axes.Axes"
+type Figure = matplotlib.figure.Figure
+type Axes = matplotlib.axes.Axes
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Their
 #: yellow is too faint for a line, so a wine red takes its place.

@@ -63,7 +63,7 @@ JOBS = [
     model_job("lasso", lambda m: m.Lasso(0.1, tol=1e-10, precompute=True), 60_000, 40, lasso=0.1),
     model_job(
         "logistic",
-        lambda m: m.LogisticRegression(C=np.inf, tol=1e-10, solver="newton-cholesky"),
+        lambda m: m.LogisticRegression(alpha=0, tol=1e-10, solver="newton-cholesky"),
         60_000,
         40,
         loss="logistic",

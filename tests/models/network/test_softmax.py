@@ -55,7 +55,7 @@ def test_the_optimum_agrees_with_scikit_learn(options):
     )
     penalty, scaled = lasso + options.get("ridge", 0), problem.rows[0][:, int(has_ones) :]
     peer = linear_model.LogisticRegression(
-        C=1 / (penalty * len(y)) if penalty else np.inf,
+        alpha=penalty * len(y),
         l1_ratio=lasso and lasso / penalty,
         fit_intercept=has_ones,
         solver="saga" if lasso else "newton-cg",

@@ -223,6 +223,7 @@ CASES = [(wanted, source) for wanted, sources in PROGRAMS.items() for source in 
 @pytest.mark.parametrize(
     ("wanted", "source"), CASES, ids=[f"{n} {c[0]}" for n, c in enumerate(CASES)]
 )
+@pytest.mark.sampled(2)
 def test_verdicts(wanted, source, tmp_path):
     (path := tmp_path / "work.py").write_text(HEAD + source)
     found = dl.check_gradient(function_in(path, "f"))

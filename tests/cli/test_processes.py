@@ -40,6 +40,7 @@ def imported_by(*arguments, **options):
     return {line.rpartition("|")[2].strip() for line in log.splitlines()}
 
 
+@pytest.mark.slow
 def test_commands_that_train_nothing_leave_jax_unimported(tmp_path):
     assert not {"jax", "numpy"} & imported_by("--help")
     table, model = tmp_path / "table.csv", tmp_path / "model.json"

@@ -79,6 +79,7 @@ def test_a_goal_ranks_by_steps_and_the_speedup_is_of_paired_seeds(problem):
     )
 
 
+@pytest.mark.slow
 def test_a_goal_that_the_start_meets_and_a_goal_that_is_met_exactly(problem):
     terms = TERMS | {"optimizers": "gd", "trials": 8}
     verdict = dl.compare(problem, **terms, rank_by="hits", goal=0.8).verdict

@@ -28,6 +28,7 @@ def row(race, optimizer, schedule="constant"):
     return race.leaderboard.set_index(["optimizer", "schedule"]).loc[optimizer, schedule]
 
 
+@pytest.mark.slow
 def test_the_best_rate_is_never_on_the_edge(race):
     for _, trials in race.trials.groupby(["optimizer", "schedule"]):
         rates = trials["learning_rate"]
@@ -110,6 +111,7 @@ def test_decay_gets_under_the_noise_floor(noisy):
     assert "noise floor" in noisy.verdict
 
 
+@pytest.mark.slow
 def test_precision_past_the_tolerance_earns_nothing():
     board = dl.compare(dl.load("students"), tolerance=0.5, trials=32).leaderboard
     same_steps = board.groupby("steps_to_tolerance")
@@ -132,6 +134,7 @@ def test_nobody_wins_if_nobody_reaches_the_tolerance():
     assert race.leaderboard["steps_to_tolerance"].isna().all()
 
 
+@pytest.mark.slow
 def test_work_is_counted_in_gradients_and_never_in_compile_time():
     board = dl.compare(DIABETES, ["lbfgs", "gd"], "constant", 60, trials=8).leaderboard
     assert board["gradient_evaluations"][0] > board["steps_to_tolerance"][0]

@@ -35,6 +35,7 @@ def test_cost_is_half_the_mean_squared_error():
     )
 
 
+@pytest.mark.sampled(2)
 def test_matrix_gradient_and_hessian(data):
     for theta in points(data[0].shape[1]):
         assert distance(linear.gradient(theta, *data), jax.grad(linear.cost)(theta, *data)) < 1e-12

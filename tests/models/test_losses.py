@@ -93,6 +93,7 @@ def by_scipy(loss, X, y, ridge, lasso):
 @pytest.mark.parametrize("scale", ["standard", "none"])
 @pytest.mark.parametrize(("ridge", "lasso"), [(0, 0), (0.1, 0), (0, 0.05), (0.1, 0.05)])
 @pytest.mark.parametrize("loss", ONE_SCORE)
+@pytest.mark.sampled(3)
 def test_the_optimum_agrees_with_scipy_and_training_measures_from_it(loss, ridge, lasso, scale):
     features, y = data_for(loss, rows=25)
     X = standardised(features) if scale == "standard" else with_ones(features)
@@ -168,6 +169,7 @@ def test_the_proximal_methods_win_a_lasso_race():
 
 
 @pytest.mark.parametrize("loss", ["squared", "absolute", "logistic"])
+@pytest.mark.sampled(3)
 def test_cross_validated_lasso_keeps_what_matters(loss, tmp_path):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 15))

@@ -174,6 +174,7 @@ def test_a_save_that_is_killed_at_any_step_leaves_one_whole_model(version, comma
 
 @posix_only
 @pytest.mark.parametrize("output", ["> /dev/full", ">&-", "| true", "--json > /dev/full 2>&1"])
+@pytest.mark.sampled(2)
 def test_the_exit_status_tells_whether_the_model_changed(output, model):
     line = f"set -o pipefail; {' '.join(COMMAND)} update m.json {batch(1)} {output}"
     done = subprocess.run(["bash", "-c", line], capture_output=True, check=False)

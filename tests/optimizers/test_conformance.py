@@ -112,6 +112,7 @@ def test_the_tables_are_whole():
 
 # Optax has no FISTA; it is tested against its formula with the lasso.
 @pytest.mark.parametrize("name", [name for name in OPTIMIZERS if name != "fista"])
+@pytest.mark.sampled(6)
 def test_every_optimizer_follows_optax(name):
     rate = 1.0 if OPTIMIZERS[name].unit == "free" else 0.05
     # A line search that has converged decides by rounding.
@@ -125,6 +126,7 @@ def test_every_optimizer_follows_optax(name):
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("name", ["gd", "momentum", "nesterov", "adagrad", "rmsprop", "adam"])
+@pytest.mark.sampled(5)
 def test_every_schedule_follows_optax(name, schedule):
     steps = 1200 if name in DIRECT else 20
     shape = optax_schedule(schedule, steps)
@@ -139,6 +141,7 @@ def test_every_schedule_follows_optax(name, schedule):
     + [(name, "cosine") for name in ("sam", "lookahead", "prodigy", "dog", "galore", "noisy_sgd")]
     + [("gd", schedule) for schedule in SCHEDULES],
 )
+@pytest.mark.sampled(4)
 def test_the_lines_to_paste_repeat_the_run(name, schedule):
     config = RunConfig.checked(PROBLEM, 30, 1e-10, None, 0, START)
     entry, scope = OPTIMIZERS[name], {}

@@ -156,6 +156,7 @@ def plain_loop(factory, rates, name=""):
 
 
 @pytest.mark.parametrize("name", IDIOMS)
+@pytest.mark.sampled(5)
 def test_an_idiom_under_a_schedule_and_again_after_an_edit(name, monkeypatch):
     rates, paths = (0.1 * SCHEDULES["warmup-cosine"].multipliers(STEPS)).tolist(), []
     for _ in range(2):

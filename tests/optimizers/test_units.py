@@ -16,6 +16,7 @@ START = np.array([0.5, -0.3, 0.2, 0.4])
 
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
+@pytest.mark.sampled(7)
 def test_every_optimizer_takes_the_same_steps_in_any_unit(name):
     entry, gaps = OPTIMIZERS[name], []
     # An epsilon of 1e-8 is left as it is where gradients are large, since there it does nothing.

@@ -41,6 +41,7 @@ PROBLEMS = {
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.sampled(3)
 def test_a_problem_trains_alike_after_pickling(name):
     problem = PROBLEMS[name]()
     options = {"batch_size": 8 if problem.n_rows else None, "steps": 20}

@@ -22,6 +22,7 @@ def test_long_work_says_so_once_and_early(total, lines, slow_clock, caplog):
             assert done < 3 or caplog.messages == lines
 
 
+@pytest.mark.slow
 def test_a_long_race_names_the_flags_that_shorten_it(command, slow_clock, caplog):
     assert command("compare", "ravine", "--steps", 20, "--trials", 64).status == 0
     [line] = caplog.messages

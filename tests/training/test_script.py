@@ -55,6 +55,7 @@ def test_every_optimizer_in_a_fresh_process(name, tmp_path):
         ({"loss": "poisson"}, "gd"),
     ],
 )
+@pytest.mark.sampled(3)
 def test_losses_and_penalties(options, name):
     y = {"logistic": Y.mean() < Y, "poisson": np.abs(Y).round()}.get(options.get("loss"), Y)
     check(dl.compare(dl.regression(X, y, **options), name, "linear", 15, trials=8))

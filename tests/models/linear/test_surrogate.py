@@ -43,6 +43,7 @@ def test_a_surrogate_has_the_tables_optimum_and_hessian(loss, float64):
 
 @pytest.mark.parametrize(("loss", "columns"), [("logistic", 4), ("huber", 4), ("squared", 60)])
 @pytest.mark.parametrize("distance", [3.0, 1e-7, 1e-10])
+@pytest.mark.sampled(2)
 def test_every_form_is_the_plain_cost_to_rounding(loss, columns, distance, float64):
     problem, plain = table(loss, columns=columns)
     task = problem.task

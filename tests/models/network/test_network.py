@@ -31,6 +31,7 @@ def table(loss, rows=150):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.sampled(3)
 def test_a_network_under_any_loss_learns_scores_saves_and_predicts(loss, command):
     frame = table(loss)
     problem = dl.load(frame, loss=loss, hidden=[8])

@@ -20,15 +20,12 @@ PROGRAMS = {
         "X = np.loadtxt('X.txt')\nm, n = X.shape\n"
         "def f(X, y, w): return [(X @ w - y) @ X[:, j] / m for j in range(n)]",
         "X = np.loadtxt('X.txt')\nm = X.shape[1]\ndef f(X, Y, w): return X @ (w.T @ X - Y).T / m",
-        # A helper's name is used again for something else; and one is mended, then used.
-        "def predict(X, w): return squash(X @ w)\n"
-        "def f(X, y, w): return X.T @ (predict(X, w) - y) / len(y)\n"
-        "def predict(X, w): return X @ w > 0",
+        # A script's helper is mended further down; a size is not X's.
         "def predict(X, w): return -X @ w\n"
         "def f(X, y, w): return X.T @ (predict(X, w) - y) / len(y)\n"
-        "def train(X, y): return f(X, y, 0)\n"
-        "def predict(X, w): return X @ w\n"
-        "w = train(X, y)",
+        "def predict(X, w): return X @ w",
+        "data = np.loadtxt('X.txt', unpack=True)\nn = data.shape[1]\n"
+        "def f(X, y, w): return X.T @ (X @ w - y) / n",
         # Flat weights, y a column, and np.matrix inside.
         """
 def f(theta, X, y, lam):
@@ -171,6 +168,8 @@ def f(X, y, theta, alpha, num_iters=1000):
 """
     ],
     "unchecked": [
+        "def f(X, y, w, lam, penalize_bias=False):\n"
+        " return X.T @ (X @ w - y) / len(y) + lam * np.r_[w[0] * penalize_bias, w[1:]]",
         "def f(X, y, w, **more): return X.T @ (X @ w - y) / len(y) - more.get('lam', 0) * w",
         "def f(X, y, beta, lam): return X.T @ (X @ beta - y) / len(y) + lam * beta",
         "def update_weights(X, y, w, b, lr): return w - lr * X.T @ (X @ w + b - y) / len(y)\n"
@@ -314,3 +313,19 @@ def test_a_cost_mismatch_shows_the_gradient_of_the_cost_that_was_returned():
     X, y, w, lam = (np.array(json.loads(text)) for text in example.inputs.values())
     assert found.mistake == "cost-mismatch"
     assert np.allclose(example.expected, X.T @ (X @ w - y) / len(y) + 2 * lam * w)
+
+
+@pytest.mark.parametrize(
+    ("order", "verdict"), [("fgtn", "right"), ("fgnt", "wrong"), ("fgn", "wrong")]
+)
+def test_a_notebooks_helpers_are_those_that_it_ran_the_function_with(order, verdict, tmp_path):
+    cells = {
+        "f": "def predict(X, w): return X @ w",
+        "g": "def f(X, y, w): return X.T @ (predict(X, w) - y) / len(y)\n"
+        "def train(X, y): return f(X, y, 0)",
+        "t": "w = train(X, y)",
+        "n": "def predict(X, w): return 0 * X @ w",
+    }
+    content = [{"cell_type": "code", "source": cells[key]} for key in order]
+    (path := tmp_path / "work.ipynb").write_text(json.dumps({"cells": content}))
+    assert dl.check_gradient(function_in(path, "f"), loss="squared").verdict == verdict

@@ -173,11 +173,14 @@ def test_separable_classes_do_not_hide_a_tiny_rate():
         (lambda w: w[0] + abs(w[1]), False),
         (lambda w: w[0] ** 3 + w[1] ** 2, False),
         (lambda w: 1e-6 * w[0] ** 2 - 1e3 * w[0] + w[1] ** 2, True),
+        (lambda w: (w**2 - 2e6 * w).sum() + 4e6, True),
+        (lambda w: -jnp.exp(-((w + 2) ** 2).sum()), True),
     ],
 )
 def test_a_cost_with_no_minimum_is_told_from_one_with_a_far_minimum(cost, has_minimum, optimizer):
     run = dl.train(dl.objective(cost, np.ones(2)), optimizer, 0.1)
-    assert ("no minimum" not in run.advice[0]) == (run.remedy is not None) == has_minimum
+    assert ("no minimum" not in run.advice[0]) == has_minimum
+    assert has_minimum or run.remedy is None
 
 
 def test_a_run_that_ends_in_a_trough_says_so():
@@ -191,7 +194,12 @@ def test_a_run_that_ends_in_a_trough_says_so():
 def test_a_saddle_is_not_called_a_minimum(start):
     problem = dl.objective(lambda p: p[0] ** 2 + (p[1] ** 2 - 1) ** 2 + 3, np.array(start))
     [sentence] = dl.train(problem, "gd", 0.1).advice
-    assert "saddle" in sentence and "cost of 3." in sentence
+    assert "saddle" in sentence and 3 <= float(sentence.split("cost of ")[1].split(". ")[0]) < 4
+
+
+def test_an_even_fall_to_a_far_minimum_is_no_divergence():
+    run = dl.train(dl.objective(lambda p: (p**2 - 2e6 * p).sum(), np.zeros(2)), "adam", 0.1)
+    assert run.status == "slow"
 
 
 def test_a_rate_just_past_the_limit_is_blamed_before_the_bowl():

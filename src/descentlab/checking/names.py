@@ -67,7 +67,9 @@ _ROLES = [
 ]
 _ANY = ("X", "y", "w", "b", "theta", "penalty", "rate", "steps")
 #: A flag that turns the penalty on.
-SWITCH = re.compile(r"(use_?|with_?|add_?|apply_?)?(reg|l2|ridge|penal)", re.I)
+SWITCH = re.compile(
+    r"((use|with|add|apply|is)_?)?(reg|l2|ridge|penal)(?!.*(bias|intercept|_b$))", re.I
+)
 #: Settings that have no bearing on whether a gradient is right.
 INERT = re.compile(r"tol|eps|verbos|print|seed|random|debug|log|show|plot|history|every", re.I)
 

@@ -164,7 +164,8 @@ def _readings(
             return
         # Beside its own b, a w is not all the parameters, though a column of ones makes it seem so.
         labels = parts[places[0]].label, *(parts[at].label for at in others)
-        if kind in ("whole", "turned") and labels[0] == "w" and "b" in labels:
+        is_apart = labels[0] == "w" or not convention.slots.keys() & {"w", "theta"}
+        if kind in ("whole", "turned") and is_apart and "b" in labels[1:]:
             return
         costs = [at for at in others if sizes[at] == 1 and parts[at].label in ("cost", None)]
         costs.sort(key=lambda at: parts[at].label is None)

@@ -21,7 +21,7 @@ from descentlab.checking.names import HELPERS, roles_of
 from descentlab.checking.subject import SECOND_SIZES, SKIPPED, UnboundMethod
 from descentlab.checking.syntax import Function, free_names
 from descentlab.support.checks import unknown
-from descentlab.support.user_code import describe_error, empty_module
+from descentlab.support.user_code import describe_error, empty_module, resolve_lazy_imports
 
 SUFFIXES = (".py", ".ipynb")
 #: A call into any other library may do anything.
@@ -78,8 +78,12 @@ def _cells(path: Path) -> Iterator[tuple[str, str]]:
         yield f"{path} cell {number}", source
 
 
+def _is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
 def _statements(path: Path, name: str) -> list[Statement]:
-    is_notebook = path.suffix.lower() == ".ipynb"
+    is_notebook = _is_notebook(path)
     sources: Any = _cells(path) if is_notebook else [(str(path), path.read_bytes())]
     statements: list[Statement] = []
     broken = None
@@ -146,7 +150,9 @@ def _second_sizes(statement: ast.stmt) -> set[str]:
     texts = [ast.unparse(own) for own in (value.elts if isinstance(value, ast.Tuple) else [value])]
     texts = [f"{texts[0]}[{axis}]" for axis in (0, 1)] if len(targets) > len(texts) else texts
     return {
-        _root(own) for own, text in zip(targets, texts, strict=False) if text.endswith(".shape[1]")
+        _root(own)
+        for own, text in zip(targets, texts, strict=False)
+        if text.endswith(".shape[1]") and roles_of(text.removesuffix(".shape[1]")) == ("X",)
     }
 
 
@@ -190,11 +196,13 @@ class Source:
         return is_quick and not SLOW_WORDS.search(last)
 
     def _last_use(self, name: str) -> int:
-        """The last statement that defines or runs `name`, itself or through another function."""
-        users, last = {name}, 0
-        for at, (node, _) in enumerate(self._statements):
+        """The last statement of a notebook that runs `name` as it is last defined, itself or
+        through another function. If there is none, or in a script, the end."""
+        users, end = {name}, len(self._statements)
+        last = end
+        for at, (node, _) in enumerate(self._statements if _is_notebook(self._path) else ()):
             if name in self._bound[at]:
-                last = at
+                last = end
             elif users.intersection(_read(node)) and isinstance(node, _DEFINITIONS):
                 users.add(node.name)
             elif users.intersection(_read(node)):
@@ -249,10 +257,9 @@ class Source:
         module = empty_module(self._path)
         chosen, skipped = self._needed(name)
         setattr(module, SKIPPED, skipped)
-        sizes = set[str]()
-        for (node, _), names in zip(self._statements, self._bound, strict=True):
-            sizes = sizes - names | _second_sizes(node)
-        setattr(module, SECOND_SIZES, sizes)
+        sizes = [_second_sizes(node) for node, _ in self._statements]
+        others = (names - own for names, own in zip(self._bound, sizes, strict=True))
+        setattr(module, SECOND_SIZES, set().union(*sizes).difference(*others))
         for at in sorted(chosen):
             node, place = self._statements[at]
             try:
@@ -272,6 +279,7 @@ class Source:
                 for own in self._bound[at]:
                     reason = f"It needs {own}, and making that raised {describe_error(error)}"
                     skipped[own] = skipped.get(missing, reason) if missing else reason
+        resolve_lazy_imports(module)
         return module
 
 

@@ -157,8 +157,10 @@ def _unexercised(answers: Answers) -> str:
     """A doubt, if a setting that bears on the result was left at zero."""
     convention = answers.convention
     probe, keys = convention.probes[1], dictionary_keys(convention.subject.function)
-    for key in (key for key in keys if roles_of(key) == ("penalty",) and not convention.penalty):
-        return f"But it looks up a penalty, '{key}', which was not tried. Make that an argument."
+    for key in () if convention.penalty else keys:
+        roles = roles_of(key) or ()
+        if roles == ("penalty",) or ("penalty" in roles and convention.form == "gradient"):
+            return f"But it looks up '{key}', which was not tried. Make that an argument."
     for slot in convention.subject.slots:
         is_off = slot.default is None or (
             isinstance(slot.default, int | float) and not slot.default

@@ -1,6 +1,5 @@
 """Optimisers and schedules as users name or write them."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial, wraps
@@ -17,7 +16,7 @@ from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.checks import is_number, one_of
 from descentlab.support.defaults import STEPS
 from descentlab.support.types import Floats
-from descentlab.support.user_code import describe_error
+from descentlab.support.user_code import describe_error, parameters_of
 
 
 class HasRates(Protocol):
@@ -183,7 +182,7 @@ def _ranges_of(factory: Any) -> dict[str, Range]:
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     """The default of each parameter that can be given by name; None where it has none."""
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = parameters_of(function).values()
     except ValueError:  # a function written in C need not have a signature
         return {}
     return {

@@ -136,7 +136,12 @@ class Script:
             if home and is_own and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(home)
                 stack.callback(cloudpickle.unregister_pickle_by_value, home)
-            text = base64.b64encode(cloudpickle.dumps(value)).decode()
+            try:
+                text = base64.b64encode(cloudpickle.dumps(value)).decode()
+            except Exception:  # the rest of a report is still worth having
+                self.imports.add("import sys")
+                name = getattr(value, "__name__", None) or f"a {type(value).__name__}"
+                return f"sys.exit({f'Put {name} in place of this call: it cannot be pickled.'!r})"
         return f'pickle.loads(base64.b64decode("{text}"))'
 
     def _unparsed(

@@ -2,11 +2,13 @@
 
 import ast
 import importlib.util
+import inspect
 import sys
 import sysconfig
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,22 @@ from descentlab.support.checks import unknown
 
 MODULE_PREFIX = "descentlab_user_"
 _LIBRARIES = (Path(__file__).parents[1], Path(sysconfig.get_path("stdlib")))
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations are left unread: they may name what only a type checker imports."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.STRING).parameters
+    return inspect.signature(function).parameters
+
+
+def resolve_lazy_imports(module: types.ModuleType) -> None:
+    """Its names are read from its dict, and pickled, where a `lazy import` is only a stand-in."""
+    for name in list(vars(module)):
+        with suppress(Exception):  # one that fails does so where it is used
+            getattr(module, name)
 
 
 def names_a_function(text: str) -> bool:
@@ -49,6 +67,7 @@ def load_module(file: str) -> types.ModuleType:
             exec(compile(path.read_bytes(), location, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise ValueError(f"Importing {file} raised {describe_error(error)}") from error
+    resolve_lazy_imports(module)
     return module
 
 
@@ -62,7 +81,9 @@ def load_object(reference: str) -> tuple[Any, types.ModuleType]:
         own = [
             key
             for key, value in vars(module).items()
-            if callable(value) and getattr(value, "__module__", None) == module.__name__
+            if getattr(value, "__module__", None) == module.__name__
+            and callable(value)
+            and not key.startswith("__")
         ]
         raise unknown(f"function in {file}:", name, own)
     return getattr(module, name), module

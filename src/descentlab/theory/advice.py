@@ -168,8 +168,8 @@ def _nothing(run: Run, found: Diagnosis) -> str:
         if (lower := escape_from(run)) is None:
             return f"This looks like a minimum: {runs}, and none ended lower."
         return (
-            "It has stopped on a saddle or a hilltop, where the gradient is zero: nudged off that, "
-            f"it falls to a cost of {lower:.{_digits(lower, original.last, 4)}g}. Start elsewhere."
+            "It has stopped on a saddle, a hilltop or a plateau: nudged off that, L-BFGS falls to "
+            f"a cost of {lower:.{_digits(lower, original.last, 4)}g}. Start elsewhere."
         )
     if found.overfits:
         overfitting = "all that lowered the training cost raised the validation cost"

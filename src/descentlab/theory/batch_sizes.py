@@ -11,7 +11,7 @@ from descentlab.optimizers.ranges import rounded_rates
 from descentlab.optimizers.schedules import SCHEDULES
 from descentlab.support.parallel import checkpoint
 from descentlab.support.progress import tracking
-from descentlab.support.types import Floats, Integers
+from descentlab.support.types import Floats, Integers, Mask
 from descentlab.theory.minibatch import MinibatchTheory
 from descentlab.theory.recurrences import steps_to_reach
 from descentlab.theory.remedies import RunSetup
@@ -143,11 +143,17 @@ def _arrivals(runs: list[Outcomes], metric: str, goal: float) -> Floats:
     first = [np.where(own.status == "diverged", np.nan, own.steps_to_goal) for own in runs]
     steps, curves = runs[0].steps, np.array([own.metrics[metric] for own in runs])
     with np.errstate(over="ignore", invalid="ignore"):
-        windows = sliding_window_view(curves.mean(axis=0), min(WINDOW, len(steps)), axis=0)
-        is_above = ~(windows.mean(axis=-1) <= goal)
-    staying = np.where(is_above, steps[: len(is_above), None] + 1.0, 0).max(axis=0)
-    arrivals = np.maximum(np.median(np.nan_to_num(first, nan=np.inf), axis=0), staying)
-    return np.where(is_above[-1], np.inf, arrivals)
+        mean = curves.mean(axis=0)
+        smooth = sliding_window_view(mean, min(WINDOW, len(steps)), axis=0).mean(axis=-1)
+
+    def after_last(is_above: Mask) -> Floats:
+        return np.where(is_above, steps[: len(is_above), None] + 1.0, 0).max(axis=0)
+
+    arrivals = np.median(np.nan_to_num(first, nan=np.inf), axis=0)
+    arrivals = np.maximum(arrivals, after_last(~(smooth <= goal)))
+    # Soon after arriving, even a brief rise is a rebound, which smoothing would take for noise.
+    arrivals = np.maximum(arrivals, after_last((mean > goal) & (steps[:, None] < 3 * arrivals)))
+    return np.where(smooth[-1] <= goal, arrivals, np.inf)
 
 
 def measured_tradeoff(setup: RunSetup, goal: float) -> BatchTradeoff:

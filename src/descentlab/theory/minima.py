@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 
+from descentlab.support.types import Floats
 from descentlab.theory.diagnosis import SETTLED, Diagnosis
 from descentlab.theory.remedies import RunSetup, searching
 from descentlab.training.run import Run
@@ -10,6 +11,8 @@ from descentlab.training.runner import run_one
 
 #: Parameters are moved by about this share, to see whether they rest on a saddle.
 NUDGE = 1e-4
+#: A cost this many times further under zero than any known level has run away.
+FAR = 1e4
 
 
 def is_at_minimum(run: Run, found: Diagnosis) -> bool:
@@ -21,34 +24,42 @@ def is_at_minimum(run: Run, found: Diagnosis) -> bool:
     return bool(lasts and original.last - lowest <= 2 * SETTLED * (original.first - lowest))
 
 
+def _searched(setup: RunSetup) -> Floats:
+    setup = searching(setup)
+    return run_one(setup.config, setup.optimizer, setup.trial).costs[:, 0]
+
+
 def is_unbounded(found: Diagnosis) -> bool:
     """Whether the runs fell far below zero without agreeing on a bottom, and L-BFGS finds
     none either."""
-    original = found.original
-    lasts = [own.last for own in [original, *found.attempts]]
-    lowest, second, *_ = np.sort([*lasts, original.first])
-    if original.setup.config.task.minimum is not None or not lowest < -abs(original.first):
+    original, first = found.original, found.original.first
+    lowest, second, *_ = np.sort([first, *(own.last for own in [original, *found.attempts])])
+    if original.setup.config.task.minimum is not None or not lowest < -abs(first):
         return False
     if lowest == -np.inf:
         return True
-    if second - lowest < 0.01 * (original.first - lowest):
+    if second - lowest < 0.01 * (first - lowest):
         return False
-    setup = searching(original.setup)
-    costs = run_one(setup.config, setup.optimizer, setup.trial).costs[:, 0]
-    halfway = np.nanmin(costs[: len(costs) // 2])
-    has_overflowed = not np.isfinite(costs[-1]) and halfway < 1e3 * lowest
-    fall = original.first - np.nanmin([*costs, lowest])
-    return bool(has_overflowed or fall > 1.5 * (original.first - halfway))
+    costs = _searched(original.setup)
+    deepest = np.nanmin(costs)
+    if not np.isfinite(costs[-1]):
+        return bool(min(deepest, lowest) < -FAR * (abs(first) + 1))
+    has_missed_it = lowest < -FAR * (abs(deepest) + 1)  # it found a local minimum
+    is_still_falling = costs[-len(costs) // 10] - costs[-1] > 0.02 * (first - deepest + 1)
+    return bool(has_missed_it or is_still_falling)
 
 
 def escape_from(run: Run) -> float | None:
-    """The cost that a settled run falls to if it is nudged and run on; None at a minimum."""
-    rng = np.random.default_rng(0)
-    nudged = jax.tree.map(
-        lambda leaf: leaf + NUDGE * (np.abs(leaf) + 1) * rng.normal(size=np.shape(leaf)),
-        run.outcomes.params,
+    """The cost that L-BFGS falls to from beside a settled run's end; None at a minimum."""
+    params, rng = run.outcomes.params, np.random.default_rng(0)
+    nudge = jax.tree.map(
+        lambda at: NUDGE * (np.abs(at) + 1) * rng.normal(size=np.shape(at)), params
     )
-    setup = RunSetup.of(run).configured(given_start=nudged)
-    costs = run_one(setup.config, setup.optimizer, setup.trial).costs[:, 0]
-    luck = 2 * abs(costs[0] - run.cost) + NUDGE * abs(run.outcomes.costs[0, 0] - run.cost)
-    return float(np.nanmin(costs)) if (costs < run.cost - luck).any() else None
+    rounding = 1e-6 * abs(run.cost) + NUDGE * abs(run.outcomes.costs[0, 0] - run.cost)
+    for side in (np.add, np.subtract):  # x³ falls on only one
+        costs = _searched(
+            RunSetup.of(run).configured(given_start=jax.tree.map(side, params, nudge))
+        )
+        if (costs < run.cost - 2 * abs(costs[0] - run.cost) - rounding).any():
+            return float(np.nanmin(costs))
+    return None

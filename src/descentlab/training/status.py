@@ -40,11 +40,11 @@ def statuses(
         levels = logs
         if not is_gap:
             levels = curves / np.abs(curves[steps >= steps[-1] // 2]).max(axis=0)
-            # A cost with no lower bound runs away downwards.
+            # A cost with no lower bound runs away downwards, and faster than at an even pace.
             fallen = curves[0] - curves
             diverged |= (
                 (fallen[-1] > 1e6 * np.abs(curves[0]))
-                & (fallen[-1] > 1e6)
+                & (fallen[-1] > np.maximum(1e6, 3 * fallen[steps.searchsorted(steps[-1] // 2)]))
                 & _growing(steps, np.log(np.abs(fallen)))
             )
         improving = _improving(steps, levels, can_cycle)

@@ -40,4 +40,4 @@ def test_a_report_is_written_though_the_cost_holds_what_cannot_be_pickled(comman
     assert command("compare", "recent.py:cost", *flags).status == 0
     race = dl.compare(dl.load("recent.py:cost"), "gd", "constant", trials=8)
     with pytest.raises(SystemExit, match="cannot be pickled"):
-        exec(race.script("gd"), {})
+        exec(race.script, {})

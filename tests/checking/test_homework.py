@@ -326,6 +326,5 @@ def test_a_notebooks_helpers_are_those_that_it_ran_the_function_with(order, verd
         "t": "w = train(X, y)",
         "n": "def predict(X, w): return 0 * X @ w",
     }
-    content = [{"cell_type": "code", "source": cells[key]} for key in order]
-    (path := tmp_path / "work.ipynb").write_text(json.dumps({"cells": content}))
+    (path := tmp_path / "work.ipynb").write_text(notebook(*map(cells.get, order)))
     assert dl.check_gradient(function_in(path, "f"), loss="squared").verdict == verdict

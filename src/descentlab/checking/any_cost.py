@@ -28,7 +28,7 @@ from descentlab.checking.syntax import Function, dictionary_keys, return_line
 from descentlab.support.options import option
 from descentlab.support.trees import flattened, unflattened
 from descentlab.support.types import Floats, PyTree
-from descentlab.support.user_code import describe_error, parameters_of
+from descentlab.support.user_code import describe_error, signature_of
 
 #: How far each point is from the example, in units of its own size.
 SPREADS = (0, 0.3, 0.9, 1, 2, 4, 8, 8)
@@ -110,8 +110,8 @@ def _guesses(cost: Function) -> Iterator[tuple[Any, ...]]:
 
 def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Finding:
     names = [parameter.name for parameter in parameters(cost)]
-    names += list(islice(parameters_of(cost), len(names), len(arguments)))
-    own_names = list(parameters_of(function))[: len(names)]
+    names += list(islice(signature_of(cost).parameters, len(names), len(arguments)))
+    own_names = list(signature_of(function).parameters)[: len(names)]
     own_names = names if set(own_names) == set(names) else own_names
     subject, costing = Subject(function, is_limited=False), Subject(cost, is_limited=False)
     left = [
@@ -169,7 +169,7 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
 
 
 def _takes(function: Function, name: str) -> bool:
-    return name in parameters_of(function)
+    return name in signature_of(function).parameters
 
 
 def _differentiated(output: Any, arguments: list[Any]) -> list[list[int]]:

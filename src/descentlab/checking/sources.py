@@ -198,9 +198,11 @@ class Source:
     def _last_use(self, name: str) -> int:
         """The last statement of a notebook that runs `name` as it is last defined, itself or
         through another function. If there is none, or in a script, the end."""
-        users, end = {name}, len(self._statements)
-        last = end
-        for at, (node, _) in enumerate(self._statements if _is_notebook(self._path) else ()):
+        last = end = len(self._statements)
+        if not _is_notebook(self._path):
+            return end
+        users = {name}
+        for at, (node, _) in enumerate(self._statements):
             if name in self._bound[at]:
                 last = end
             elif users.intersection(_read(node)) and isinstance(node, _DEFINITIONS):

@@ -23,7 +23,7 @@ from descentlab.checking.syntax import (
     free_names,
     plain,
 )
-from descentlab.support.user_code import is_installed, parameters_of, place_of
+from descentlab.support.user_code import is_installed, place_of, signature_of
 
 #: In a module that was only partly run: why each name that was left out is missing.
 SKIPPED = "__skipped__"
@@ -35,7 +35,7 @@ _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 def parameters(function: Function) -> list[inspect.Parameter]:
     """Those that need a value."""
-    every = parameters_of(function).values()
+    every = signature_of(function).parameters.values()
     return [own for own in every if own.default is ABSENT and own.kind not in _VARIADIC]
 
 
@@ -91,10 +91,7 @@ class Subject:
         ):
             self._instance, self._owner = function, type(function)
             function = type(function).__call__
-        self.function, self._signature = (
-            function,
-            inspect.Signature([*parameters_of(function).values()]),
-        )
+        self.function, self._signature = function, signature_of(function)
         #: Whether there is an instance that its own `__init__` has made.
         self.is_whole = True
         if self._owner and self._instance is None:
@@ -276,7 +273,7 @@ def _class_of(function: Function) -> type | None:
     own = plain(function)
     if not inspect.isfunction(own) or inspect.ismethod(function) or isinstance(function, partial):
         return None
-    if list(parameters_of(own))[:1] != ["self"]:
+    if list(signature_of(own).parameters)[:1] != ["self"]:
         return None
     *path, _ = own.__qualname__.split(".")
     found = own.__globals__.get(path[0]) if len(path) == 1 else None

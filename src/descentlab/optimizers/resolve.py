@@ -16,7 +16,7 @@ from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.checks import is_number, one_of
 from descentlab.support.defaults import STEPS
 from descentlab.support.types import Floats
-from descentlab.support.user_code import describe_error, parameters_of
+from descentlab.support.user_code import describe_error, signature_of
 
 
 class HasRates(Protocol):
@@ -182,7 +182,7 @@ def _ranges_of(factory: Any) -> dict[str, Range]:
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     """The default of each parameter that can be given by name; None where it has none."""
     try:
-        parameters = parameters_of(function).values()
+        parameters = signature_of(function).parameters.values()
     except ValueError:  # a function written in C need not have a signature
         return {}
     return {

@@ -13,7 +13,7 @@ from descentlab.optimizers.resolve import defaults_of
 from descentlab.optimizers.schedules import Schedule
 from descentlab.support.checks import check_int, check_positive, is_number, unknown
 from descentlab.support.options import Between, option
-from descentlab.support.user_code import parameters_of
+from descentlab.support.user_code import signature_of
 from descentlab.support.words import listed
 
 #: Settings of descentlab's own, which optax never sees.
@@ -39,7 +39,7 @@ def _takes(entry: Optimizer | Schedule, name: str) -> bool:
 def _takes_any(entry: Optimizer | Schedule) -> bool:
     if not (isinstance(entry, Optimizer) and entry.factory):
         return False
-    parameters = parameters_of(entry.factory).values()
+    parameters = signature_of(entry.factory).parameters.values()
     return any(own.kind is own.VAR_KEYWORD for own in parameters)
 
 

@@ -162,10 +162,11 @@ def test_a_cost_in_a_file_is_imported_in_float64(command):
 @pytest.mark.slow
 def test_every_built_in_problem_can_be_minimised(name):
     problem = dl.load(name)
-    run = dl.train(problem, "fista" if name == "sparse" else "adam", steps=2000)
+    # There, with only its rate tuned, Adam must go slowly to stay clear of late bursts.
+    steps = 5000 if name == "matrix-regression" else 2000
+    run = dl.train(problem, "fista" if name == "sparse" else "adam", steps=steps)
     is_exact = problem.task.minimum is not None and not problem.task.noiseless
-    # With only its rate tuned, Adam must go slowly to stay clear of late bursts.
-    assert run.gap < 1e-5 if is_exact else run.cost < run.history["cost"][0] / 5
+    assert run.gap < 1e-8 if is_exact else run.cost < run.history["cost"][0] / 5
     assert ("paths" in run.plots) == (len(problem.parameter_names) == 2)
 
 

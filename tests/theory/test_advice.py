@@ -173,14 +173,20 @@ def test_separable_classes_do_not_hide_a_tiny_rate():
         (lambda w: w[0] + abs(w[1]), False),
         (lambda w: w[0] ** 3 + w[1] ** 2, False),
         (lambda w: 1e-6 * w[0] ** 2 - 1e3 * w[0] + w[1] ** 2, True),
-        (lambda w: (w**2 - 2e6 * w).sum() + 4e6, True),
-        (lambda w: -jnp.exp(-((w + 2) ** 2).sum()), True),
     ],
 )
 def test_a_cost_with_no_minimum_is_told_from_one_with_a_far_minimum(cost, has_minimum, optimizer):
     run = dl.train(dl.objective(cost, np.ones(2)), optimizer, 0.1)
-    assert ("no minimum" not in run.advice[0]) == has_minimum
-    assert has_minimum or run.remedy is None
+    assert ("no minimum" not in run.advice[0]) == (run.remedy is not None) == has_minimum
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("optimizer", ["gd", "adam"])
+@pytest.mark.parametrize(
+    "cost", [lambda w: (w**2 - 2e6 * w).sum() + 4e6, lambda w: -jnp.exp(-((w + 2) ** 2).sum())]
+)
+def test_a_deep_bowl_and_a_far_well_have_a_minimum(cost, optimizer):
+    assert "no minimum" not in dl.train(dl.objective(cost, np.ones(2)), optimizer, 0.1).advice[0]
 
 
 def test_a_run_that_ends_in_a_trough_says_so():

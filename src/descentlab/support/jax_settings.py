@@ -17,9 +17,11 @@ def compiler_options(is_light: bool) -> dict[str, Any]:
     if jax.default_backend() == "gpu":
         # Timing rival kernels for each product takes ten times as long as the rest of a compile.
         return {"xla_gpu_autotune_level": 0}
-    if jax.default_backend() != "cpu" or not is_light:
+    if jax.default_backend() != "cpu":
         return {}
-    return {"xla_backend_optimization_level": 1, "xla_cpu_parallel_codegen_split_count": 1}
+    light = {"xla_backend_optimization_level": 1, "xla_cpu_parallel_codegen_split_count": 1}
+    # XLA keeps to 256 bits even where the processor has more, which costs a step up to a third.
+    return {"xla_cpu_prefer_vector_width": 512} | (light if is_light else {})
 
 
 def in_use(precision: str) -> AbstractContextManager[Any]:

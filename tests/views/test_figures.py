@@ -68,3 +68,18 @@ def test_a_phone_shows_the_results_and_whole_panels(race, tmp_path):
         steps = page.get_by_role("columnheader", name="steps").bounding_box()
         assert steps["x"] + steps["width"] < 375
         assert page.get_by_alt_text("twin").first.bounding_box()["width"] > 300
+
+
+def test_a_heat_maps_long_rates_do_not_run_into_each_other():
+    rates = np.geomspace(1e-4, 1, 8)
+    figure = dl.sweep(dl.load("six-points"), ["gd", "momentum"], learning_rates=rates).plot(
+        "heatmap"
+    )
+    figure.draw_without_rendering()
+    labels = figure.axes[0].get_xticklabels()
+    places = figure.axes[0].transData.transform([label.get_position() for label in labels])[:, 0]
+    tilt, apart = np.radians(labels[0].get_rotation()), np.diff(places).min()
+    labels[1].set_rotation(0)
+    size = labels[1].get_window_extent()
+    assert labels[1].get_text() == "0.0003728"
+    assert apart > size.width + 4 or apart * np.sin(tilt) > size.height

@@ -3,6 +3,8 @@
 An entry is a checksum, and then a NumPy archive of arrays and JSON. Nothing in it is code.
 """
 
+__lazy_modules__ = ["descentlab.comparing.fingerprints"]
+
 import io
 import json
 import logging

@@ -1,5 +1,11 @@
 """A sweep's result: a row for each trial, and its figures."""
 
+__lazy_modules__ = [
+    "descentlab.views.figures",
+    "descentlab.views.figures.canvas",
+    "descentlab.views.figures.heatmap",
+]
+
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice

@@ -1,5 +1,14 @@
 """A comparison's result: the leaderboard, the verdict and the report."""
 
+__lazy_modules__ = [
+    "descentlab.optimizers.snippets",
+    "descentlab.theory.advice",
+    "descentlab.training.paths",
+    "descentlab.training.run",
+    "descentlab.training.script",
+    "descentlab.views.figures.animation",
+]
+
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path

@@ -1,5 +1,7 @@
 """The sections of a race's report."""
 
+__lazy_modules__ = ["descentlab.training.paths", "descentlab.views.figures"]
+
 import numpy as np
 import pandas as pd
 

@@ -1,5 +1,7 @@
 """What a race reports of a tuned contestant, from runs that had no part in choosing it."""
 
+__lazy_modules__ = ["descentlab.training.paths"]
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

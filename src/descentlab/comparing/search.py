@@ -192,7 +192,7 @@ class HyperparameterSearch:
         """The best points that are far from every better one."""
         points = self._points[self.order[: 2 * ROUND]]
         scaled = points / np.append(VALLEY[0], np.full(len(self._ranges), VALLEY[1]))
-        is_near = np.abs(scaled[:, None] - scaled).max(axis=2) < 1
+        is_near = np.all([np.abs(own[:, None] - own) < 1 for own in scaled.T], axis=0)
         return points[~np.tril(is_near, -1).any(axis=1)][:MAX_VALLEYS]
 
     def _refined(self, count: int, progress: float) -> Floats:

@@ -77,7 +77,7 @@ def drive(
         rates = np.zeros((longest, len(trials)), config.precision)
         multipliers = trials.multipliers[first : first + length]
         with np.errstate(over="ignore"):
-            rates[: len(multipliers)] = multipliers[:, trials.schedule] * trials.rates
+            rates[: len(multipliers)] = multipliers.take(trials.schedule, axis=1) * trials.rates
         chunk = Chunk(
             np.array(first == 0),
             np.array(length, np.int32),

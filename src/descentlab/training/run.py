@@ -1,5 +1,7 @@
 """A run in words: its verdict, its advice and its report."""
 
+__lazy_modules__ = ["descentlab.training.paths", "descentlab.views.figures"]
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property

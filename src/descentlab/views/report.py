@@ -1,16 +1,19 @@
 """Documents as HTML: a self-contained report with its figures and tables, or a notebook cell."""
 
 import base64
+import io
 from collections.abc import Mapping
 from functools import cache
 
 import jinja2
 import pandas as pd
+from PIL.Image import Image
 
+from descentlab.support.parallel import streamed
 from descentlab.support.words import printable
 from descentlab.views.document import Document, cells
 from descentlab.views.exports import as_csv
-from descentlab.views.figures.canvas import cut_into_tiles, png
+from descentlab.views.figures.canvas import DPI, cut_into_tiles, rendered
 
 REPORT = "report.html"
 
@@ -37,18 +40,24 @@ def report_files(
 ) -> dict[str, bytes]:
     """The content of each file of a report, by name."""
     plots = {name: plot for section in document.sections for name, plot in section.plots.items()}
-    figures = {name: png(plot.draw()) for name, plot in plots.items()}
-    images = {
-        name: [
-            base64.b64encode(part).decode()
-            for part in (
-                cut_into_tiles(content, len(plots[name].tiles)) if plots[name].tiles else [content]
-            )
-        ]
-        for name, content in figures.items()
-    }
+    # Each is compressed on another core while the next is drawn.
+    drawn = ((rendered(plot.draw()), len(plot.tiles)) for plot in plots.values())
+    figures = dict(zip(plots, streamed(_encoded, drawn), strict=True))
+    images = {name: shown for name, (_, shown) in figures.items()}
     files = {f"{name}.csv": as_csv(table) for name, table in tables.items()}
-    files |= {f"{name}.png": content for name, content in figures.items()} | dict(others)
+    files |= {f"{name}.png": content for name, (content, _) in figures.items()} | dict(others)
     template = _templates().get_template("report.html")
     page = template.render(document=document, images=images, files=list(files))
     return files | {REPORT: page.encode(errors="replace")}
+
+
+def _encoded(drawn: tuple[Image, int]) -> tuple[bytes, list[str]]:
+    """Its file, and what the page shows of it: the same, or each of so many tiles."""
+    image, tiles = drawn
+    whole, *parts = map(_png, [image, *cut_into_tiles(image, tiles)])
+    return whole, [base64.b64encode(part).decode() for part in parts or [whole]]
+
+
+def _png(image: Image) -> bytes:
+    image.save(buffer := io.BytesIO(), "png", compress_level=3, dpi=(DPI, DPI))
+    return buffer.getvalue()

@@ -1,5 +1,11 @@
 """What every result can do: print itself, draw figures, write a report, turn into JSON."""
 
+__lazy_modules__ = [
+    "descentlab.views.exports",
+    "descentlab.views.figures.canvas",
+    "descentlab.views.figures.labels",
+]
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace

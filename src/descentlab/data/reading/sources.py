@@ -1,5 +1,7 @@
 """Opening whatever holds a table: a text file, a workbook, a Parquet file or a DataFrame."""
 
+__lazy_modules__ = ["descentlab.data.reading.delimited"]
+
 import bz2
 import gzip
 import lzma

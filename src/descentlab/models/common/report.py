@@ -1,5 +1,11 @@
 """The parts of a fit's report that every model has."""
 
+__lazy_modules__ = [
+    "descentlab.views.figures",
+    "descentlab.views.figures.canvas",
+    "descentlab.views.figures.classes",
+]
+
 from collections.abc import Callable, Mapping
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The fitted model that `solve`, `train` and `load_model` give."""
 
+__lazy_modules__ = ["descentlab.models.linear.penalty_path"]
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """The sections that show a fit."""
 
+__lazy_modules__ = ["descentlab.views.figures", "descentlab.views.figures.canvas"]
+
 from collections.abc import Callable
 from functools import partial
 

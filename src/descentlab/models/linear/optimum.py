@@ -5,6 +5,8 @@ left out, which changes nothing if the answer leaves them where the loss is stra
 that it does not are put back, and the answer is found again.
 """
 
+__lazy_modules__ = ["descentlab.models.solvers"]
+
 from itertools import count
 from typing import Any, NamedTuple
 

@@ -1,6 +1,5 @@
 """The look that all figures share."""
 
-import io
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from descentlab.views.figures.labels import legible, literal, literals
 if TYPE_CHECKING:
     import matplotlib.axes
     import matplotlib.figure
+    from PIL.Image import Image
 
 type Figure = matplotlib.figure.Figure
 type Axes = matplotlib.axes.Axes
@@ -127,19 +127,12 @@ def label_tile(axes: Axes, title: str, x: str, y: str, handles: Sequence[Any] = 
         )
 
 
-def cut_into_tiles(image: bytes, count: int) -> list[bytes]:
-    from PIL import Image
-
-    whole, across, parts = (
-        Image.open(io.BytesIO(image)).convert("RGB"),
-        min(count, TILES_ACROSS),
-        [],
-    )
-    for left, bottom, width, height in _boxes(count, across, (0, 0, 1, 1)):
-        corners = np.array([left, 1 - bottom - height, left + width, 1 - bottom]) * (whole.size * 2)
-        whole.crop(tuple(corners.round())).save(buffer := io.BytesIO(), "png", compress_level=3)
-        parts.append(buffer.getvalue())
-    return parts
+def cut_into_tiles(image: "Image", count: int) -> "list[Image]":
+    across, down = image.size
+    return [
+        image.crop((x * across, (1 - y - height) * down, (x + width) * across, (1 - y) * down))
+        for x, y, width, height in _boxes(count, min(count or 1, TILES_ACROSS), (0, 0, 1, 1))
+    ]
 
 
 def label_axes(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
@@ -204,9 +197,16 @@ def remark(figure: Figure, text: str) -> None:
         figure.suptitle(text, x=0.01, ha="left", fontsize=10)
 
 
-def png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    legible(figure).savefig(
-        buffer, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-    )
-    return buffer.getvalue()
+def rendered(figure: Figure) -> "Image":
+    """`savefig` would draw it twice, the first time only to lay it out."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    screen = FigureCanvasAgg(legible(figure))
+    screen.draw()
+    return pixels_of(screen)
+
+
+def pixels_of(screen: Any) -> "Image":
+    from PIL.Image import fromarray
+
+    return fromarray(np.asarray(screen.buffer_rgba())).convert("RGB")

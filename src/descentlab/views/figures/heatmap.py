@@ -102,3 +102,9 @@ def _draw(axes: Axes, table: pd.DataFrame, x: str, y: str, scales: dict[str, Any
         texts = [text_of(value, digits=4) for value in values]
         axis.set_ticks(range(0, len(values), every), literals(texts, 28)[::every], fontsize=9)
         axis.set_label_text(literal(name.replace("_", " ")))
+    # The colour bars, and the other axis's labels, will take about a third of the width.
+    labels = axes.get_xticklabels()
+    longest = max(len(label.get_text()) for label in labels)
+    if len(labels) * (longest + 1) > 0.7 * canvas.letters_across(axes):
+        for label in labels:
+            label.set(rotation=30, ha="right", rotation_mode="anchor")

@@ -128,8 +128,9 @@ def _finished(
             return results
         for config, together in groupby(jobs, attrgetter("config")):
             config.prepare()
-            own, spare = list(together), 4 if is_light(config) else 0
-            in_parallel(lambda one: keep(one, one.run(advance)), own, spare, runs_at_once(config))
+            own, light = list(together), is_light(config)
+            spare, most = 4 if light else 0, runs_at_once(config)
+            in_parallel(lambda one: keep(one, one.run(advance)), own, spare, most, take_turns=light)
             for job in own:
                 keep(job, timed(results[job]))
     return results

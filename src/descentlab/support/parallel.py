@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from descentlab.support.options import Spelling, spelling
 
@@ -20,25 +20,34 @@ def core_count() -> int:
 
 
 def in_parallel[Item, Result](
-    work: Callable[[Item], Result], items: Sequence[Item], spare: int = 0, most: int = sys.maxsize
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    spare: int = 0,
+    most: int = sys.maxsize,
+    take_turns: bool = False,
 ) -> list[Result]:
     """`[work(item) for item in items]`, on every core. A worker's own calls run in turn.
 
     `spare` threads keep the cores busy where workers often wait for each other's Python. There
-    are never more than `most`.
+    are never more than `most`. If they `take_turns`, one runs until it is `waiting`: otherwise each
+    small NumPy call would hand the interpreter over, which takes longer than the call.
     """
     if len(items) < 2 or hasattr(_worker, "is_pooled"):
         return [work(item) for item in items]
-    stop = threading.Event()
+    stop, turn = threading.Event(), threading.Lock() if take_turns else None
 
     def begin(inherited: Spelling | None) -> None:
-        _worker.stop, _worker.is_pooled = stop, True
+        _worker.stop, _worker.is_pooled, _worker.turn = stop, True, turn
         spelling.set(inherited)
+
+    def in_turn(item: Item) -> Result:
+        with turn or nullcontext():
+            return work(item)
 
     count = min(core_count() + spare, most)
     pool = ThreadPoolExecutor(count, initializer=begin, initargs=(spelling.get(),))
     try:
-        futures = [pool.submit(work, item) for item in items]
+        futures = [pool.submit(in_turn, item) for item in items]
         # Ctrl-C may go to any thread, and then wakes no other: this one must look up now and then.
         while (state := wait(futures, WAKE_SECONDS, FIRST_EXCEPTION)).not_done:
             checkpoint()
@@ -48,6 +57,20 @@ def in_parallel[Item, Result](
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def waiting() -> Iterator[None]:
+    """Around what runs outside Python, or waits for a lock: meanwhile it is another's turn."""
+    turn, _worker.turn = getattr(_worker, "turn", None), None
+    if turn:
+        turn.release()
+    try:
+        yield
+    finally:
+        _worker.turn = turn
+        if turn:
+            turn.acquire()
 
 
 def streamed[Item, Result](

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from descentlab.optimizers.optimizer import Optimizer
-from descentlab.support.parallel import checkpoint
+from descentlab.support.parallel import checkpoint, waiting
 from descentlab.support.progress import Advance
 from descentlab.support.types import Integers, PyTree
 from descentlab.support.user_code import describe_error
@@ -105,14 +105,15 @@ def drive(
             began = time.perf_counter()
             carry = carry or beginning_of(shared.start, program.state, len(trials))
             *carry, point, traced = program.run(*carry, jax.tree.leaves(inputs))
-            # The call returns at once, so the next chunk is made ready while this one runs.
-            chunk = prepared(done + length, wanted)
-            trace = Trace(
-                *jax.tree.map(itemgetter(slice(length)), jax.tree.map(np.asarray, traced))
-            )
+            with waiting():
+                # The call returns at once, so the next chunk is made ready while this one runs.
+                chunk = prepared(done + length, wanted)
+                trace = Trace(
+                    *jax.tree.map(itemgetter(slice(length)), jax.tree.map(np.asarray, traced))
+                )
+                seconds = time.perf_counter() - began
         except (Exception, SystemExit) as error:
             raise OptimizerError(describe_error(error)) from error
-        seconds = time.perf_counter() - began
         wanted = length * CHUNK_SECONDS / seconds
         recorder.add(done, trace, seconds)
         advance(length)

@@ -12,6 +12,7 @@ from jax import lax
 from jax.sharding import Mesh
 
 from descentlab.support.jax_settings import compiler_options
+from descentlab.support.parallel import waiting
 from descentlab.support.trees import is_key, key_as_numbers
 from descentlab.support.types import Array, PyTree
 from descentlab.training import disk_cache
@@ -74,7 +75,9 @@ def program_for(
     )
     with _slots_lock:
         slot = _slot(key)
-    with slot.lock:
+    if slot.program:
+        return slot.program
+    with waiting(), slot.lock:
         if slot.program is None:
             is_ours = all(isinstance(identity, str) for identity in identities)
             name = repr(key) if is_ours else None

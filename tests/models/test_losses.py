@@ -129,7 +129,7 @@ def test_lasso_has_scikit_learns_exact_zeros(shape):
     ):
         assert list(result.coefficients == 0) == list(peer.coef_ == 0)
         assert_allclose(result.params[1:], peer.coef_, atol=1e-5)
-    assert len(problem.task.data.rows[1]) <= shape[1] + 2
+    assert max(len(own) for own in problem.task.data.rows if own.ndim) <= shape[1] + 2
 
 
 @pytest.mark.parametrize("loss", ["absolute", "huber", "logistic"])

@@ -169,6 +169,11 @@ class Problem[Params](ABC):
         """The examples themselves, for minibatches."""
 
     @property
+    def float32_task(self) -> Task[Params]:
+        """The same, without any shortcut that needs the digits of float64."""
+        return self.task
+
+    @property
     def has_random_start(self) -> bool:
         return False
 

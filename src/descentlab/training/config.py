@@ -111,7 +111,8 @@ class RunConfig(PicklesFields):
 
     @property
     def task(self) -> Task:
-        return self.surrogate or self.problem.task
+        problem = self.problem
+        return self.surrogate or (problem.task if self.is_double else problem.float32_task)
 
     @property
     def is_random(self) -> bool:

@@ -20,11 +20,11 @@ from descentlab.support.types import EPSILON, Array, Floats, Integers, Scalar
 WILD_COST = 1e3
 #: No run is called converged, for the sake of rounding, at a larger gap than this.
 MAX_ROUNDING = 1e-6
-#: With fewer numbers than this, the rows are as quick to read as a Hessian.
+#: With fewer numbers than this, the rows take little longer to read than a Hessian.
 MIN_EXPANDED = 2500
 #: A product with the Hessian is half the work of two with the rows, but loses this many times
-#: float64's rounding in the flattest direction.
-MAX_EXPANDED_CONDITION = 1e8
+#: float64's rounding in the flattest direction. A small table gains less, so may lose less.
+MAX_EXPANDED_CONDITION, HARMLESS_CONDITION = 1e8, 1e3
 #: A quartic is worth making for up to this many parameters, if the table has this many times its
 #: terms.
 MAX_QUARTIC, TALLER = 16, 10
@@ -97,28 +97,28 @@ def work_of(loss: Loss, n_rows: int, n_parameters: int) -> float:
     return n_rows * (n_parameters + (0 if loss.is_quadratic else LOSS_WORK))
 
 
-def _rows_of(program: ConvexProgram, optimum: Floats | None) -> tuple[RowForm, Integers | slice]:
+def _rows_of(
+    program: ConvexProgram, optimum: Floats | None, is_double: bool
+) -> tuple[RowForm, Integers | slice]:
     """The form that is quickest to train on, and the order of the rows in it."""
     loss, X, y = LOSSES[program.loss], program.X, program.y
-    is_worthwhile = loss.is_smooth and X.size >= MIN_EXPANDED and len(X) >= X.shape[1]
-    near = Expansion.of(program, optimum) if is_worthwhile and optimum is not None else None
-    order: Integers | slice = slice(None)
-    if not loss.is_quadratic:
-        if near and loss.to_next_piece and len(in_blocks(y)) > 1 and X.shape[1] < BLOCK_ROWS / 4:
-            rows, order = RowBlocks.by_piece(program, np.asarray(near.point))
-        else:
-            rows = RowBlocks.of(X, y)
-            is_tall = X.shape[1] <= MAX_QUARTIC and len(X) >= max(
-                TALLER * X.shape[1] ** 3, 5 * BLOCK_ROWS
-            )
-            if near and is_tall and not loss.to_next_piece:
-                rows = rows._replace(quartic=Quartic.of(program, np.asarray(near.point)))
-        return rows.with_expansion(near, program.delta) if near else rows, order
-    if near:
-        lowest, *_, highest = np.linalg.eigvalsh(near.hessian)
-        if highest < MAX_EXPANDED_CONDITION * lowest:
-            return near, order
-    return (X, y), order
+    (n_rows, size), is_large = X.shape, X.size >= MIN_EXPANDED
+    is_worthwhile = is_double if loss.is_quadratic else loss.is_smooth and is_large
+    if optimum is None or not (is_worthwhile and n_rows >= size > 0):
+        return (X, y) if loss.is_quadratic else RowBlocks.of(X, y), slice(None)
+    near = Expansion.of(program, optimum)
+    if loss.is_quadratic:
+        lowest, highest = np.linalg.eigvalsh(near.hessian)[[0, -1]]
+        limit = MAX_EXPANDED_CONDITION if is_large else HARMLESS_CONDITION
+        return near if highest < limit * lowest else (X, y), slice(None)
+    if is_double and loss.to_next_piece and len(in_blocks(y)) > 1 and size < BLOCK_ROWS / 4:
+        rows, order = RowBlocks.by_piece(program, optimum)
+        return rows.with_expansion(near, program.delta), order
+    rows = RowBlocks.of(X, y).with_expansion(near, program.delta)
+    is_tall = size <= MAX_QUARTIC and n_rows >= max(TALLER * size**3, 5 * BLOCK_ROWS)
+    if is_tall and not loss.to_next_piece:
+        rows = rows._replace(quartic=Quartic.of(program, optimum))
+    return rows, slice(None)
 
 
 def _held_out(problem: Regression) -> HeldOut | None:
@@ -139,13 +139,13 @@ def _held_out(problem: Regression) -> HeldOut | None:
     return HeldOut(problem.held_out_rows, tuple(metrics), scores)
 
 
-def task_of(problem: Regression) -> Task:
+def task_of(problem: Regression, is_double: bool = True) -> Task:
     settings, program, optimum = problem.settings, problem.program, problem.optimum
     costs = LinearCosts(settings.loss, bool(settings.ridge), bool(settings.lasso))
     X, y, lasso = program.X, program.y, program.lasso
     minimum = None if optimum is None else problem.best.cost
     fixed = Constants(program.ridge, lasso, np.array(program.delta or 0.0))
-    rows, order = _rows_of(program, optimum)
+    rows, order = _rows_of(program, optimum, is_double)
     baseline, rounding, uncertainty = None, 0.0, 0.0
     if optimum is not None:
         fitted, sizes = X @ optimum, np.abs(X) @ np.abs(optimum)

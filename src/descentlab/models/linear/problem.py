@@ -34,6 +34,12 @@ class LinearProblem(Regression, Problem[Floats]):
         return task_of(self)
 
     @cached_property
+    def float32_task(self) -> Task:
+        from descentlab.models.linear.costs import task_of
+
+        return task_of(self, is_double=False)
+
+    @cached_property
     def surrogate(self) -> Task | None:
         from descentlab.models.linear.surrogate import surrogate_for
 

@@ -13,7 +13,7 @@ from descentlab.comparing.tuning_job import TuningJob
 from descentlab.optimizers.optimizer import Optimizer
 from descentlab.optimizers.rules import Oracle, remembering
 from descentlab.optimizers.schedules import Schedule
-from descentlab.support.jax_settings import in_use
+from descentlab.support.jax_settings import current_settings, in_use
 from descentlab.support.trees import digest_of, is_literal
 from descentlab.support.types import PyTree
 from descentlab.training.config import RunConfig
@@ -22,15 +22,12 @@ from descentlab.training.pairing import traced_for
 
 #: A user's optimiser is traced for each combination of its integer settings, up to this many.
 MAX_TRACES = 64
-#: JAX's settings that change what is computed.
-SETTINGS = ("jax_default_prng_impl", "jax_threefry_partitionable", "jax_default_matmul_precision")
 
 
 def config_fingerprint(config: RunConfig, seeds: int) -> str:
     batches = config.batch_size, config.sampling
     facts = config.steps, config.tolerance, batches, config.seed, config.precision
-    settings = [getattr(jax.config, name) for name in SETTINGS]
-    known = environment(), settings, config.problem.fingerprint, facts, config.criterion
+    known = environment(), current_settings(), config.problem.fingerprint, facts, config.criterion
     runs = (replace(config, seed=seed) for seed in _seeds_used(config, seeds))
     drawn = runs if config.has_random_start else [config]
     return digest_of((known, [digest_of("", (run.start, run.statistics)) for run in drawn]), ())

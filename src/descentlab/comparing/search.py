@@ -55,6 +55,7 @@ class HyperparameterSearch:
         self._is_rate_bounded, self._is_noisy = limits is not None, is_noisy
         self._tops = [span.position(span.limit or span.high) for span in ranges.values()]
         self._points = np.zeros((0, 1 + len(ranges)))
+        self._rates, self._settings = self._values(self._points)
         #: The trials before this one were on another problem, and no longer count.
         self._first = 0
         self._keys: list[Floats] = []
@@ -65,7 +66,7 @@ class HyperparameterSearch:
         return len(self._points)
 
     def tried(self, chosen: Any = slice(None)) -> tuple[Floats, Settings]:
-        return self._values(self._points[chosen])
+        return self._rates[chosen], {name: own[chosen] for name, own in self._settings.items()}
 
     def key(self, trial: int | np.integer) -> Floats:
         return np.hstack(self._keys)[:, trial - self._first]
@@ -161,8 +162,12 @@ class HyperparameterSearch:
     def _run(self, evaluate: Evaluate, points: Floats) -> None:
         points[:, 0] = points[:, 0].clip(*np.log10(self._limits))
         points[:, 1:] = points[:, 1:].clip(0, self._tops)
-        self._keys.append(evaluate(*self._values(points)))
-        self._points = np.vstack([self._points, points])
+        rates, settings = self._values(points)
+        self._keys.append(evaluate(rates, settings))
+        self._points, self._rates = np.vstack([self._points, points]), np.append(self._rates, rates)
+        self._settings = {
+            name: np.append(self._settings[name], settings[name]) for name in settings
+        }
         self.order = self._first + np.lexsort(np.hstack(self._keys)[::-1])
 
     def _edge(self) -> int:

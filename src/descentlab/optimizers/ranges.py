@@ -1,5 +1,6 @@
 """The range over which a hyperparameter is tuned."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -21,12 +22,12 @@ SHORT_MEMORY, SETTLING_TIMES = 0.7, 15
 
 def rounded(value: float) -> float:
     """To three digits, or for a beta near 1 to enough that show how near."""
-    nines = int(-np.log10(1 - value)) if 0.99 < value < 1 else 1
+    nines = int(-math.log10(1 - value)) if 0.99 < value < 1 else 1
     return significant(value, 2 + nines)
 
 
 def rounded_rates(rates: Floats) -> Floats:
-    return np.array([significant(rate, 3) for rate in rates])
+    return np.array([significant(rate, 3) for rate in rates.tolist()])
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Range:
         if self.is_integer:
             levels = np.unique(self.value(np.linspace(0, 1, MAX_LEVELS)).round().astype(int))
             return levels[np.abs(values[:, None] - levels).argmin(axis=1)]
-        return np.clip([rounded(value) for value in values], self.low, self.limit or self.high)
+        return np.clip(list(map(rounded, values.tolist())), self.low, self.limit or self.high)
 
     def across(self, count: int = MAX_LEVELS) -> list[Any]:
         """Up to so many values, from one end to the other."""

@@ -6,6 +6,19 @@ from typing import Any
 
 import jax
 
+#: Those of JAX's settings that change what our own code computes.
+SETTINGS = (
+    "jax_default_device",
+    "jax_default_matmul_precision",
+    "jax_default_prng_impl",
+    "jax_random_seed_offset",
+    "jax_threefry_partitionable",
+)
+
+
+def current_settings() -> tuple[Any, ...]:
+    return tuple(getattr(jax.config, name) for name in SETTINGS)
+
 
 def quickly_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`jax.jit`, for what runs once or twice and would take longer to compile well than to run."""

@@ -51,7 +51,7 @@ def drive(
     advance: Advance,
     visits: Visits | None = None,
 ) -> Point:
-    """Run every chunk into `recorder`, and return where the first trial ends."""
+    """Run every chunk into `recorder`, and return where it ends, if it is a single run."""
     task, batch_size = config.task, config.batch_size
     # Floats are arguments of the program. Anything else, such as nesterov=True, shapes it.
     settings = {
@@ -77,7 +77,8 @@ def drive(
         rates = np.zeros((longest, len(trials)), config.precision)
         multipliers = trials.multipliers[first : first + length]
         with np.errstate(over="ignore"):
-            rates[: len(multipliers)] = multipliers.take(trials.schedule, axis=1) * trials.rates
+            shares = multipliers.take(trials.schedule, axis=1)
+            np.multiply(shares, trials.rates, out=rates[: len(shares)])
         chunk = Chunk(
             np.array(first == 0),
             np.array(length, np.int32),
@@ -120,4 +121,4 @@ def drive(
         done += length
         if visits and done - 1 in visits.steps:
             visits.visit(done - 1, reached())
-    return reached()
+    return reached() if recorder.is_single else (None, None)

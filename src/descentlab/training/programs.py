@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh
 
-from descentlab.support.jax_settings import compiler_options
+from descentlab.support.jax_settings import compiler_options, current_settings
 from descentlab.support.parallel import waiting
 from descentlab.support.trees import is_key, key_as_numbers
 from descentlab.support.types import Array, PyTree
@@ -63,16 +63,8 @@ def program_for(
     identities = (loop.task.identity, optimizer_identity)
     static = tuple(sorted((name, _hashable(value)) for name, value in loop.static.items()))
     shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
-    # JAX's own settings shape a program too: its random numbers, for one.
-    key = (
-        identities,
-        static,
-        loop.records_path,
-        loop.inspected,
-        structure,
-        shapes,
-        tuple(jax.config.values.values()),
-    )
+    records = loop.records_path, loop.inspected
+    key = identities, static, records, structure, shapes, current_settings()
     with _slots_lock:
         slot = _slot(key)
     if slot.program:

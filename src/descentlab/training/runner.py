@@ -137,8 +137,7 @@ def _run_block(
         if is_single and not optimizer.is_users:
             raise ValueError(f"{optimizer.name} cannot run like this: {error}") from error.__cause__
         return recorder.blank("error", str(error))
-    final = point if is_single else (None, None)
-    return recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule], final)
+    return recorder.outcomes(optimizer, trials.multipliers[-1, trials.schedule], point)
 
 
 def run_at(

@@ -30,8 +30,10 @@ def statuses(
     Ending above the start is no divergence while it is under `harmless`.
     """
     status = np.full(len(converged), "converged", dtype=object)
-    if converged.all():
+    left = np.flatnonzero(~converged)
+    if not len(left):
         return status
+    curves = curves[:, left]
     with np.errstate(all="ignore"):
         heights = curves if is_gap else curves - curves.min(axis=0)
         logs = np.log(np.maximum(heights, 1e-300))
@@ -51,29 +53,33 @@ def statuses(
         if is_noisy:
             # A cost shows progress less plainly than a gap does, so more of it is read.
             improving |= _trending_down(curves[steps >= steps[-1] * (0.35 if is_gap else 0.2)])
-    status[~converged] = "stalled"
-    status[~converged & (improving | (last_multiplier <= RUN_OUT))] = "slow"
-    status[~converged & diverged] = "diverged"
+    status[left] = "stalled"
+    status[left[improving | (last_multiplier[left] <= RUN_OUT)]] = "slow"
+    status[left[diverged]] = "diverged"
     return status
 
 
 def rebounding(steps: Integers, gaps: Floats, floor: float) -> Mask:
     """Whether each gap is on its way up at the end, far above its lowest and above rounding."""
     half = TAIL // 2
-    is_up = gaps[-half:].max(axis=0) > 10 * floor
-    if len(steps) < 2 * TAIL or steps[-TAIL] != steps[-1] - TAIL + 1 or not is_up.any():
+    if len(steps) < 2 * TAIL or steps[-TAIL] != steps[-1] - TAIL + 1:
         return np.zeros(gaps.shape[1], bool)
-    # The highest of each few steps, so that the troughs of an oscillation do not count.
-    peaks = gaps[len(steps) % half :].reshape(-1, half, gaps.shape[1]).max(axis=1)
-    is_up &= (peaks[-1] > peaks[-2]) & (peaks[-1] > REBOUND * peaks.min(axis=0))
+    is_up = gaps[-half:].max(axis=0) > np.maximum(gaps[-TAIL:-half].max(axis=0), 10 * floor)
     if not is_up.any():
         return is_up
+    gaps = gaps[:, is_up]
+    # The highest of each few steps, so that the troughs of an oscillation do not count.
+    peaks = gaps[len(steps) % half :].reshape(-1, half, gaps.shape[1]).max(axis=1)
     # A slow swing that is dying down was higher, as long before its trough as the end is after.
     ends = steps[len(steps) % half :][half - 1 :: half]
     is_recent = ends[:, None] >= 2 * ends[peaks.argmin(axis=0)] - ends[-1]
     is_highest = peaks[-1] >= np.where(is_recent, peaks, 0).max(axis=0)
     with np.errstate(all="ignore"):
-        return is_up & (is_highest | _growing(steps, np.log(np.maximum(gaps, 1e-300))))
+        is_far = peaks[-1] > REBOUND * peaks.min(axis=0)
+        if (is_far & ~is_highest).any():
+            is_highest |= _growing(steps, np.log(np.maximum(gaps, 1e-300)))
+    is_up[is_up] = is_far & is_highest
+    return is_up
 
 
 def _growing(steps: Integers, logs: Floats) -> Mask:

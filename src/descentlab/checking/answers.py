@@ -124,7 +124,7 @@ class Answers:
             got, began = self._read(probe), self._start(probe)
             known = got[np.isfinite(got)]
             coarse = (10.0**-n / 2 for n in DECIMALS if (known.round(n) == known).all())
-            rounding = next(coarse, 0.0) * bool((known.round(DECIMALS[0] - 1) != known).any())
+            rounding = next(coarse, 0.0) if (known.round(DECIMALS[0] - 1) != known).any() else 0.0
             if self.form != "gradient":
                 got, rounding = (began.theta - got) / probe.rate, rounding / probe.rate
             self._got[probe] = began, got, rounding

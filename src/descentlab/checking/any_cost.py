@@ -28,7 +28,7 @@ from descentlab.checking.syntax import Function, dictionary_keys, return_line
 from descentlab.support.options import option
 from descentlab.support.trees import flattened, unflattened
 from descentlab.support.types import Floats, PyTree
-from descentlab.support.user_code import describe_error, signature_of
+from descentlab.support.user_code import describe_error, parameters_of
 
 #: How far each point is from the example, in units of its own size.
 SPREADS = (0, 0.3, 0.9, 1, 2, 4, 8, 8)
@@ -110,8 +110,8 @@ def _guesses(cost: Function) -> Iterator[tuple[Any, ...]]:
 
 def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Finding:
     names = [parameter.name for parameter in parameters(cost)]
-    names += list(islice(signature_of(cost).parameters, len(names), len(arguments)))
-    own_names = list(signature_of(function).parameters)[: len(names)]
+    names += list(islice(parameters_of(cost), len(names), len(arguments)))
+    own_names = list(parameters_of(function))[: len(names)]
     own_names = names if set(own_names) == set(names) else own_names
     subject, costing = Subject(function, is_limited=False), Subject(cost, is_limited=False)
     left = [
@@ -123,13 +123,13 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
     shared = sorted(
         name
         for name in left[0] | left[1]
-        if not INERT.search(name) and _takes(function, name) and _takes(cost, name)
+        if not INERT.search(name)
+        and name in parameters_of(function)
+        and name in parameters_of(cost)
     )
-    names, own_names, arguments = (
-        names + shared,
-        own_names + shared,
-        arguments + [NUDGE] * len(shared),
-    )
+    names = names + shared
+    own_names = own_names + shared
+    arguments = arguments + [NUDGE] * len(shared)
 
     def answer(values: list[Any], **more: Any) -> Any:
         named = dict(zip(own_names, values, strict=False)) | more
@@ -166,10 +166,6 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
                     "cost take it too."
                 )
     return best
-
-
-def _takes(function: Function, name: str) -> bool:
-    return name in signature_of(function).parameters
 
 
 def _differentiated(output: Any, arguments: list[Any]) -> list[list[int]]:
@@ -251,10 +247,8 @@ def _against(
     elif factor := factors.common_factor(comparisons, factors.USUAL[:6]) or factors.any_constant(
         comparisons
     ):
-        mistake, message = (
-            factor.mistake or "unknown",
-            f"The gradient is {factor} times what it should be.",
-        )
+        mistake = factor.mistake or "unknown"
+        message = f"The gradient is {factor} times what it should be."
     elif len(jax.tree.leaves(outputs[0])) == 2 and all(
         c._replace(got=flat(jax.tree.leaves(output)[::-1])).agrees().all()
         for c, output in zip(comparisons, outputs, strict=True)

@@ -66,11 +66,9 @@ def checked(
     with contained():
         name = getattr(fn, "__name__", "the function")
         try:
-            subject, own_cost, finding = (
-                _subject(fn),
-                cost and Subject(cost, is_limited=False),
-                None,
-            )
+            subject = _subject(fn)
+            own_cost = cost and Subject(cost, is_limited=False)
+            finding = None
             name = subject.name
             if not own_cost or (at is None and _reads_data(own_cost)):
                 finding = ConventionSearch(subject, own_cost or None, loss, columns).finding()

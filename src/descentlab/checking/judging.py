@@ -207,10 +207,8 @@ class Judge:
         return f"It was compared with {self._standard()}{'' if self.cost else penalty}."
 
     def _wrong(self, found: Variant, right: Formula, probes: list[Probe]) -> Finding:
-        message, example = (
-            f"{found.sentence} {self._expected(right)}",
-            self.answers.example(right, probes),
-        )
+        message = f"{found.sentence} {self._expected(right)}"
+        example = self.answers.example(right, probes)
         finding = self._described(Finding("wrong", found.mistake, message, example=example))
         doubt = "" if self.cost else self._doubt(found)
         return finding.unchecked(doubt) if doubt else finding

@@ -112,10 +112,8 @@ class OutputConvention(NamedTuple):
     is_history: bool = False
 
     def words(self, convention: Convention) -> str:
-        verb, prefix = (
-            "leaves" if self.is_left else "returns",
-            "d" if convention.form == "gradient" else "",
-        )
+        verb = "leaves" if self.is_left else "returns"
+        prefix = "d" if convention.form == "gradient" else ""
         if self.kind == "pair":
             order = "wb" if (self.places[0] < self.places[1]) != self.is_swapped else "bw"
             return f"it {verb} ({prefix}{order[0]}, {prefix}{order[1]})"

@@ -52,7 +52,7 @@ def verdict_on(
         finding = _with_returned_cost(judge, reading.cost, finding)
     if reading.kind in ("w", "b"):
         finding = _as_partial(answers, finding)
-    kept = ("X", "y", "points") + ("w", "b", "theta") * (convention.form == "gradient")
+    kept = ("X", "y", "points", *(("w", "b", "theta") if convention.form == "gradient" else ()))
     changed = (
         answers.calls.changed(probe, kept) if finding.rank <= Rank.NAMED or is_expected else []
     )
@@ -71,10 +71,8 @@ def verdict_on(
 def _with_returned_cost(judge: Judge, place: int, finding: Finding) -> Finding:
     """A cost that comes beside the gradient says what that is meant to be, and must match it."""
     answers, convention = judge.answers, judge.answers.convention
-    is_right, is_named = (
-        finding.rank == Rank.RIGHT,
-        answers.parts(convention.probes[0])[place].label,
-    )
+    is_right = finding.rank == Rank.RIGHT
+    is_named = bool(answers.parts(convention.probes[0])[place].label)
     # A cost that is no model's is tried on classes, since those suit any cost.
     is_other = finding.mistake == "unknown" and not (judge.known or convention.model.is_real)
     is_open = (finding.verdict, finding.mistake) == ("unchecked", "penalised-intercept")

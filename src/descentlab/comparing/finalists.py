@@ -22,7 +22,7 @@ from descentlab.training.runner import run_one
 FINAL_FACTORS: tuple[float, ...] = (1.1, 0.9, 1.08, 1.05, 0.95, 1.02, 0.98, 1.0)
 N_SMALL_NUDGES, SMALL_NUDGE = 5, 0.05
 #: Where runs are very expensive; the search has tried the leader's rate 10% higher and lower.
-FEWEST_FACTORS = (1.05, 0.95, 1.0)
+EXPENSIVE_FACTORS = (1.05, 0.95, 1.0)
 #: Finalists come from ever further down the search's order, so that a safe one is among them.
 MAX_FINALISTS = 24
 #: On a light problem, this many are run at once.
@@ -71,7 +71,7 @@ def _finalists(
     config, leaders = replicator.config, search.leaders()
     seed, factors = first_tuning_seed(config) + SEARCH_SEEDS, FINAL_FACTORS
     if replicator.expected_steps and is_very_expensive(config, replicator.expected_steps):
-        factors = FEWEST_FACTORS
+        factors = EXPENSIVE_FACTORS
     replicates = [
         Replicate(factor, seed + index * config.is_random) for index, factor in enumerate(factors)
     ]

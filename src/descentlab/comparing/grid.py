@@ -140,10 +140,8 @@ class Grid(Result):
             own = self.curves[self.curves["trial"] == index]
             label = f"{row['optimizer']} · {self._variant(row)} at {row['learning_rate']:.3g}"
             x, y = own["step"].to_numpy(), own[outcomes.criterion.metric].to_numpy()
-            family, has_diverged = (
-                label if is_few else row["optimizer"],
-                row["status"] == "diverged",
-            )
+            family = label if is_few else row["optimizer"]
+            has_diverged = row["status"] == "diverged"
             lines.append(
                 curves.Curve(label, family, row["schedule"], x, y, has_diverged=has_diverged)
             )

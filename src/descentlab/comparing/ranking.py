@@ -26,7 +26,7 @@ SAME_SCORE = 1e-3
 #: fallen by under this many powers of e, and more and more by their pace after that.
 PLATEAU = 3
 #: Winning on this share of the seeds counts if the medians are far apart.
-MOST_SEEDS = 0.85
+MIN_WINNING_SHARE = 0.85
 
 
 def ranked(results: list[Scored]) -> list[Scored]:
@@ -101,7 +101,7 @@ def _beats(better: Scored, worse: Scored, lead: float, by_seed: Floats, are_next
         same = SAME_SCORE if criterion.is_held_out else SAME_COST
         if len(by_seed) >= MIN_SEEDS and (by_seed > 0).all():
             return lead > (np.log(LEAST_WIN) if is_relative else same)
-        return bool(lead > np.log(WIDEST_TIE) and (by_seed > 0).mean() >= MOST_SEEDS)
+        return bool(lead > np.log(WIDEST_TIE) and (by_seed > 0).mean() >= MIN_WINNING_SHARE)
     if better.has_arrived and worse.keys[1] <= better.keys[1] + 1:
         return False
     adaptive = sum(own.tuned.contestant.optimizer.unit != "curvature" for own in (better, worse))

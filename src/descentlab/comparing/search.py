@@ -21,7 +21,7 @@ from descentlab.support.types import Floats, Integers
 ROUND = 32
 MAX_WIDENINGS = 3
 #: With few trials, the first scan still gets up to this many rates, at most so many decades apart.
-FEWEST_SCANNED, WIDEST_STEP = 12, 0.8
+MIN_SCANNED, WIDEST_STEP = 12, 0.8
 #: Rates within this many decades of each other are the same once rounded.
 FINEST = 0.005
 #: Points are in one valley within this many decades of rate, and this share of each other range.
@@ -84,7 +84,7 @@ class HyperparameterSearch:
             others = self._spread(sizes.pop() - 1 if self._ranges else 0, low, high)
             self._run(evaluate, np.vstack([self._at_defaults(np.array([low])), others]))
         else:
-            if (count := sizes.pop()) < (fewest := min(3 * trials // 4, FEWEST_SCANNED)):
+            if (count := sizes.pop()) < (fewest := min(3 * trials // 4, MIN_SCANNED)):
                 count, sizes = fewest, _rounds(trials - fewest, 3, size)
             # A few rates go where the best is likeliest, and no further apart than can find it.
             unseen = 0 if self._is_rate_bounded else max(high - low - WIDEST_STEP * (count - 1), 0)

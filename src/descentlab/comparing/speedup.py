@@ -46,7 +46,8 @@ def speedup(result: Scored, adam: Scored) -> Speedup | None:
         theirs, own = (runs.sort_key()[1] for runs in pair)
     else:
         levels = np.maximum(*(runs.curves[-1] for runs in pair))
-        levels += SETTLED * np.abs(pair[0].curves[0] - levels) * (not adam.run.criterion.is_gap)
+        if not adam.run.criterion.is_gap:
+            levels += SETTLED * np.abs(pair[0].curves[0] - levels)
         theirs, own = (_steps_to(levels, runs) for runs in pair)
     # Where Adam itself never gets there, or begins there, there is nothing to compare with.
     is_told = np.isfinite(theirs) & (theirs > 0) & (own > 0)

@@ -128,10 +128,8 @@ class Suite(Result):
     def verdict(self) -> str:
         comparison, overall = next(iter(self.races.values())).comparison, self.overall
         yours = {optimizer.name for optimizer in comparison.optimizers if optimizer.is_users}
-        labels, ratios = (
-            overall["optimizer"] + " · " + overall["schedule"],
-            overall["typical_ratio"],
-        )
+        labels = overall["optimizer"] + " · " + overall["schedule"]
+        ratios = overall["typical_ratio"]
         is_top = ratios <= TIE * ratios[0]
         sentences = []
         if is_top.sum() > 1:
@@ -143,8 +141,7 @@ class Suite(Result):
                     place = "is best overall" if is_top.sum() == 1 else "is among them"
                 sentences.append(
                     f"{labels[row.Index]} {place}: of {counted(len(self.races), 'problem')} it "
-                    "wins "
-                    f"{row.wins}, solves {row.solved}, and is within 2× of the quickest on "
+                    f"wins {row.wins}, solves {row.solved}, and is within 2× of the quickest on "
                     f"{row.within_2x}."
                 )
         return " ".join([*sentences, f"The budget is {counted(comparison.config.steps, 'step')}."])
@@ -154,8 +151,8 @@ class Suite(Result):
         method = (
             "To solve a problem is to reach the tolerance or, where nobody does, to get within "
             f"{NEARLY_BEST:.1%} of the winners' results. Ratios are of gradient evaluations; "
-            "the typical "
-            "one is their geometric mean, with an unsolved problem counted as twice the worst."
+            "the typical one is their geometric mean, with an unsolved problem counted as twice "
+            "the worst."
         )
         count = sum(len(race.cached) for race in self.races.values())
         cached = [f"{count} of the {len(self.table)} rows came from the cache."] if count else []

@@ -1,6 +1,8 @@
 """Running a sweep: every combination of some optimisers, schedules, rates and other settings."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -24,6 +26,7 @@ from descentlab.support.options import option
 from descentlab.support.progress import tracking
 from descentlab.support.types import Floats
 from descentlab.training.config import RunConfig
+from descentlab.training.outcomes import Outcomes
 from descentlab.training.pairing import as_run, pairings
 from descentlab.training.runner import Job, refuse_if_too_large, run_many
 from descentlab.training.trials import Trials
@@ -47,123 +50,95 @@ def run_grid(
     batch_sizes: list[Any] | None,
 ) -> Grid:
     """There is a configuration for each of `batch_sizes`, or else just one."""
-    if RATE in settings:
-        raise ValueError(f"A sweep takes its rates as {option('learning_rates', ...)}.")
-    lists = {
-        name: list(value)
-        for name, value in settings.items()
-        if _is_crossed(name, value, optimizers)
-    }
-    if empty := [name for name, values in lists.items() if not values]:
-        raise ValueError(f"{empty[0]} is empty: give at least one value, or leave it out.")
+    first, lists = configs[0], _lists_in(settings, optimizers)
     # Each list's first value stands for it until the trials are laid out.
-    optimizers, shapes = shared_out(
-        optimizers, shapes, settings | {n: v[0] for n, v in lists.items()}
-    )
+    firsts = {name: values[0] for name, values in lists.items()}
+    optimizers, shapes = shared_out(optimizers, shapes, settings | firsts)
     whose = {name: {each.name for each in takers(optimizers, shapes, name)} for name in lists}
-    pairs, notes = pairings(configs[0], optimizers, shapes)
+    pairs, notes = pairings(first, optimizers, shapes)
     given = None if learning_rates is None else _checked_rates(learning_rates)
 
-    def values_of(entry: Any) -> dict[str, list[Any]]:
-        own = {
-            name: values
-            for name, values in lists.items()
-            if name in entry.fixed and entry.name in whose[name]
-        }
-        checked = {
-            name: [checked_value(entry, name, value) for value in values]
-            for name, values in own.items()
-        }
-        return checked | {
-            name: span.across(VALUES_OF_A_RANGE) for name, span in entry.asked.items()
-        }
+    def values_of(entry: Optimizer | Schedule) -> dict[str, list[Any]]:
+        own = [name for name in lists if name in entry.fixed and entry.name in whose[name]]
+        listed = {name: [checked_value(entry, name, v) for v in lists[name]] for name in own}
+        return listed | {name: span.across(VALUES_OF_A_RANGE) for name, span in entry.asked.items()}
 
-    def count(entry: Any) -> int:
-        return int(np.prod([len(values) for values in values_of(entry).values()], dtype=float))
+    def count(entry: Optimizer | Schedule) -> int:
+        return math.prod(map(len, values_of(entry).values()))
 
-    variants = sum(map(count, shapes))
     size = sum(count(optimizer) * count(shape) for optimizer, shape in pairs) * len(configs)
-    refuse_if_too_large(configs[0], size * (USUAL_RATES if given is None else len(given)), variants)
-
+    size *= USUAL_RATES if given is None else len(given)
+    refuse_if_too_large(first, size, sum(map(count, shapes)))
     jobs, columns = list[Job](), list[dict[str, Any]]()
     for optimizer in dict.fromkeys(optimizer for optimizer, _ in pairs):
-        own = [
-            (shape, values)
-            for paired, shape in pairs
-            if paired is optimizer
-            for values in _combinations(values_of(shape))
-        ]
-        multipliers = np.column_stack(
-            [shape.at(values).multipliers(configs[0].steps) for shape, values in own]
-        )
-        rates = _default_rates(configs[0], optimizer) if given is None else given
-        crossed = values_of(optimizer)
-        places = np.indices([len(own), *map(len, crossed.values()), len(rates)]).reshape(
-            len(crossed) + 2, -1
-        )
-        varied = {
-            name: _column(values)[at]
-            for (name, values), at in zip(crossed.items(), places[1:-1], strict=True)
-        }
-        of_shapes = {
-            name: _column([values.get(name, np.nan) for _, values in own])[places[0]]
-            for _, v in own
-            for name in v
-        }
+        own = [shape for paired, shape in pairs if paired is optimizer]
+        variants = [(shape, values) for shape in own for values in _combinations(values_of(shape))]
+        rates = _default_rates(first, optimizer) if given is None else given
+        trials, described = _laid_out(variants, values_of(optimizer), rates, first.steps)
         for index, config in enumerate(configs):
             config, fixed = as_run(config, optimizer)
-            jobs.append(
-                Job(
-                    config,
-                    optimizer,
-                    Trials(rates[places[-1]], fixed | varied, multipliers, places[0]),
-                )
-            )
-            names = {
-                "optimizer": optimizer.name,
-                "schedule": _column([shape.name for shape, _ in own])[places[0]],
-            }
-            batches = (
-                {"batch_size": batch_sizes[index] or config.problem.n_rows} if batch_sizes else {}
-            )
-            columns.append(names | {RATE: rates[places[-1]]} | varied | of_shapes | batches)
+            jobs.append(Job(config, optimizer, replace(trials, settings=fixed | trials.settings)))
+            columns.append({"optimizer": optimizer.name} | described)
+            if batch_sizes:
+                columns[-1]["batch_size"] = batch_sizes[index] or config.problem.n_rows
         if optimizer.needs_size and jobs[-1].config.has_zero_start:
             notes.append(
                 f"{optimizer.name} steps in proportion to the parameters: give a start off zero."
             )
-
     for config in configs:
         config.prepare()
-    total = sum(len(job.trials) for job in jobs) * (configs[0].steps + 1)
-    with tracking(
-        "Sweeping", total, f"To shorten it, give fewer values, or lower {option('steps')}."
-    ) as advance:
+    total = sum(len(job.trials) for job in jobs) * (first.steps + 1)
+    shorten = f"To shorten it, give fewer values, or lower {option('steps')}."
+    with tracking("Sweeping", total, shorten) as advance:
         parts = run_many(jobs, advance)
-    rows = [own | part.figures() for own, part in zip(columns, parts, strict=True)]
     notes += dict.fromkeys(
         f"{job.optimizer.name} raised {part.error}"
         for job, part in zip(jobs, parts, strict=True)
         if part.error
     )
-    order = list(dict.fromkeys([*(name for own in columns for name in own), *rows[0]]))
-    table = pd.DataFrame(
-        {
-            name: np.concatenate(
-                [np.broadcast_to(_filled(own, name), len(own[RATE])) for own in rows]
-            )
-            for name in order
-        }
-    )
-    return Grid(table.infer_objects(), configs[0], tuple(parts), tuple(notes))
+    return Grid(_table(columns, parts), first, tuple(parts), tuple(notes))
 
 
-def _filled(columns: dict[str, Any], name: str) -> Any:
+def _lists_in(settings: dict[str, Any], optimizers: list[Optimizer]) -> dict[str, list[Any]]:
+    """The settings that are to be crossed."""
+    if RATE in settings:
+        raise ValueError(f"A sweep takes its rates as {option('learning_rates', ...)}.")
+    lists = {name: list(v) for name, v in settings.items() if _is_crossed(name, v, optimizers)}
+    if empty := [name for name, values in lists.items() if not values]:
+        raise ValueError(f"{empty[0]} is empty: give at least one value, or leave it out.")
+    return lists
+
+
+def _laid_out(
+    variants: list[tuple[Schedule, dict[str, Any]]],
+    crossed: dict[str, list[Any]],
+    rates: Floats,
+    steps: int,
+) -> tuple[Trials, dict[str, Any]]:
+    """A trial for each schedule with its settings, each of `crossed` and each rate; and the
+    columns that say which is which."""
+    counts = [len(variants), *map(len, crossed.values()), len(rates)]
+    variant, *places, rate = np.indices(counts).reshape(len(counts), -1)
+    varied = {name: _column(crossed[name])[at] for name, at in zip(crossed, places, strict=True)}
+    multipliers = np.column_stack([shape.at(own).multipliers(steps) for shape, own in variants])
+    columns = {"schedule": _column([shape.name for shape, _ in variants])[variant]}
+    columns |= {RATE: rates[rate], **varied}
+    for name in dict.fromkeys(name for _, own in variants for name in own):
+        columns[name] = _column([own.get(name, np.nan) for _, own in variants])[variant]
+    return Trials(rates[rate], varied, multipliers, variant), columns
+
+
+def _table(columns: list[dict[str, Any]], parts: list[Outcomes]) -> pd.DataFrame:
+    rows = [own | part.figures() for own, part in zip(columns, parts, strict=True)]
+    names = dict.fromkeys([*(name for own in columns for name in own), *rows[0]])
+    table = {name: np.concatenate([_filled(own, name) for own in rows]) for name in names}
+    return pd.DataFrame(table).infer_objects()
+
+
+def _filled(columns: dict[str, Any], name: str) -> np.ndarray:
     value = columns.get(name, np.nan)
-    return (
-        value
-        if isinstance(value, np.ndarray) and value.dtype.kind == "f"
-        else np.asarray(value, object)
-    )
+    is_float = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    return np.broadcast_to(value if is_float else np.asarray(value, object), len(columns[RATE]))
 
 
 def _is_crossed(name: str, value: Any, optimizers: list[Optimizer]) -> bool:

@@ -35,7 +35,7 @@ REAL_SHARE, REAL_RUNS = 1 / 4, 8
 #: A method that carries over badly gets twice that, or as many steps as take about this long.
 REAL_SECONDS = 4
 #: Where each run is very expensive, one that carries over well gets just this many trials.
-FEWEST_REAL = 4
+MIN_REAL_TRIALS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +175,7 @@ def _search_by_surrogate(
     share_of_a_run = min(2 * CUTOFF_FACTOR * first.best_steps / config.steps, 1) + 1e-3
     count = min(max(int(runs / share_of_a_run), REAL_RUNS), most)
     if is_very_expensive(config, first.best_steps) and not transfers_badly:
-        count = min(count, FEWEST_REAL)
+        count = min(count, MIN_REAL_TRIALS)
     search.refine(first, most - count)
     second = Evaluator(replace(real, expected_steps=first.best_steps), first.best_steps)
     search.carry_over(second, count)

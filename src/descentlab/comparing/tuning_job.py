@@ -63,10 +63,8 @@ class TuningJob:
 
     def result_of(self, record: Record) -> Scored:
         optimizer, schedule = self.contestant
-        config, schedule = (
-            replace(self.config, off_zero=record["off_zero"]),
-            schedule.at(record["schedule"]),
-        )
+        config = replace(self.config, off_zero=record["off_zero"])
+        schedule = schedule.at(record["schedule"])
         settings = {
             name: optimizer.fixed.get(name, tuple(value) if isinstance(value, list) else value)
             for name, value in record["settings"].items()

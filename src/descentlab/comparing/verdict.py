@@ -30,10 +30,8 @@ def verdict(comparison: Comparison) -> str:
             f"The start, with {with_article(criterion.words)} of {start:.4g}, already meets the "
             f"goal of at {side} {exactly(criterion.goal)}, so there is no race."
         )
-        way, fix = (
-            "lower" if criterion.maximize else "higher",
-            option("maximize", not criterion.maximize),
-        )
+        way = "lower" if criterion.maximize else "higher"
+        fix = option("maximize", not criterion.maximize)
         return verdict + (f" If {way} is better, pass {fix}." if criterion.is_metric else "")
     sentences = [f"{_outcome(comparison, budget)}.", *_speedups(comparison), *_caveats(comparison)]
     return " ".join(filter(None, [*sentences, _lead_changes(comparison), _noise(comparison)]))

@@ -70,12 +70,8 @@ def open_table(
     a sample's own filled in. `functions` names the built-in problems that are no table."""
     from descentlab.data.loading import load_table
 
-    data, target, options, condition = (
-        request.data,
-        request.target,
-        request.options,
-        request.condition,
-    )
+    data, target = request.data, request.target
+    options, condition = request.options, request.condition
     names = [*request.features, *as_texts(target)] if request.features else ()
     reading = replace(read_options(**request.reading), names=names)
     is_name, sample = isinstance(data, str) and not Path(data).expanduser().is_file(), None

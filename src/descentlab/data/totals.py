@@ -118,11 +118,9 @@ class _Search:
 
     def _end_of_group(self, rows: range, values: Floats) -> int | None:
         """The first row that sums up those before it, or those since the last labelled one."""
-        is_labelled, is_filled, places = (
-            self._labelled(rows),
-            np.isfinite(values),
-            np.arange(len(rows)),
-        )
+        is_labelled = self._labelled(rows)
+        is_filled = np.isfinite(values)
+        places = np.arange(len(rows))
         sums, counts = (np.cumsum(x, axis=0) - x for x in (np.nan_to_num(values), 1 * is_filled))
         since = np.maximum.accumulate(np.append(0, (places + 1) * is_labelled))[:-1]
         recent = sums - sums[since]

@@ -16,7 +16,7 @@ from descentlab.optimizers.table import OPTIMIZERS
 from descentlab.support.checks import is_number, one_of
 from descentlab.support.defaults import STEPS
 from descentlab.support.types import Floats
-from descentlab.support.user_code import describe_error, signature_of
+from descentlab.support.user_code import describe_error, parameters_of
 
 
 class HasRates(Protocol):
@@ -181,13 +181,9 @@ def _ranges_of(factory: Any) -> dict[str, Range]:
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     """The default of each parameter that can be given by name; None where it has none."""
-    try:
-        parameters = signature_of(function).parameters.values()
-    except ValueError:  # a function written in C need not have a signature
-        return {}
     return {
         own.name: None if own.default is own.empty else own.default
-        for own in parameters
+        for own in parameters_of(function).values()
         if own.kind in (own.POSITIONAL_OR_KEYWORD, own.KEYWORD_ONLY)
     }
 

@@ -13,7 +13,7 @@ from descentlab.optimizers.resolve import defaults_of
 from descentlab.optimizers.schedules import Schedule
 from descentlab.support.checks import check_int, check_positive, is_number, unknown
 from descentlab.support.options import Between, option
-from descentlab.support.user_code import signature_of
+from descentlab.support.user_code import takes_any_keyword
 from descentlab.support.words import listed
 
 #: Settings of descentlab's own, which optax never sees.
@@ -34,13 +34,6 @@ def accepted(entry: Optimizer | Schedule) -> dict[str, Any]:
 def _takes(entry: Optimizer | Schedule, name: str) -> bool:
     # Looking up optax's signatures would import it, which a run from cached programs never does.
     return name in entry.defaults or name in accepted(entry)
-
-
-def _takes_any(entry: Optimizer | Schedule) -> bool:
-    if not (isinstance(entry, Optimizer) and entry.factory):
-        return False
-    parameters = signature_of(entry.factory).parameters.values()
-    return any(own.kind is own.VAR_KEYWORD for own in parameters)
 
 
 def holds_several(name: str, entries: list[Any]) -> bool:
@@ -71,7 +64,11 @@ def takers(optimizers: list[Optimizer], schedules: list[Schedule], name: str) ->
         each for each in schedules if _takes(each, name)
     ]
     if not any(isinstance(each, Schedule) for each in found):
-        found += [each for each in optimizers if _takes_any(each) and each not in found]
+        found += [
+            each
+            for each in optimizers
+            if each.factory and takes_any_keyword(each.factory) and each not in found
+        ]
     if found:
         return found
     entries: list[Any] = [*optimizers, *schedules]

@@ -21,7 +21,7 @@ from descentlab.support.jax_settings import in_use
 from descentlab.support.jaxprs import TracedFunction, dependences, fingerprint, identity_of
 from descentlab.support.trees import is_key
 from descentlab.support.types import Array, PyTree
-from descentlab.support.user_code import describe_error, signature_of
+from descentlab.support.user_code import describe_error, parameters_of, takes_any_keyword
 
 #: The extra arguments to offer `update`, in turn: line searches and SAM refuse any but their own.
 EXTRAS = (
@@ -229,10 +229,8 @@ def _with_extras(step: Callable[..., Any], *arguments: object) -> TracedFunction
 
 
 def _accepted(update: Callable[..., Any], extras: tuple[str, ...]) -> tuple[str, ...]:
-    parameters = signature_of(update).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return extras
-    return tuple(name for name in extras if name in list(parameters)[3:])
+    named = list(parameters_of(update))[3:]
+    return tuple(name for name in extras if name in named or takes_any_keyword(update))
 
 
 def _check_pure(step: Callable[[], PyTree], update: Any) -> None:

@@ -121,10 +121,8 @@ class Frame:
             "scene": FramePart(self._scene_key, lambda: scene.payload(registry.can_remake(own)))
         }
         box = list(own.view or scene.home)
-        second, last = (
-            {"grid": FramePart(key_of(self._scene_key, box), partial(scene.grid, box))},
-            {},
-        )
+        second = {"grid": FramePart(key_of(self._scene_key, box), partial(scene.grid, box))}
+        last = {}
         for slot in self.slots:
             entry = self.entry(slot)
             key = self._run_key(entry)
@@ -273,13 +271,13 @@ class Frame:
                 old,
                 *(Entry(old.optimizer, r.learning_rate, r.hyperparameters) for r in found),
             ]
-            best = min(rivals, key=lambda entry: _standing(self.explained(entry).run))
+            best = min(rivals, key=lambda entry: _sort_key(self.explained(entry).run))
             entries[slot] = entries[slot] if best is old else best
             kept += [old.optimizer] if best is old else []
         return replace(own, entries=tuple(entries)), kept
 
 
-def _standing(run: Run) -> tuple[bool, float, float]:
+def _sort_key(run: Run) -> tuple[bool, float, float]:
     last = run.training_curve[-1]
     steps = np.inf if run.steps_to_tolerance is None else run.steps_to_tolerance
     return run.status in ("diverged", "error"), steps, np.nan_to_num(last, nan=np.inf)

@@ -80,11 +80,9 @@ class DrawnTable:
     def edited(self, edits: tuple[tuple[int, float, float], ...]) -> Problem:
         if self.kind != "line":
             raise ValueError("Points can be moved only where there is one feature.")
-        x, y, drawn = (
-            self._all[0][:, 0].copy(),
-            as_in_file(self.view, self._all[1]).copy(),
-            self.drawn,
-        )
+        x = self._all[0][:, 0].copy()
+        y = as_in_file(self.view, self._all[1]).copy()
+        drawn = self.drawn
         for at, *point in edits:
             if at < len(drawn):
                 x[drawn[at]], y[drawn[at]] = point

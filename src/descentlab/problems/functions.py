@@ -12,7 +12,7 @@ from descentlab.problems.containers import Container
 from descentlab.problems.task import VALIDATION_COST, Data, Task
 from descentlab.support.scripts import Script
 from descentlab.support.types import Array, PyTree
-from descentlab.support.user_code import signature_of
+from descentlab.support.user_code import parameters_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +95,7 @@ def _fixed_key() -> Array:
 
 def _parameters(function: Any) -> dict[str, inspect.Parameter]:
     """Those after the first."""
-    try:
-        return dict(list(signature_of(function).parameters.items())[1:])
-    except ValueError:  # a function written in C need not have a signature
-        return {}
+    return dict(list(parameters_of(function).items())[1:])
 
 
 def _takes(function: Any, name: str) -> bool:

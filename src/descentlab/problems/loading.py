@@ -26,7 +26,7 @@ from descentlab.problems.tracing import CostError
 from descentlab.support.checks import check_int, is_number
 from descentlab.support.options import option
 from descentlab.support.trees import count_numbers, count_rows
-from descentlab.support.user_code import describe_error, load_object, signature_of
+from descentlab.support.user_code import describe_error, load_object, parameters_of
 from descentlab.support.words import Code, call, listed
 
 #: While a user's file runs, its problem's notes need no warning: results will show them.
@@ -142,7 +142,7 @@ def from_file(reference: str) -> Problem:
     """FILE.py:NAME is a problem, a function that makes one, or a cost with a `start` near it."""
     found, module = load_object(reference)
     with jax.enable_x64(True):
-        if callable(found) and not signature_of(found).parameters:
+        if callable(found) and not parameters_of(found):
             try:
                 found = found()
             except Exception as error:
@@ -159,7 +159,7 @@ def from_file(reference: str) -> Problem:
 def _cost_with_settings(
     reference: str, cost: Callable[..., Any], names: dict[str, Any]
 ) -> Objective:
-    first, *others = signature_of(cost).parameters.values()
+    first, *others = parameters_of(cost).values()
     start, minimum, data, validation, metrics = (
         getattr(cost, name, names.get(name, names.get(name.upper())))
         for name in ("start", "minimum", "data", "validation", "metrics")
@@ -171,7 +171,9 @@ def _cost_with_settings(
             f"{reference} needs a starting point. In the same file, write `start = ...` (and, if "
             "you have them, `minimum = ...` and `data = ...`)."
         )
-    if _is_drawing(start) and not _needs_argument(start):
+    if _is_drawing(start) and all(
+        own.default is not own.empty for own in parameters_of(start).values()
+    ):
         start = start()
     if not any(other.default is other.empty and other.name != "key" for other in others):
         return from_function(cost, start, minimum, None)
@@ -179,9 +181,3 @@ def _cost_with_settings(
     return from_function(
         cost, start, minimum, data, validation, None if validation is None else metrics
     )
-
-
-def _needs_argument(function: Callable[..., Any]) -> bool:
-    """Whether it cannot be called without an argument."""
-    parameters = signature_of(function).parameters.values()
-    return any(own.default is own.empty for own in parameters)

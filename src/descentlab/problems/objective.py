@@ -217,9 +217,7 @@ class Objective[Params](PicklesFields, Problem[Params]):
         )
 
     def _of_vector(self, vector: jax.Array, data: Data) -> Array:
-        # With its statistics as they begin, a model that has some is of no use outside training.
-        cost = self.task.cost if self.task.carried else self.task.noiseless or self.task.cost
-        return cost(unflattened(vector, self.definition.start), data)
+        return self.task.surface(unflattened(vector, self.definition.start), data)
 
     @cached_property
     def _sample(self) -> Data:

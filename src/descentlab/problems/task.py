@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from descentlab.support.checks import check_memory
 from descentlab.support.types import Array, PyTree
-
-if TYPE_CHECKING:
-    pass
 
 
 class Data[Rows, Fixed](NamedTuple):
@@ -77,6 +74,12 @@ class Task[Params]:
     #: The statistics that evaluating the cost leaves for the next step.
     carried: Callable[[Params, Data], PyTree] | None = None
     held_out: HeldOut[Params] | None = None
+
+    @property
+    def surface(self) -> Callable[[Params, Data], Array]:
+        """The cost to draw, and to take curvatures of: with its noise off, unless it has running
+        statistics, which as they begin are of no use outside training."""
+        return self.cost if self.carried else self.noiseless or self.cost
 
     @property
     def training_metric(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from descentlab.support.options import option
 from descentlab.support.words import listed, quoted
 
-ALWAYS_AFFORDABLE_BYTES = 2**28
+UNCHECKED_BYTES = 2**28
 
 
 def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
@@ -86,13 +86,13 @@ def memory_limit() -> float:
 
 def fitting_in_memory(n_bytes: float) -> int:
     """How many pieces of work of this size may run at once."""
-    is_small = n_bytes < ALWAYS_AFFORDABLE_BYTES / 16
+    is_small = n_bytes < UNCHECKED_BYTES / 16
     return sys.maxsize if is_small else max(int(memory_limit() / n_bytes), 1)
 
 
 def check_memory(n_bytes: float, request: str, fix: str) -> None:
     """Refuse work that would take more than `memory_limit`."""
-    if n_bytes < ALWAYS_AFFORDABLE_BYTES:
+    if n_bytes < UNCHECKED_BYTES:
         return
     allowed = memory_limit()
     if n_bytes > allowed:

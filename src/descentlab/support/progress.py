@@ -48,7 +48,7 @@ def share_of(advance: Advance, planned: float) -> Iterator[Advance]:
     own(left)
 
 
-class _Forecast:
+class _TimeEstimate:
     """Says once, as soon as its pace shows it, that a piece of work will be long."""
 
     def __init__(self, description: str, total: float, shorten: str) -> None:
@@ -81,12 +81,12 @@ def tracking(description: str, total: float, shorten: str = "") -> Iterator[Adva
     if _is_tracked.get():  # the outermost piece of work speaks for all
         yield ignore
         return
-    token, forecast = _is_tracked.set(True), _Forecast(description, total, shorten)
+    token, estimate = _is_tracked.set(True), _TimeEstimate(description, total, shorten)
     try:
         with _bar(description, total) as draw:
 
             def advance(amount: float) -> None:
-                forecast.advance(amount)
+                estimate.advance(amount)
                 draw(amount)
 
             yield advance

@@ -28,6 +28,17 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
+def parameters_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    try:
+        return dict(signature_of(function).parameters)
+    except ValueError:  # a function written in C need not have a signature
+        return {}
+
+
+def takes_any_keyword(function: Callable[..., Any]) -> bool:
+    return any(own.kind is own.VAR_KEYWORD for own in parameters_of(function).values())
+
+
 def resolve_lazy_imports(module: types.ModuleType) -> None:
     """Its names are read from its dict, and pickled, where a `lazy import` is only a stand-in."""
     for name in list(vars(module)):

@@ -104,9 +104,8 @@ class Explanation(Prediction, Result):
             notes.append(f"The slow direction is mostly {quadratic.slow_direction()}.")
         if flat := quadratic.form.flat:
             notes.append(
-                f"The problem is singular: the cost is flat in {flat:,} of its "
-                "directions. They never "
-                "change the cost, so the condition number is taken over the others."
+                f"The problem is singular: the cost is flat in {flat:,} of its directions. They "
+                "never change the cost, so the condition number is taken over the others."
             )
         if self._has_batches:
             return notes
@@ -200,7 +199,7 @@ class Explanation(Prediction, Result):
         if self._is_predictable and not self._has_batches:
             own.pop("gap")
         sharpness = Plot(caption, lambda: stability.sharpness(*self.sharpness.to_numpy().T))
-        first = dict(list(own.items())[: not plots])
+        first = {} if plots else dict(list(own.items())[:1])
         return first | plots | ({} if self._quadratic else {"sharpness": sharpness}) | own
 
     def figures(self) -> dict[str, Plot]:

@@ -102,9 +102,8 @@ class LearnedSchedule(Result):
         gaps = self.curves.iloc[-1]
         headline = (
             f"In {self._config.steps:,} steps the learned rates reach a gap of "
-            f"{self.final_gap:.2g}"
-            f", against {gaps['best constant']:.2g} for the best constant rate and "
-            f"{gaps[BOUND]:.2g} for {BOUND}."
+            f"{self.final_gap:.2g}, against {gaps['best constant']:.2g} for the best constant "
+            f"rate and {gaps[BOUND]:.2g} for {BOUND}."
         )
         rates = Section("The rates", [", ".join(map(exactly, self.learning_rates))])
         sections = [Section("", table=self.table, digits=2), rates, Section("Notes", self.notes)]

@@ -72,10 +72,8 @@ def best_peak(quadratic: QuadraticTheory, multipliers: Floats) -> float:
                 np.prod(1 - np.outer(peak * multipliers, eigenvalues), axis=0) for peak in peaks
             ]
             best = int(np.nanargmin(np.square(shrunk) @ weights))
-        peak, peaks = (
-            peaks[best],
-            np.linspace(peaks[max(best - 1, 0)], peaks[min(best + 1, len(peaks) - 1)], 21),
-        )
+        peak = peaks[best]
+        peaks = np.linspace(peaks[max(best - 1, 0)], peaks[min(best + 1, len(peaks) - 1)], 21)
     return float(peak)
 
 

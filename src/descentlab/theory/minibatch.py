@@ -24,7 +24,7 @@ from descentlab.theory.recurrences import Method
 #: The fourth moments are d⁴/4 numbers. They are gathered over the rows, and read at each step.
 MAX_PARAMETERS, MAX_ROW_WORK, MAX_STEP_WORK, MAX_STEPS = 64, 1e12, 1e11, 200_000
 #: Rows are to blame if at most this share of them makes this share of the noise.
-FEW_ROWS, MOST_NOISE = 0.05, 0.8
+MAX_BLAMED_ROWS, BLAMED_NOISE = 0.05, 0.8
 
 
 def size_refusal(directions: int, n_rows: int, steps: int) -> str:
@@ -225,8 +225,8 @@ class MinibatchTheory:
         order = np.argsort(-parts, kind="stable")
         shares = parts[order].cumsum() / parts.sum()
         # Rows that are much like the last one needed belong with it.
-        count = int((parts >= parts[order[shares.searchsorted(MOST_NOISE)]] / 2).sum())
-        count *= count <= max(FEW_ROWS * len(parts), 1)
+        count = int((parts >= parts[order[shares.searchsorted(BLAMED_NOISE)]] / 2).sum())
+        count *= count <= max(MAX_BLAMED_ROWS * len(parts), 1)
         values, vectors = np.linalg.eigh(mode)
         quadratic, along = self.quadratic, vectors[:, np.abs(values).argmax()]
         direction = along / quadratic.eigenvalues**0.5 @ quadratic.spectrum.directions

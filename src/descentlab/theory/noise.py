@@ -135,13 +135,14 @@ class Noise:
 
     def notes(self) -> list[str]:
         config, measured = self.run.config, self.measured_floor
-        real = measured and (
-            f"On {counted(self.own_runs.curves.shape[1], 'seed')}, runs with "
-            f"{config.batches_in_words} level off at a mean gap of {measured:.2g}."
-        )
+        real = []
+        if measured:
+            real.append(
+                f"On {counted(self.own_runs.curves.shape[1], 'seed')}, runs with "
+                f"{config.batches_in_words} level off at a mean gap of {measured:.2g}."
+            )
         if not (self.theory and self.limit):
-            notes = [f"Exact theory for minibatches is not offered here: {self.refusal}.", real]
-            return [note for note in notes if note]
+            return [f"Exact theory for minibatches is not offered here: {self.refusal}.", *real]
         floor, full = self.floor, self.theory.full_batch_limit
         opening = f"With independent batches of {self._size:,}"
         if not self.is_exact:
@@ -161,10 +162,11 @@ class Noise:
             sentence += " The optimum fits every row exactly, so there is no noise floor."
         elif floor is not None:
             sentence += f" At this rate the expected gap would settle at a floor of {floor:.3g}."
-        sizes = (self.is_exact and not self.has_exact_tradeoff) * (
-            f"Past {batch_sizes.MAX_PARAMETERS} parameters, batch sizes are compared by measuring."
-        )
-        return [note for note in (sentence, self._blame_note(), real, sizes) if note]
+        notes = [note for note in (sentence, self._blame_note(), *real) if note]
+        if self.is_exact and not self.has_exact_tradeoff:
+            most = batch_sizes.MAX_PARAMETERS
+            notes.append(f"Past {most} parameters, batch sizes are compared by measuring.")
+        return notes
 
     def _blame_note(self) -> str:
         if not (self.theory and self.blame):
@@ -180,10 +182,8 @@ class Noise:
 
     def tradeoff_sentence(self) -> str:
         tradeoff = self.tradeoff
-        goal, table = (
-            f"a {tradeoff.metric} of {tradeoff.goal:g}",
-            tradeoff.table.set_index("batch_size"),
-        )
+        goal = f"a {tradeoff.metric} of {tradeoff.goal:g}"
+        table = tradeoff.table.set_index("batch_size")
         if tradeoff.critical is None:
             return (
                 f"No batch size reaches {goal} within {counted(tradeoff.horizon, 'step')}, at a "

@@ -12,7 +12,7 @@ from descentlab.theory.remedies import RunSetup
 from descentlab.training.runner import run_one
 
 #: As many runs as take about so many seconds, within these counts.
-SECONDS, FEWEST, MOST = 1.0, 5, 100
+SECONDS, MIN_RUNS, MAX_RUNS = 1.0, 5, 100
 
 
 class RealRuns(NamedTuple):
@@ -58,7 +58,7 @@ def real_runs(setup: RunSetup, sampling: str) -> RealRuns:
     """Each is measured at every step: a shuffled run's gap rises and falls with its epochs."""
     setup = setup.configured(sampling=sampling)
     config, trial = setup.config, setup.trial
-    count = int(np.clip(SECONDS / setup.seconds, FEWEST, MOST))
+    count = int(np.clip(SECONDS / setup.seconds, MIN_RUNS, MAX_RUNS))
     steps = np.arange(config.steps + 1) if config.detail == "steps" else config.checkpoints
 
     def curve(seed: int) -> Floats:

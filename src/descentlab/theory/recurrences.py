@@ -50,9 +50,9 @@ def excess_curve(eigenvalues: Floats, errors: Floats, rates: Floats, method: Met
             if method.momentum:
                 path = np.empty((len(some), len(errors)))
                 for step, rate in enumerate(some):
-                    slope = eigenvalues * errors
-                    velocity = method.momentum * velocity + slope
-                    ahead = slope + method.momentum * velocity if method.nesterov else velocity
+                    grad = eigenvalues * errors
+                    velocity = method.momentum * velocity + grad
+                    ahead = grad + method.momentum * velocity if method.nesterov else velocity
                     path[step] = errors = errors - rate * ahead
             else:
                 path = errors * np.cumprod(1 - some[:, None] * eigenvalues, axis=0)

@@ -106,10 +106,9 @@ class _TopEigenvalue:
             ]
         with in_use(config.precision):
             self._pieces = [(jax.device_put(piece), share) for piece, share in self._pieces]
-        cost = task.cost if task.carried else task.noiseless or task.cost
 
         def product(point: Array, vector: Array, data: Data) -> Array:
-            gradient = jax.grad(lambda at: cost(unflattened(at, config.start), data))
+            gradient = jax.grad(lambda at: task.surface(unflattened(at, config.start), data))
             # Backward twice, since a cost with a custom backward pass has no forward mode.
             return jax.grad(lambda at: gradient(at) @ vector)(point)
 

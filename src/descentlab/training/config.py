@@ -26,7 +26,7 @@ TAIL = 16
 #: Minibatch sweeps measure the whole data at every step only up to this many multiplications.
 CHEAP_MEASURING = 2e6
 #: With held-out rows, a single run does so up to this many.
-AFFORDABLE_MEASURING = 1e10
+MAX_HELD_OUT_MEASURING = 1e10
 #: Where one measurement takes more than this many, screening makes it only this far into a run.
 EXPENSIVE_MEASUREMENT = 5e4
 SCREENING_SHARES = np.array([0, 0.003, 0.01, 0.03, *np.linspace(0.1, 0.9, 9), 0.96, 0.98, 1])
@@ -92,7 +92,7 @@ class RunConfig(PicklesFields):
         problem, seed = problem.current(), check_int("seed", seed, least=0)
         tolerance, task = check_positive("tolerance", tolerance), problem.task
         one_of(option("precision"), precision, PRECISIONS)
-        is_expensive = task.held_out and steps * task.work > AFFORDABLE_MEASURING
+        is_expensive = task.held_out and steps * task.work > MAX_HELD_OUT_MEASURING
         config = cls(
             problem,
             steps,

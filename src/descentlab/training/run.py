@@ -161,10 +161,8 @@ class Run[Params](RunRecord[Params], Result):
         return Document(f"{self.contestant.label} on {self.problem.name}", headline, sections)
 
     def _parameters_section(self) -> Section:
-        title, arrays = (
-            "Parameters that the optimiser moves",
-            jax.tree.leaves_with_path(self._params),
-        )
+        title = "Parameters that the optimiser moves"
+        arrays = jax.tree.leaves_with_path(self._params)
         if self.config.n_parameters > MAX_LISTED and any(leaf.ndim > 1 for _, leaf in arrays):
             rows = [
                 (

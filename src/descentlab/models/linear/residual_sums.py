@@ -56,10 +56,8 @@ class _Basis:
         inverse = np.zeros((len(mean), solution.structure.rank))
         inverse[solution.structure.kept] = solution.inverse
         # The last level, all zeros, is the one that has no feature.
-        dense, levels = (
-            inverse[~is_sparse],
-            np.vstack([inverse[is_sparse], np.zeros(len(inverse.T))]),
-        )
+        dense = inverse[~is_sparse]
+        levels = np.vstack([inverse[is_sparse], np.zeros(len(inverse.T))])
         along = levels
         self.products = np.zeros((1, 1))
         if problem.encoding.has_sparse:
@@ -104,11 +102,9 @@ class _Differences:
 
 
 def sums_of(problem: Regression, model: LinearModel) -> tuple[Sums, DrawnRows]:
-    m, has_intercept, basis = (
-        problem.n_rows,
-        problem.encoding.intercept,
-        _Basis(problem, model.weights),
-    )
+    m = problem.n_rows
+    has_intercept = problem.encoding.intercept
+    basis = _Basis(problem, model.weights)
     noise = np.sqrt(2 * model.cost * m / (m - problem.rank))
     middle = problem.factor.mean[-1] * has_intercept
     size = (problem.factor.spread if has_intercept else problem.factor.magnitude)[-1]

@@ -61,11 +61,9 @@ def minimise(program: ConvexProgram, theta: Floats) -> Minimum:
             aim - primal * dual_slack - primal_step * dual_step,
         )
         share = REACH * _longest(primal, primal_step, dual_slack, dual_step)
-        theta, primal, dual_slack = (
-            theta + share * move,
-            primal + share * primal_step,
-            dual_slack + share * dual_step,
-        )
+        theta = theta + share * move
+        primal = primal + share * primal_step
+        dual_slack = dual_slack + share * dual_step
 
     # A residual is zero at the optimum if its dual variable stays clear of the bounds.
     is_zero = (

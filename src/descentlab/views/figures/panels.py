@@ -53,10 +53,8 @@ def by_optimizer(
     families, styles = families_of(curves), _styles(curves)
     figure, panels = canvas.tiles(len(families), _legend_lines(curves) + 1)
     for axes, family, title in zip(panels, families, literals(families, 28), strict=True):
-        ends, own = (
-            frame_curves(axes, curves, measure, levels),
-            [c for c in curves if c.family == family],
-        )
+        ends = frame_curves(axes, curves, measure, levels)
+        own = [c for c in curves if c.family == family]
         under, handles = coinciding(axes, own), []
         for place, curve in enumerate(own):
             same = f", same curve as {own[under[place]].variant}" if place in under else ""

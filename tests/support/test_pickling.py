@@ -64,6 +64,7 @@ RESULTS = {
     ),
     "suite": lambda p: dl.suite([p], "gd", "constant", 9, trials=8),
     "explanation": lambda p: dl.explain(p, steps=9),
+    "noise": lambda p: dl.explain(p, "gd", 0.1, 9, batch_size=2),
     "learned": lambda p: dl.learn_schedule(p, 2),
     "path": lambda p: dl.coefficient_path(p),
     "description": lambda _: dl.describe(FRAME),

@@ -93,3 +93,10 @@ def test_a_network_that_is_still_learning_on_batches_is_slow():
         longer = dl.train(run.problem, "adam", 0.003, 10_000, batch_size=4, seed=seed)
         assert longer.cost < run.cost / 3
         assert run.status == "slow"
+
+
+def test_a_run_that_grows_again_under_its_start_is_not_said_to_have_climbed():
+    bowl = dl.objective(lambda p: (p[0] ** 2 + 10 * p[1] ** 2) / 2, np.array([1, 1e-18]), 0)
+    run = dl.train(bowl, "gd", 0.21, 300)
+    assert run.status == "diverged"
+    assert "growing again" in run.verdict and "climbed" not in run.verdict

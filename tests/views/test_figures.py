@@ -83,3 +83,10 @@ def test_a_heat_maps_long_rates_do_not_run_into_each_other():
     size = labels[1].get_window_extent()
     assert labels[1].get_text() == "0.0003728"
     assert apart > size.width + 4 or apart * np.sin(tilt) > size.height
+
+
+@pytest.mark.parametrize(("paper", "corner"), [("auto", 0), ("black", 255)])
+def test_a_reports_figures_have_the_paper_that_savefig_gives(tmp_path, paper, corner):
+    with plt.rc_context({"figure.facecolor": "none", "savefig.facecolor": paper}):
+        dl.coefficient_path(dl.load("six-points")).save_report(tmp_path)
+    assert 255 * plt.imread(tmp_path / "path.png")[0, 0, 3] == corner

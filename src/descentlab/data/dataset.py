@@ -42,6 +42,9 @@ class Numbering(NamedTuple):
     def named(self, numbers: Iterable[int]) -> str:
         return named_rows(self.counted_in, self.label, numbers)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Numbering, (partial(np.copy, self.numbers()), *self[1:])
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -61,10 +64,7 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, Any]:
         """The rows themselves, in place of the file or the arrays that they are read from."""
-        numbers = self.numbering.numbers()
-        numbering = self.numbering._replace(numbers=partial(np.copy, numbers))
-        blocks = list(self.blocks()).copy
-        return field_values(self) | {"blocks": blocks, "numbering": numbering}
+        return field_values(self) | {"blocks": list(self.blocks()).copy}
 
     def with_levels(self, variables: Sequence[Variable], target: Variable) -> "Dataset":
         """The same rows, with categories indexed by these levels. Any other becomes NaN."""

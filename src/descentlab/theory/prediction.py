@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from descentlab.support.options import option
+from descentlab.support.pickling import PicklesFields
 from descentlab.theory.noise import Noise
 from descentlab.theory.quadratic import QuadraticTheory, method_of
 from descentlab.theory.recurrences import Method
@@ -16,7 +17,7 @@ from descentlab.training.run import Run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
+class Prediction(PicklesFields):
     """What theory has no value for is None: it covers gd, momentum and nesterov on a quadratic."""
 
     run: Run

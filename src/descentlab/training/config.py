@@ -36,6 +36,8 @@ LAST_SHARES, CLOSEST = np.array([0.96, 0.98, 1]), 8
 SCORED_CHECKPOINTS = 100
 #: Each one's epsilon, over float64's.
 PRECISIONS = {"float64": 1.0, "float32": 2.0**29}
+#: float32 is refused where it cannot tell a gap of this from zero.
+MAX_FLOAT32_ROUNDING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,12 @@ class RunConfig(PicklesFields):
             detail="checkpoints" if is_expensive else "steps",
         )
         check_model_size(config.n_parameters, config.intermediate_size)
+        blur = config.rounding / (task.baseline or np.inf)
+        if config.precision != task.precision and blur > MAX_FLOAT32_ROUNDING:
+            raise ValueError(
+                f"In float32, rounding alone is a gap of {blur:.2g} on '{problem.name}', as when a "
+                f"target is far from zero. Centre it, or use {option('precision', 'float64')}."
+            )
         return config
 
     @property

@@ -50,7 +50,8 @@ class Run[Params](RunRecord[Params], Result):
 
     def __post_init__(self) -> None:
         if (tolerance := self.outcomes.tolerance) > self.config.tolerance:
-            note = f"The tolerance is {tolerance:.2g}: the optimum is known no more finely."
+            why = "the optimum is known" if self.config.is_double else "float32 tells gaps"
+            note = f"The tolerance is {tolerance:.2g}: {why} no more finely."
             object.__setattr__(self, "remarks", tuple(dict.fromkeys([*self.remarks, note])))
 
     @property
@@ -71,7 +72,8 @@ class Run[Params](RunRecord[Params], Result):
         name, curve = self.config.training_metric, self.training_curve
         if self.status in ("diverged", "error") or not self.outcomes.is_unstable[0]:
             return ""
-        top = int(np.nanargmax(curve))
+        if not (top := int(np.nanargmax(curve))):  # it is growing again, but is under its start
+            return ""
         return f"On the way, the {name} climbed to {curve[top]:.2g}, at step {top:,}."
 
     @property

@@ -23,3 +23,13 @@ def test_the_cost_of_a_run_is_that_of_its_parameters(features, condition, precis
     params = np.asarray(run.params, float)
     expected = np.mean((params[0] + X @ params[1:] - y) ** 2) / 2
     assert run.cost == pytest.approx(expected, rel=10.0**-digits)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_float32_is_refused_where_it_could_not_tell_a_fit_from_none(loss):
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    y = X[:, 0] + X[:, 2]
+    with pytest.raises(ValueError, match=r"float32.*Centre it, or use precision='float64'"):
+        dl.train(dl.regression(X[:, :2], y + 1e7, loss=loss), "gd", 0.5, precision="float32")
+    run = dl.train(dl.regression(X[:, :2], y, loss=loss), "gd", 0.5, precision="float32")
+    assert run.status == "converged"

@@ -80,7 +80,7 @@ def race_gif(
             artist.set_data(x[: index + 1], y[: index + 1])
             figure.draw_artist(artist)
         figure.draw_artist(clock)
-        images.append(canvas.pixels_of(screen))
+        images.append(canvas.pixels_of(screen).convert("RGB"))
     # With one palette for all, only what moves is stored for each frame.
     swatches = images[-1].copy()
     swatches.paste(STAR, (0, 0, 60, 60))  # or it would be too rare to get a colour of its own

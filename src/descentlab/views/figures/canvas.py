@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import io
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -198,15 +199,18 @@ def remark(figure: Figure, text: str) -> None:
 
 
 def rendered(figure: Figure) -> "Image":
-    """`savefig` would draw it twice, the first time only to lay it out."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     screen = FigureCanvasAgg(legible(figure))
-    screen.draw()
+    if layout := figure.get_layout_engine():
+        # Left to `savefig`, laying it out would take a whole drawing of its own.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(io.BytesIO(), format="rgba", dpi=DPI, bbox_inches=figure.bbox_inches)
     return pixels_of(screen)
 
 
 def pixels_of(screen: Any) -> "Image":
     from PIL.Image import fromarray
 
-    return fromarray(np.asarray(screen.buffer_rgba())).convert("RGB")
+    return fromarray(np.array(screen.buffer_rgba()))

@@ -120,13 +120,8 @@ def _check_at(function: Function, cost: Function, arguments: list[Any]) -> Findi
         for own, given in [(subject, own_names), (costing, names)]
     ]
     # Settings that both leave at zero are tried at another value, in both.
-    shared = sorted(
-        name
-        for name in left[0] | left[1]
-        if not INERT.search(name)
-        and name in parameters_of(function)
-        and name in parameters_of(cost)
-    )
+    taken = parameters_of(function).keys() & parameters_of(cost).keys()
+    shared = sorted(name for name in left[0] | left[1] if name in taken and not INERT.search(name))
     names = names + shared
     own_names = own_names + shared
     arguments = arguments + [NUDGE] * len(shared)

@@ -229,8 +229,10 @@ def _with_extras(step: Callable[..., Any], *arguments: object) -> TracedFunction
 
 
 def _accepted(update: Callable[..., Any], extras: tuple[str, ...]) -> tuple[str, ...]:
+    if takes_any_keyword(update):
+        return extras
     named = list(parameters_of(update))[3:]
-    return tuple(name for name in extras if name in named or takes_any_keyword(update))
+    return tuple(name for name in extras if name in named)
 
 
 def _check_pure(step: Callable[[], PyTree], update: Any) -> None:

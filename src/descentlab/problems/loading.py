@@ -171,9 +171,7 @@ def _cost_with_settings(
             f"{reference} needs a starting point. In the same file, write `start = ...` (and, if "
             "you have them, `minimum = ...` and `data = ...`)."
         )
-    if _is_drawing(start) and all(
-        own.default is not own.empty for own in parameters_of(start).values()
-    ):
+    if _is_drawing(start) and not _needs_argument(start):
         start = start()
     if not any(other.default is other.empty and other.name != "key" for other in others):
         return from_function(cost, start, minimum, None)
@@ -181,3 +179,7 @@ def _cost_with_settings(
     return from_function(
         cost, start, minimum, data, validation, None if validation is None else metrics
     )
+
+
+def _needs_argument(function: Callable[..., Any]) -> bool:
+    return any(own.default is own.empty for own in parameters_of(function).values())

@@ -28,7 +28,8 @@ SCREENED = "screened"
 class Recorder:
     def __init__(self, config: RunConfig, width: int, is_single: bool) -> None:
         self._config, self._task, self._width = config, config.task, width
-        steps, criterion, self.is_single = config.steps, config.criterion, is_single
+        self.is_single = is_single
+        steps, criterion = config.steps, config.criterion
         self.kept = np.arange(steps + 1) if is_single else config.checkpoints
         #: Every block of one gives its path, so that one program serves them all.
         self.has_path = width == 1 and config.n_parameters <= MAX_PATH_PARAMETERS

@@ -4,16 +4,19 @@ import base64
 import io
 from collections.abc import Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 
 import jinja2
 import pandas as pd
-from PIL.Image import Image
 
 from descentlab.support.parallel import streamed
 from descentlab.support.words import printable
 from descentlab.views.document import Document, cells
 from descentlab.views.exports import as_csv
 from descentlab.views.figures.canvas import DPI, cut_into_tiles, rendered
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 REPORT = "report.html"
 
@@ -51,13 +54,14 @@ def report_files(
     return files | {REPORT: page.encode(errors="replace")}
 
 
-def _encoded(drawn: tuple[Image, int]) -> tuple[bytes, list[str]]:
+def _encoded(drawn: "tuple[Image, int]") -> tuple[bytes, list[str]]:
     """Its file, and what the page shows of it: the same, or each of so many tiles."""
     image, tiles = drawn
-    whole, *parts = map(_png, [image, *cut_into_tiles(image, tiles)])
-    return whole, [base64.b64encode(part).decode() for part in parts or [whole]]
+    whole = _png(image)
+    parts = map(_png, cut_into_tiles(image, tiles)) if tiles else [whole]
+    return whole, [base64.b64encode(part).decode() for part in parts]
 
 
-def _png(image: Image) -> bytes:
+def _png(image: "Image") -> bytes:
     image.save(buffer := io.BytesIO(), "png", compress_level=3, dpi=(DPI, DPI))
     return buffer.getvalue()

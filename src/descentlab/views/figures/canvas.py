@@ -132,7 +132,7 @@ def cut_into_tiles(image: "Image", count: int) -> "list[Image]":
     across, down = image.size
     return [
         image.crop((x * across, (1 - y - height) * down, (x + width) * across, (1 - y) * down))
-        for x, y, width, height in _boxes(count, min(count or 1, TILES_ACROSS), (0, 0, 1, 1))
+        for x, y, width, height in _boxes(count, min(count, TILES_ACROSS), (0, 0, 1, 1))
     ]
 
 
